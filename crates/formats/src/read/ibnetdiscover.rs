@@ -1,0 +1,154 @@
+//! `ibnetdiscover`, plain and with `-g`, and ibsim's net files: a record for each node, then a line for each cable.
+
+use super::values::{hex, number_after, quoted};
+use super::{Line, Reader};
+use crate::Content;
+use fabtop_model::text::count;
+use fabtop_model::{Guid, Identity, Kind, Lid, NodeId, PortId, Rate};
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub struct Records {
+    /// By the quoted name in the file.
+    nodes: FxHashMap<Box<str>, NodeId>,
+    defined: usize,
+    current: Option<NodeId>,
+    preamble: Preamble,
+}
+
+#[derive(Default)]
+struct Preamble {
+    vendor: u32,
+    device: u16,
+    system: Option<Guid>,
+    guid: Option<Guid>,
+    port_guid: Option<Guid>,
+}
+
+/// The node's kind, its number of ports, and the rest from its name on.
+fn header(line: &str) -> Option<(Kind, u8, &str)> {
+    let kinds = [("Switch", Kind::Switch), ("Ca", Kind::Adapter), ("Hca", Kind::Adapter), ("Rt", Kind::Router)];
+    let (kind, rest) = kinds.iter().find_map(|&(word, kind)| Some((kind, line.strip_prefix(word)?)))?;
+    let (ports, rest) = rest.split_once('"')?;
+    Some((kind, ports.trim_ascii().parse().ok()?, rest))
+}
+
+pub fn opens(line: &str) -> bool {
+    ["vendid=", "caguid=", "switchguid="].iter().any(|start| line.starts_with(start)) || header(line).is_some()
+}
+
+/// Reads `[3]`, then perhaps `[ext 2]`, a port GUID or a label in brackets.
+fn port<'a>(text: &'a str, node: NodeId, content: &mut Content) -> Option<(PortId, &'a str)> {
+    let (number, mut rest) = text.strip_prefix('[')?.split_once(']')?;
+    let port = content.topology.port(node, number.parse().ok().filter(|&number| number > 0)?);
+    while let Some(inside) = rest.strip_prefix(['[', '(']) {
+        let (inside, after) = inside.split_once([']', ')'])?;
+        match hex(inside) {
+            Some(guid) if !content.topology[node].is_switch() => content.topology.set_port_guid(port, Guid(guid)),
+            _ => content.topology[port].label = Some(inside.trim_start_matches("ext ").into()),
+        }
+        rest = after;
+    }
+    Some((port, rest))
+}
+
+impl Records {
+    fn node(&mut self, name: &str, content: &mut Content) -> NodeId {
+        self.nodes.get(name).copied().unwrap_or_else(|| {
+            let kinds = [("S-", Kind::Switch), ("H-", Kind::Adapter), ("R-", Kind::Router)];
+            let named = kinds.iter().find_map(|&(start, kind)| {
+                Some((kind, Identity::Guid(Guid(hex(name.strip_prefix(start)?.get(..16)?)?))))
+            });
+            let (kind, id) = named.unwrap_or_else(|| (Kind::Adapter, Identity::Named(name.into())));
+            let node = content.topology.add_node(id, kind);
+            self.nodes.insert(name.into(), node);
+            node
+        })
+    }
+
+    fn define(&mut self, (kind, ports, rest): (Kind, u8, &str), content: &mut Content) -> Option<()> {
+        let (name, comment) = rest.split_once('"')?;
+        let (id, preamble) = (self.node(name, content), std::mem::take(&mut self.preamble));
+        let (_, description, tail) =
+            quoted(comment, '"').unwrap_or(("", if name.get(1..2) == Some("-") { "" } else { name }, ""));
+        let topology = &mut content.topology;
+        if let (Identity::Named(_), Some(guid)) = (&topology[id].id, preamble.guid) {
+            topology.identify(id, guid.into());
+        }
+        let node = &mut topology[id];
+        (node.kind, node.port_count, node.description) = (kind, node.port_count.max(ports), description.into());
+        (node.vendor_id, node.device_id, node.system) = (preamble.vendor, preamble.device, preamble.system);
+        if kind == Kind::Switch {
+            node.enhanced_port0 = tail.contains("enhanced");
+            let own = topology.port(id, 0);
+            (topology[own].lid, topology[own].lmc) =
+                (number_after(tail, "lid ").and_then(Lid::assigned), number_after(tail, "lmc ").unwrap_or(0));
+            preamble.port_guid.into_iter().for_each(|guid| topology.set_port_guid(own, guid));
+        }
+        (self.current, self.defined) = (Some(id), self.defined + 1);
+        Some(())
+    }
+
+    fn cable(&mut self, line: &str, content: &mut Content) -> Option<()> {
+        let (near, rest) = port(line, self.current?, content)?;
+        let (name, rest) = rest.trim_ascii_start().strip_prefix('"')?.split_once('"')?;
+        let far_node = self.node(name, content);
+        let (far, comment) = port(rest, far_node, content)?;
+        let (own, description, tail) = quoted(comment, '"').unwrap_or(("", "", comment));
+        if !content.topology.node_of(near).is_switch() {
+            let mut numbers = own.split_ascii_whitespace().filter_map(|word| word.parse::<u64>().ok());
+            (content.topology[near].lid, content.topology[near].lmc) =
+                (numbers.next().and_then(Lid::assigned), numbers.next().unwrap_or(0).min(7) as u8);
+        }
+        content.describe(far_node, description);
+        content.topology[near].rate = tail.split_ascii_whitespace().rev().find_map(Rate::parse);
+        content.cable(near, far);
+        Some(())
+    }
+}
+
+impl Reader for Records {
+    fn line(&mut self, line: &str, content: &mut Content) -> Line {
+        if line.starts_with('[') {
+            return self.cable(line, content).into();
+        } else if let Some(header) = header(line) {
+            return self.define(header, content).into();
+        }
+        let Some((name, value)) = line.split_once("=0x") else {
+            return if ["Chassis ", "Non-Chassis", "Hostname:"].iter().any(|start| line.starts_with(start)) {
+                Line::Taken
+            } else {
+                Line::Foreign
+            };
+        };
+        let mut values = value.split(|c: char| !c.is_ascii_hexdigit()).map(hex::<u64>);
+        let Some(value) = values.next().flatten() else { return Line::Damaged };
+        match name {
+            "vendid" => self.preamble.vendor = value as u32,
+            "devid" => self.preamble.device = value as u16,
+            "sysimgguid" => self.preamble.system = Some(Guid(value)).filter(|_| value != 0),
+            "switchguid" | "caguid" | "rtguid" => {
+                (self.preamble.guid, self.preamble.port_guid) =
+                    (Some(Guid(value)), values.next().flatten().map(Guid))
+            }
+            _ => return Line::Foreign,
+        }
+        // If this record's header is damaged, its cables must not go to the node before.
+        self.current = None;
+        Line::Taken
+    }
+
+    fn stray(&mut self, content: &mut Content) {
+        content.topology.damaged = true;
+    }
+
+    fn finish(&mut self, content: &mut Content) {
+        if let Some(missing @ 1..) = self.nodes.len().checked_sub(self.defined) {
+            content.complain(format!(
+                "the dump is cut or damaged: it lacks the records of {} that its cables lead to",
+                count(missing, "node")
+            ));
+            content.topology.damaged = true;
+        }
+    }
+}
