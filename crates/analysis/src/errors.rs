@@ -217,7 +217,7 @@ impl Errors {
                     if wait { " Stall unknown." } else { "" }
                 );
                 let advice = format!(
-                    "clear them with `fabtop reset --fabric --saturated`, or this port alone with `fabtop reset --fabric --target {}`.",
+                    "clear them with `fabtop reset --fabric --saturated`, or this port alone with `fabtop reset --fabric --node {}`.",
                     shell_word(&topology.reference(port).to_string())
                 );
                 let finding = Finding::new(

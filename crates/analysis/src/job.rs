@@ -15,14 +15,9 @@ const BUSY: f64 = 0.1;
 const MOSTLY: f64 = 0.8;
 const FEWEST_PEERS: usize = 3;
 
-/// Schedulers use short host names, where a description may have the domain too.
-fn is_listed(hosts: &BTreeSet<String>, host: &str) -> bool {
-    hosts.contains(host) || host.split_once('.').is_some_and(|(short, _)| hosts.contains(short))
-}
-
 fn in_job(hosts: &BTreeSet<String>, node: &Node) -> bool {
     (node.is_host_adapter() || node.local.is_some() || fabtop_model::tofu::is_router(&node.id))
-        && is_listed(hosts, &node.host())
+        && hostlist::has(hosts, &node.host())
 }
 
 /// The job's nodes, and the switches on the shortest paths between them.

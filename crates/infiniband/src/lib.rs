@@ -1,5 +1,6 @@
 //! The live subnet, by management datagrams (MADs). Everything here only reads, except [`Fabric::reset`].
 
+pub mod capture;
 pub mod client;
 mod discovery;
 mod fabric;

@@ -2,6 +2,7 @@
 
 use crate::client::{Client, Failure, Request};
 use crate::performance::{Offer, Recipe};
+use crate::port_info::IS_MANAGER;
 use crate::wire::{attribute, samples_control};
 use fabtop_model::{Frame, Layout, Lid, PortId, Problem, State, Subject, Topology, time};
 use std::collections::{BTreeMap, HashMap};
@@ -38,27 +39,49 @@ pub fn readable(topology: &Topology) -> Vec<(PortId, Lid)> {
 pub fn probe(client: &mut Client, topology: &mut Topology, ports: &[(PortId, Lid)], lanes: bool) -> Vec<Offer> {
     let mut firsts = ports.to_vec();
     firsts.dedup_by_key(|(port, _)| topology[*port].node);
-    let requests = firsts.iter().flat_map(|&(port, lid)| {
-        let (node, number) = (topology[port].node, topology[port].number);
-        let asked = [attribute::CLASS_PORT_INFO, attribute::SAMPLES_CONTROL, attribute::LANE_WAIT];
-        let asked = asked.into_iter().take(2 + usize::from(lanes && topology[node].is_switch()));
-        asked.map(move |asked| {
-            (
-                node,
-                Request::performance(lid, asked, if asked == attribute::CLASS_PORT_INFO { 0 } else { number }),
-                (node, asked),
-            )
-        })
-    });
     let mut nodes = vec![(Offer::default(), None, false); topology.nodes().len()];
+    let request = |&(port, lid): &(PortId, Lid), asked| {
+        let (node, number) = (topology[port].node, topology[port].number);
+        (
+            node,
+            Request::performance(lid, asked, if asked == attribute::CLASS_PORT_INFO { 0 } else { number }),
+            (node, asked),
+        )
+    };
+    let of_lanes = firsts
+        .iter()
+        .filter(|(port, _)| lanes && topology.node_of(*port).is_switch())
+        .map(|first| request(first, attribute::LANE_WAIT));
+    let requests = firsts.iter().map(|first| request(first, attribute::CLASS_PORT_INFO)).chain(of_lanes);
     client.run(requests, |(node, asked), reply| match (asked, reply, &mut nodes[node.index()]) {
         (attribute::CLASS_PORT_INFO, Ok(info), (offer, ..)) => *offer = Offer::of(info),
-        (attribute::SAMPLES_CONTROL, Ok(control), (_, tick, _)) => {
-            *tick = Some(samples_control::TICK.get(control) as u8)
-        }
-        (attribute::LANE_WAIT, Ok(_), (.., counts_lanes)) => *counts_lanes = true,
+        (_, Ok(_), (.., counts_lanes)) => *counts_lanes = true,
         _ => {}
     });
+    // The tick is optional, so two devices of each model are tried before the rest. A request that a device does not
+    // handle may be passed to a subnet manager on its port, and OpenSM can crash on it: such a port is never asked.
+    let model = |port| Some(topology.node_of(port)).map(|node| (node.kind, node.vendor_id, node.device_id));
+    let manages = |port| topology[topology.addressed(port)].capabilities.is_some_and(|mask| mask & IS_MANAGER != 0);
+    let mut models: BTreeMap<_, Vec<(PortId, Lid)>> = BTreeMap::new();
+    firsts
+        .iter()
+        .filter(|(port, _)| !manages(*port))
+        .for_each(|&first| models.entry(model(first.0)).or_default().push(first));
+    for (trial, rest) in models.values().map(|devices| devices.split_at(devices.len().min(2))) {
+        let mut tick = None;
+        for devices in [trial, rest] {
+            client.run(
+                devices.iter().map(|first| request(first, attribute::SAMPLES_CONTROL)),
+                |(node, _), reply| {
+                    nodes[node.index()].1 = reply.ok().map(|control| samples_control::TICK.get(control) as u8);
+                    tick = tick.or(nodes[node.index()].1);
+                },
+            );
+            if tick.is_none() {
+                break;
+            }
+        }
+    }
     let offer = |&(port, _): &(PortId, Lid)| {
         let (offer, tick, counts_lanes) = nodes[topology[port].node.index()];
         topology[port].tick = tick;

@@ -229,6 +229,17 @@ pub fn find(name: &str) -> Option<Counter> {
     BY_KEY.get(&key).cloned().or_else(|| Some(wide()?.clone().wide()))
 }
 
+/// Whether a counter's name fits one of the user's patterns, in any spelling. No pattern selects all.
+pub fn is_selected(patterns: &[String], name: &str) -> bool {
+    let fits = |pattern: &String| {
+        crate::text::matches(pattern, name)
+            || crate::text::matches(&pattern.split('*').map(key).collect::<Vec<_>>().join("*"), &key(name))
+    };
+    let same =
+        |pattern: &String| find(pattern).zip(find(name)).is_some_and(|(wanted, own)| wanted.name == own.name);
+    patterns.is_empty() || patterns.iter().any(|pattern| fits(pattern) || same(pattern))
+}
+
 /// The catalogue's entry, or else a counter that keeps the name.
 pub fn counter(name: &str) -> Counter {
     find(name).unwrap_or_else(|| {

@@ -21,7 +21,8 @@ impl Combiner {
     ) -> (Topology, Vec<Vec<crate::PortId>>) {
         let mut topology = Topology::default();
         let ports = parts.into_iter().map(|part| topology.merge(part, &mut Vec::new())).collect();
-        tofu::connect(&mut topology, self.tofu_extent.unwrap_or(tofu::FUGAKU));
+        topology.tofu_extent = self.tofu_extent.or(topology.tofu_extent);
+        tofu::connect(&mut topology);
         (topology, ports)
     }
 

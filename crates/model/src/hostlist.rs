@@ -3,6 +3,11 @@
 use crate::limits;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Schedulers use short host names, where a description may have the domain too.
+pub fn has(hosts: &BTreeSet<String>, host: &str) -> bool {
+    hosts.contains(host) || host.split_once('.').is_some_and(|(short, _)| hosts.contains(short))
+}
+
 pub fn compress<T: AsRef<str>>(hosts: impl IntoIterator<Item = T>) -> String {
     ranges(hosts).join(",")
 }

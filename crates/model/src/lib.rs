@@ -17,6 +17,7 @@ mod source;
 pub mod text;
 pub mod time;
 pub mod tofu;
+mod together;
 mod topology;
 pub mod torus;
 mod window;
@@ -31,5 +32,6 @@ pub use node::{Kind, LaneMap, LinkLayer, Manager, NO_ROUTE, Node, Pcie, Port, St
 pub use rate::{Rate, Speed};
 pub use source::{Problem, Source};
 pub use time::Nanos;
+pub use together::Together;
 pub use topology::Topology;
 pub use window::{Change, Load, Window, Windower};

@@ -56,7 +56,7 @@ impl Topology {
                 conflicts.push(format!("{} is cabled to {}", self.label(a), self.label(b)));
             }
         }
-        fill!(self, other, managers, adaptive);
+        fill!(self, other, managers, adaptive, tofu_extent);
         self.simulated |= other.simulated;
         self.damaged |= other.damaged;
         ports

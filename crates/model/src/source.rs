@@ -42,3 +42,14 @@ pub trait Source: Send {
     /// Looks again at what a diagnosis compares between the start and the end of its watch.
     fn conclude(&mut self, _problems: &mut Vec<Problem>) {}
 }
+
+/// A topology alone is a source with no readings.
+impl Source for Arc<Topology> {
+    fn topology(&self) -> Arc<Topology> {
+        self.clone()
+    }
+
+    fn read(&mut self, _: &mut Frame, _: &mut Vec<Problem>) -> bool {
+        false
+    }
+}

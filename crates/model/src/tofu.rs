@@ -43,6 +43,13 @@ pub fn parse(text: &str) -> Option<Coordinates> {
     at.iter().zip([32, 32, 32, 2, 3, 2]).all(|(&value, end)| value < end).then_some(at)
 }
 
+/// The sizes of X, Y and Z.
+pub fn parse_extent(text: &str) -> Option<Coordinates> {
+    let sizes = text.split([',', 'x']).map(|size| size.parse().ok().filter(|size| (1..=32).contains(size)));
+    let [x, y, z] = sizes.collect::<Option<Vec<u8>>>()?.try_into().ok()?;
+    Some([x, y, z, 2, 3, 2])
+}
+
 pub fn identity(at: Coordinates) -> Identity {
     Identity::Named(format!("tofu:{}", at.map(|value| value.to_string()).join(".")))
 }
@@ -67,8 +74,9 @@ pub fn add_router(topology: &mut Topology, identity: Identity) -> (NodeId, [Port
     (node, ports)
 }
 
-/// Cables the routers that are neighbours in a machine of this extent.
-pub fn connect(topology: &mut Topology, extent: Coordinates) {
+/// Cables the routers that are neighbours, in a machine of Fugaku's size unless the topology states another.
+pub fn connect(topology: &mut Topology) {
+    let extent = topology.tofu_extent.unwrap_or(FUGAKU);
     let routers: HashMap<Coordinates, NodeId> =
         topology.node_ids().filter_map(|node| Some((coordinates(&topology[node].id)?, node))).collect();
     for (at, &node) in &routers {

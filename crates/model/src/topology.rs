@@ -19,6 +19,8 @@ pub struct Topology {
     pub managers: Option<Vec<Manager>>,
     /// Whether the switches route adaptively.
     pub adaptive: Option<bool>,
+    /// The size of a TofuD machine, which decides which routers are neighbours across the ends of its rings.
+    pub tofu_extent: Option<tofu::Coordinates>,
     pub simulated: bool,
     /// Its file was cut or damaged, so a missing cable says nothing of the fabric.
     pub damaged: bool,

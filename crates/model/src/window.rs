@@ -123,6 +123,11 @@ pub struct Windower {
 }
 
 impl Windower {
+    /// The latest window.
+    pub fn window(&self) -> Option<&Window> {
+        Some(&self.window).filter(|window| !window.seconds.is_empty())
+    }
+
     /// The latest value of every counter.
     pub fn last(&self) -> Option<&Frame> {
         self.last.as_ref()

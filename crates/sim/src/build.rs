@@ -121,7 +121,8 @@ fn tofu(size: [usize; 3]) -> Topology {
         });
         tofu::add_router(&mut topology, tofu::identity(at));
     }
-    tofu::connect(&mut topology, extent);
+    topology.tofu_extent = Some(extent);
+    tofu::connect(&mut topology);
     topology
 }
 

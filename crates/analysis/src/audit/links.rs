@@ -44,6 +44,8 @@ pub fn degraded(topology: &Topology) -> Outcome {
         for (port, rate) in links.iter().filter_map(|&port| Some((port, topology.link_rate(port)?))) {
             let both = topology[port].best.zip(topology[port].peer.and_then(|peer| topology[peer].best));
             let best = both.map(|(a, b)| Rate { width: a.width.min(b.width), speed: a.speed.min(b.speed) });
+            // A dump's two ends may disagree, and the faster shows what the link can do.
+            let best = best.or(ends(topology, port).filter_map(|end| end.rate).find(|&own| rate.slower_than(own)));
             let (severity, confidence, summary, expected) = match (
                 best.filter(|&best| rate.slower_than(best)),
                 common.filter(|&common| rate.slower_than(common)),

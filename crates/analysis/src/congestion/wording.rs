@@ -32,9 +32,15 @@ fn is_narrow(topology: &Topology, port: PortId) -> bool {
 }
 
 /// The kind, the summary and the advice.
-fn explain(case: &Case, options: &Options, sender: Option<&String>) -> (&'static str, String, String) {
+fn explain(
+    case: &Case,
+    options: &Options,
+    sender: Option<&String>,
+    sole_destination: Option<PortId>,
+) -> (&'static str, String, String) {
     let (topology, port) = (&*case.topology, case.root.port);
-    let far = topology.far_node(port).map(|node| &topology[node]);
+    let sole_destination = sole_destination.filter(|_| case.root.cause == Cause::Contention);
+    let far = sole_destination.or(topology[port].peer).map(|end| topology.node_of(end));
     let (host, switch) = (far.map_or("the far end".into(), |node| node.host()), topology.node_of(port).name());
     let (used, stall) = (
         case.activity.used.map_or("an unknown share".into(), percent),
@@ -129,7 +135,13 @@ pub fn finding(case: &Case, options: &Options, rank: usize) -> Finding {
     let nodes = || case.victims.iter().map(|victim| topology.node_of(victim.port));
     let hosts: BTreeSet<String> =
         nodes().filter(|node| node.is_host_adapter() || on_tofu).map(|node| node.host()).collect();
-    let (kind, summary, advice) = explain(case, options, hosts.first().filter(|_| !on_tofu));
+    let routed = (case.static_routes && rank < ROUTED_ROOTS && root.fellows.is_empty())
+        .then(|| fabtop_routing::crossing(topology, root.port));
+    // Flows to one host may meet before its own link, and that is an incast all the same.
+    let sole_destination = routed
+        .as_ref()
+        .and_then(|(_, destinations)| destinations.first().copied().filter(|_| destinations.len() == 1));
+    let (kind, summary, advice) = explain(case, options, hosts.first().filter(|_| !on_tofu), sole_destination);
     let severity = match kind {
         "qos" => Severity::Info,
         "out-of-view" => Severity::Warning,
@@ -189,8 +201,7 @@ pub fn finding(case: &Case, options: &Options, rank: usize) -> Finding {
     finding.details.extend(on_tofu.then(|| {
         "Provisional: what TofuD's counters count, and how its ports are wired, is not verified on hardware.".into()
     }));
-    if case.static_routes && rank < ROUTED_ROOTS && root.fellows.is_empty() {
-        let (sources, destinations) = fabtop_routing::crossing(topology, root.port);
+    if let Some((sources, destinations)) = routed {
         let [sources, destinations] = [sources, destinations]
             .map(|ports| hostlist::compress(ports.into_iter().map(|port| topology.node_of(port).host())));
         if topology.leads_to_switch(root.port) && sources.len() + destinations.len() < 200 {

@@ -146,6 +146,9 @@ impl Reader for Links {
                 ),
                 (_, known) => {
                     let node = known.or_else(|| Some(content.node_by_lid(Lid::assigned(end.lid)?)))?;
+                    if end.number > 2 {
+                        content.topology[node].kind = Kind::Switch;
+                    }
                     content.topology.port(node, end.number)
                 }
             };
@@ -154,6 +157,8 @@ impl Reader for Links {
             content.topology[port].label = end.label.clone();
             Some(port)
         };
+        // Another command's output in the same log may have named nodes already.
+        by_lid.extend(content.topology.ports().iter().filter_map(|port| Some((port.lid?, port.node))));
         let nears: Vec<_> = self.rows.iter().map(|row| place(&row.near, row.kind, None, content)).collect();
         for (row, near) in self.rows.iter().zip(&nears).filter_map(|(row, near)| Some((row, (*near)?))) {
             let port = &mut content.topology[near];

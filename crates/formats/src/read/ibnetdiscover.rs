@@ -109,7 +109,7 @@ impl Records {
 
 impl Reader for Records {
     fn line(&mut self, line: &str, content: &mut Content) -> Line {
-        if line.starts_with('[') {
+        if line.starts_with('[') && (line.contains('"') || !super::is_debris(line)) {
             return self.cable(line, content).into();
         } else if let Some(header) = header(line) {
             return self.define(header, content).into();

@@ -52,6 +52,13 @@ impl Reader for Status {
             let topology = &mut content.topology;
             let own = fields.get("node guid").and_then(|text| guid(text));
             let known = own.or_else(|| port_guid(&ports.first()?.1));
+            // Another command's output in the same log may have named this adapter already.
+            if known
+                .and_then(|guid| topology.find_guid(guid))
+                .is_some_and(|node| topology[node].ports().any(|port| topology[port].peer.is_some()))
+            {
+                continue;
+            }
             let id = topology.add_node(
                 known.map_or_else(|| Identity::Named(format!("unknown/{name}")), Identity::Guid),
                 Kind::Adapter,

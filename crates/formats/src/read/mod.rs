@@ -112,6 +112,7 @@ fn is_debris(line: &str) -> bool {
         .split_once(['$', '#', '>', '%'])
         .is_some_and(|(before, _)| before.contains('@') || before.starts_with("bash-"));
     prompt
+        || line.trim_end().ends_with(['#', '$', '>'])
         || starts.iter().any(|start| line.starts_with(start))
         || line.contains("iberror:")
         || !line.contains(char::is_alphanumeric)
@@ -128,6 +129,10 @@ fn note_debris(line: &str, content: &mut Content) {
         content
             .silent_routes
             .extend(route.split(',').skip(1).map(|hop| hop.parse().ok()).collect::<Option<Vec<u8>>>());
+    } else if let Some(kind) = line.strip_prefix("# Routing: ") {
+        content.topology.adaptive = Some(kind != "static");
+    } else if let Some(extent) = line.strip_prefix("# TofuD extent: ") {
+        content.topology.tofu_extent = fabtop_model::tofu::parse_extent(extent);
     } else if let Some(time) = line.strip_prefix("# Timestamp") {
         content.stamp = parse_time(time.trim_start_matches([' ', ':'])).ok();
     } else if let Some(pause) = values::word_after(line, "--pm_pause_time") {

@@ -109,7 +109,15 @@ pub fn port(line: &str, content: &mut Content) -> Option<()> {
         return Some(());
     };
     let names = names.split_once("' - '")?;
-    let (near, far) = (end(&words, names.0)?, end(&words[dash + 1..], names.1)?);
+    let (near, mut far) = (end(&words, names.0)?, end(&words[dash + 1..], names.1)?);
+    // A port has one cable, so one GUID at the end of two is on two adapters.
+    let topology = &mut content.topology;
+    if topology[near].peer.is_none() && topology[far].peer.is_some() && topology.node_of(far).known_by_port {
+        let (id, number) = (topology.node_of(far).id.clone(), topology[far].number);
+        let twin = topology.add_node(id, Kind::Adapter);
+        topology[twin].description = names.1.into();
+        far = topology.port(twin, number);
+    }
     content.topology[near].rate = Rate::parse(&words.get(4..dash)?.concat());
     content.cable(near, far);
     Some(())

@@ -7,6 +7,8 @@ use fabtop_model::{Guid, Kind, Lid, NodeId};
 
 /// The port number that asks for the sum of all ports.
 const ALL_PORTS: u8 = 255;
+/// How many ports of a topology in the same file are searched for a record's LID.
+const SAME_LOG_PORTS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Records {
@@ -30,7 +32,8 @@ impl Reader for Records {
             if port == ALL_PORTS {
                 return Line::Bad("the sum of all ports belongs to no link".into());
             }
-            let node = content.node_by_lid(lid);
+            let holder = content.topology.ports().iter().take(SAME_LOG_PORTS).find(|port| port.lid == Some(lid));
+            let node = holder.map(|port| port.node).unwrap_or_else(|| content.node_by_lid(lid));
             let port = content.topology.port(node, port);
             content.readings.start_row(port, None);
             self.skipping = false;

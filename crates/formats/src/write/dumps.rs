@@ -27,6 +27,9 @@ pub fn ibnetdiscover(topology: &Topology, out: &mut dyn Write) -> Result<()> {
         format!("[{}]{}", topology[port].number, guid.map(|guid| format!("({:x}) ", guid.0)).unwrap_or_default())
     };
     writeln!(out, "{}", if topology.simulated { SIMULATED } else { "# Topology file: written by fabtop" })?;
+    if let Some(adaptive) = topology.adaptive {
+        writeln!(out, "# Routing: {}", if adaptive { "adaptive" } else { "static" })?;
+    }
     for id in topology.node_ids() {
         let (node, description) = (&topology[id], |id: NodeId| {
             printable(topology[id].alias.as_ref().unwrap_or(&topology[id].description))

@@ -16,12 +16,28 @@ fn cell(text: &str) -> String {
 }
 
 impl CounterTable {
-    pub fn write(&mut self, frame: &Frame, out: &mut dyn Write) -> Result<()> {
+    /// Writes those of `owners` that are ports, and the counters that `patterns` select.
+    pub fn write(
+        &mut self,
+        frame: &Frame,
+        owners: &[usize],
+        patterns: &[String],
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let (layout, known) = (&frame.layout, self.columns.len());
-        let mut sets: Vec<_> = layout.ports().map(|(at, _)| &layout.owners[at].set).collect();
+        let ports = || owners.iter().filter_map(|&at| Some((at, layout.owners[at].port()?)));
+        if known == 0 && layout.topology.simulated {
+            writeln!(out, "{}", crate::read::SIMULATED)?;
+        }
+        if let Some([x, y, z, ..]) = layout.topology.tofu_extent.filter(|_| known == 0) {
+            writeln!(out, "# TofuD extent: {x}x{y}x{z}")?;
+        }
+        let mut sets: Vec<_> = ports().map(|(at, _)| &layout.owners[at].set).collect();
         sets.dedup_by_key(|set| std::sync::Arc::as_ptr(set));
         for counter in sets.iter().flat_map(|set| &set.counters) {
-            if !self.columns.contains(&counter.name) {
+            if !self.columns.contains(&counter.name)
+                && fabtop_model::catalogue::is_selected(patterns, &counter.name)
+            {
                 self.columns.push(counter.name.clone());
             }
         }
@@ -32,7 +48,7 @@ impl CounterTable {
                 self.columns.iter().map(|name| cell(name)).collect::<Vec<_>>().join(",")
             )?;
         }
-        for (at, port) in layout.ports().filter(|&(at, _)| frame.was_read(at)) {
+        for (at, port) in ports().filter(|&(at, _)| frame.was_read(at)) {
             let owner = &layout.owners[at];
             write!(
                 out,

@@ -1,0 +1,263 @@
+//! From the input flags, which every command shares, to one source.
+
+mod fabric;
+mod files;
+mod named;
+mod simulator;
+
+pub use files::{read_text, stored};
+pub use simulator::{SimulatorArgs, simulation};
+
+use crate::output::{self, Document, Problems};
+use crate::pacing::{self, Clock};
+use anyhow::{Result, bail};
+use fabtop_infiniband::Survey;
+use fabtop_model::{Combiner, Frame, Nanos, PortId, Source, Together, Topology, hostlist, time, tofu};
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Input")]
+pub struct InputArgs {
+    /// Files, folders, recordings or -, recognised by content and merged
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The live subnet, by management datagrams
+    #[arg(long)]
+    pub fabric: bool,
+    /// The built-in simulator: a scenario's name (`fabtop sim` lists them), a TOML file or a CSV of flows
+    #[arg(long, value_name = "SCENARIO", conflicts_with = "fabric")]
+    pub sim: Option<String>,
+    /// Only what affects these hosts, as in gpu[001-040]
+    #[arg(long, value_name = "HOSTLIST")]
+    pub nodes: Option<String>,
+    /// Only what affects this Slurm job's hosts
+    #[arg(long, value_name = "ID", conflicts_with = "nodes")]
+    pub job: Option<String>,
+    /// Only the counters whose names fit, as in 'PortXmit*'
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    pub counter: Vec<String>,
+    /// Start of stored data: a time such as 2026-12-21T09:00:00Z, or an age such as 2h
+    #[arg(long, value_name = "TIME", value_parser = instant)]
+    pub since: Option<Nanos>,
+    /// End of stored data, likewise
+    #[arg(long, value_name = "TIME", value_parser = instant)]
+    pub until: Option<Nanos>,
+    /// How far the clocks of merged recordings may differ [default: 100ms]
+    #[arg(long, value_name = "TIME", value_parser = pacing::duration)]
+    pub skew: Option<Duration>,
+    /// Names for nodes, by GUID [default: the map of infiniband-diags, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub node_name_map: Option<PathBuf>,
+    /// Whether the switches route adaptively, where the input cannot tell
+    #[arg(long, value_name = "KIND", value_parser = ["static", "adaptive"])]
+    pub routing: Option<String>,
+    /// The size of the TofuD machine, for the ends of its rings [default: Fugaku's]
+    #[arg(long, value_name = "X,Y,Z", value_parser = tofu_extent)]
+    pub tofu_extent: Option<tofu::Coordinates>,
+    #[command(flatten)]
+    pub subnet: fabric::FabricArgs,
+    #[command(flatten)]
+    pub simulator: simulator::SimulatorArgs,
+}
+
+fn instant(text: &str) -> Result<Nanos, String> {
+    match time::parse_seconds(text.trim_end_matches("ago")) {
+        _ if text == "now" => Ok(time::now()),
+        Ok(age) if text.contains(char::is_alphabetic) => Ok(time::now() - (age * 1e9) as Nanos),
+        _ => fabtop_formats::parse_time(text),
+    }
+}
+
+fn tofu_extent(text: &str) -> Result<tofu::Coordinates, &'static str> {
+    tofu::parse_extent(text).ok_or("expected three sizes from 1 to 32, such as 24,23,24")
+}
+
+/// What a command wants of its input.
+#[derive(Clone, Copy, Default)]
+pub struct Need {
+    /// With no input named, read the fabric, where otherwise this node is read.
+    pub fabric_by_default: bool,
+    pub survey: Survey,
+    /// Run the simulator in real time and without end.
+    pub endless: bool,
+    /// How long the simulator runs for, in place of its scenario's own length.
+    pub duration: Option<Duration>,
+}
+
+impl Need {
+    pub fn of_fabric(survey: Survey) -> Need {
+        Need { fabric_by_default: true, survey, ..Need::default() }
+    }
+}
+
+pub struct Input {
+    source: Box<dyn Source>,
+    pub name: String,
+    /// Readings are taken now, and so must be paced.
+    pub live: bool,
+    pub simulated: bool,
+    pub hosts: Option<BTreeSet<String>>,
+    pub problems: Problems,
+}
+
+impl InputArgs {
+    pub fn names_nothing(&self) -> bool {
+        self.files.is_empty() && !self.fabric && self.sim.is_none()
+    }
+
+    fn hosts(&self) -> Result<Option<BTreeSet<String>>> {
+        let list = self.job.as_deref().map(crate::judging::hosts_of_job).transpose()?.or(self.nodes.clone());
+        list.map(|list| Ok(hostlist::expand(&list).map_err(anyhow::Error::msg)?.into_iter().collect())).transpose()
+    }
+
+    /// For commands that send datagrams of their own. The input has the fabric's topology, and no readings.
+    pub fn open_fabric(&self, command: &str) -> Result<(fabtop_infiniband::Fabric, Input)> {
+        if !self.fabric && !self.names_nothing() {
+            bail!("{command} works only on the live fabric; use --fabric and no other input");
+        }
+        let ((mut fabric, name), mut problems) =
+            (self.subnet.open(Survey::default(), self.fabric)?, Problems::default());
+        problems.extend(fabric.take_problems());
+        let source = named::adjusted(
+            Box::new(fabric.topology()),
+            files::name_map(self.node_name_map.as_deref(), &mut problems)?,
+            None,
+            None,
+            None,
+        );
+        Ok((fabric, Input { source, name, live: true, simulated: false, hosts: self.hosts()?, problems }))
+    }
+
+    pub fn open(&self, need: Need) -> Result<Input> {
+        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+            bail!("--since is after --until; swap them");
+        }
+        let (hosts, mut problems) = (self.hosts()?, Problems::default());
+        let (mut sources, mut names) = (Vec::<Box<dyn Source>>::new(), Vec::new());
+        let mut stored = files::stored(&self.files, self.since, self.until, &mut problems)?;
+        if let Some(scenario) = &self.sim {
+            let given = stored.sources.drain(..).next().map(|source| (*source.topology()).clone());
+            let simulation = simulation(scenario, &self.simulator, given, need.duration)?;
+            sources.push(Box::new(if need.endless { simulation.endless() } else { simulation }));
+            names.push(format!("scenario {scenario}"));
+        }
+        if self.fabric || self.names_nothing() && need.fabric_by_default {
+            let (mut fabric, name) = self.subnet.open(need.survey, self.fabric)?;
+            problems.extend(fabric.take_problems());
+            sources.push(Box::new(fabric));
+            names.push(name);
+        }
+        let live = sources.len() > usize::from(self.sim.is_some()) || self.sim.is_some() && need.endless;
+        if live && self.since.or(self.until).is_some() {
+            bail!("--since and --until apply to recordings, counter tables and --prometheus, not to live input");
+        }
+        names.extend(
+            (!self.files.is_empty())
+                .then(|| fabtop_model::text::listed(self.files.iter().map(|path| path.display()), 3)),
+        );
+        // Beside a live source, files add only what they know of the topology.
+        sources.extend(
+            stored.sources.into_iter().map(|source| if live { Box::new(source.topology()) } else { source }),
+        );
+        let on_tofu = sources
+            .iter()
+            .any(|source| source.topology().nodes().iter().any(|node| tofu::coordinates(&node.id).is_some()));
+        let source = if sources.len() == 1 && !(on_tofu && self.sim.is_none()) {
+            sources.remove(0)
+        } else {
+            let mut combiner = Combiner::default();
+            combiner.tofu_extent = self.tofu_extent;
+            let skew = self
+                .skew
+                .map_or(if sources.len() > 1 { time::SECOND / 10 } else { 0 }, |skew| skew.as_nanos() as Nanos);
+            Box::new(Together::new(sources, combiner, Some(skew).filter(|_| !live)))
+        };
+        stored.names.splice(..0, files::name_map(self.node_name_map.as_deref(), &mut problems)?);
+        let source = named::adjusted(
+            source,
+            stored.names,
+            self.routing.as_deref().map(|kind| kind == "adaptive"),
+            self.since,
+            self.until,
+        );
+        Ok(Input {
+            simulated: source.topology().simulated,
+            source,
+            name: names.join(" and "),
+            live,
+            hosts,
+            problems,
+        })
+    }
+}
+
+impl Input {
+    pub fn topology(&self) -> Arc<Topology> {
+        self.source.topology()
+    }
+
+    pub fn read(&mut self, frame: &mut Frame) -> bool {
+        let mut problems = Vec::new();
+        let more = self.source.read(frame, &mut problems);
+        self.problems.extend(problems);
+        more
+    }
+
+    pub fn source(&mut self) -> &mut dyn Source {
+        &mut *self.source
+    }
+
+    /// Gives `each` all stored readings, or live ones at this pace, until it returns false or the user interrupts.
+    pub fn watch(
+        &mut self,
+        interval: Duration,
+        duration: Option<Duration>,
+        mut each: impl FnMut(&Frame, &Input) -> Result<bool>,
+    ) -> Result<()> {
+        pacing::catch_signals()?;
+        let (mut clock, mut frame) = (Clock::new(interval, duration), Frame::default());
+        while (if self.live { clock.tick() } else { !pacing::stopped() })
+            && self.read(&mut frame)
+            && each(&frame, self)?
+        {}
+        Ok(())
+    }
+
+    /// Whether a port is one of the chosen hosts', or is cabled to one.
+    pub fn concerns(&self, topology: &Topology, port: PortId) -> bool {
+        let listed = |hosts: &BTreeSet<String>| {
+            topology[port]
+                .peer
+                .into_iter()
+                .chain([port])
+                .any(|end| hostlist::has(hosts, &topology.node_of(end).host()))
+        };
+        self.hosts.as_ref().is_none_or(listed)
+    }
+
+    pub fn title(&self) -> String {
+        fabtop_model::text::printable(&format!("{}{}", if self.simulated { "SIMULATED: " } else { "" }, self.name))
+            .into_owned()
+    }
+
+    pub fn heading(&self, out: &mut dyn Write) -> std::io::Result<()> {
+        writeln!(out, "Input: {}", self.title())
+    }
+
+    pub fn json(&self, body: impl serde::Serialize, out: &mut dyn Write) -> Result<()> {
+        output::json(
+            &Document {
+                schema_version: output::SCHEMA_VERSION,
+                simulated: self.simulated,
+                input: &self.name,
+                body,
+                problems: &self.problems.list,
+            },
+            out,
+        )
+    }
+}

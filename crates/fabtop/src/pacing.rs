@@ -1,0 +1,70 @@
+//! Deadlines that do not drift, and stopping on request.
+
+use fabtop_model::time;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// From now on the first Ctrl-C, SIGTERM or SIGHUP asks for a clean end, and a second one forces it.
+pub fn catch_signals() -> std::io::Result<()> {
+    static CAUGHT: AtomicBool = AtomicBool::new(false);
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
+        .into_iter()
+        .take(if CAUGHT.swap(true, Ordering::Relaxed) { 0 } else { 3 })
+    {
+        signal_hook::flag::register_conditional_default(signal, STOP.clone())?;
+        signal_hook::flag::register(signal, STOP.clone())?;
+    }
+    Ok(())
+}
+
+pub fn stopped() -> bool {
+    STOP.load(Ordering::Relaxed)
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    Some(Duration::from_secs_f64(time::parse_seconds(text)?))
+        .filter(|span| span.as_micros() >= 1000)
+        .ok_or("it must be at least 1ms".into())
+}
+
+/// False if a stop was asked for first.
+pub fn sleep_until(deadline: Instant) -> bool {
+    while !stopped()
+        && let Some(left) = deadline.checked_duration_since(Instant::now())
+    {
+        std::thread::sleep(left.min(Duration::from_millis(100)));
+    }
+    !stopped()
+}
+
+pub struct Clock {
+    next: Instant,
+    interval: Duration,
+    end: Option<Instant>,
+    first: bool,
+    /// Deadlines that passed while a reading was still going on.
+    pub missed: u64,
+}
+
+impl Clock {
+    pub fn new(interval: Duration, duration: Option<Duration>) -> Clock {
+        let next = Instant::now();
+        Clock { next, interval, end: duration.map(|duration| next + duration), first: true, missed: 0 }
+    }
+
+    /// Waits for the next reading's time. The first is now, and the last is at the end of the duration.
+    pub fn tick(&mut self) -> bool {
+        if std::mem::take(&mut self.first) {
+            return true;
+        } else if self.end.is_some_and(|end| self.next >= end) {
+            return false;
+        }
+        let late = (self.next.elapsed().as_nanos() / self.interval.as_nanos()) as u32;
+        self.missed += u64::from(late.saturating_sub(1));
+        self.next += self.interval * late.max(1);
+        sleep_until(self.end.map_or(self.next, |end| end.min(self.next)))
+    }
+}
