@@ -3,8 +3,11 @@
 mod commands;
 mod input;
 mod judging;
+mod monitor;
 mod output;
 mod pacing;
+mod recording;
+mod service;
 
 use clap::Parser;
 use std::process::ExitCode;

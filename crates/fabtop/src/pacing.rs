@@ -20,6 +20,12 @@ pub fn catch_signals() -> std::io::Result<()> {
     Ok(())
 }
 
+/// Ends the waits of `sleeper`, as a signal would.
+pub fn stop(sleeper: &std::thread::Thread) {
+    STOP.store(true, Ordering::Relaxed);
+    sleeper.unpark();
+}
+
 pub fn stopped() -> bool {
     STOP.load(Ordering::Relaxed)
 }
@@ -35,7 +41,7 @@ pub fn sleep_until(deadline: Instant) -> bool {
     while !stopped()
         && let Some(left) = deadline.checked_duration_since(Instant::now())
     {
-        std::thread::sleep(left.min(Duration::from_millis(100)));
+        std::thread::park_timeout(left.min(Duration::from_millis(100)));
     }
     !stopped()
 }
@@ -53,6 +59,22 @@ impl Clock {
     pub fn new(interval: Duration, duration: Option<Duration>) -> Clock {
         let next = Instant::now();
         Clock { next, interval, end: duration.map(|duration| next + duration), first: true, missed: 0 }
+    }
+
+    /// After the first, readings fall on whole multiples of the interval, and so at the same time on every node.
+    pub fn aligned(mut self) -> Clock {
+        let past = Duration::from_nanos(time::now() as u64 % self.interval.as_nanos() as u64);
+        self.next = if past < self.interval / 2 {
+            self.next.checked_sub(past).unwrap_or(self.next)
+        } else {
+            self.next + (self.interval - past)
+        };
+        self
+    }
+
+    /// For a caller that does its own waiting: the time to the first deadline that is still ahead.
+    pub fn until_next(&mut self) -> Duration {
+        self.interval - Duration::from_nanos((self.next.elapsed().as_nanos() % self.interval.as_nanos()) as u64)
     }
 
     /// Waits for the next reading's time. The first is now, and the last is at the end of the duration.

@@ -139,7 +139,7 @@ pub enum Failure {
 pub type Reply<'a> = Result<&'a [u8], Failure>;
 
 pub struct Client {
-    transport: Box<dyn Transport>,
+    pub(crate) transport: Box<dyn Transport>,
     pub settings: Settings,
     serial: u32,
     next_send: Instant,

@@ -99,6 +99,11 @@ impl Fabric {
         std::mem::take(&mut self.subnet.problems)
     }
 
+    /// For a benchmark's bare loop, which must share the one open port.
+    pub fn transport(&mut self) -> &mut dyn crate::client::Transport {
+        &mut *self.client.transport
+    }
+
     pub fn mads_sent(&self) -> u64 {
         self.client.sent
     }

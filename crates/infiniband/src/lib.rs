@@ -4,6 +4,7 @@ pub mod capture;
 pub mod client;
 mod discovery;
 mod fabric;
+mod own_port;
 pub mod performance;
 mod port_info;
 mod queries;
@@ -12,6 +13,7 @@ pub mod umad;
 pub mod wire;
 
 pub use fabric::{Fabric, Survey};
+pub use own_port::OwnPort;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

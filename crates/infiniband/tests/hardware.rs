@@ -122,6 +122,12 @@ fn new_speeds_ticks_and_wide_counters_are_read() {
 }
 
 #[test]
+fn a_local_port_gives_its_wide_wait() {
+    let client = Client::new(Box::new(Adapter(Vec::new(), Vec::new())), Settings::default());
+    assert_eq!(fabtop_infiniband::OwnPort::over(client, 1, fabtop_model::Lid(1)).unwrap().wait(), Ok(1 << 40));
+}
+
+#[test]
 fn an_infiniband_port_is_chosen_and_never_an_ethernet_one() {
     let port = |device: &str, link_layer| LocalPort {
         device: device.into(),

@@ -52,6 +52,8 @@ fn explain(
             format!(" Confirm with `ib_write_bw` on {host} and `ib_write_bw {}` on {sender}.", shell_word(&host))
         })
         .unwrap_or_default();
+    let yielding = yielding_lane(case, options.config.thresholds.stall);
+    let lane = yielding.unwrap_or(0);
     match case.root.cause {
         Cause::SlowReceiver => (
             "slow-receiver",
@@ -88,7 +90,7 @@ fn explain(
             ),
             format!("keep jobs' traffic under {switch}, or give it more uplinks."),
         ),
-        Cause::Contention if let Some(lane) = yielding_lane(case, options.config.thresholds.stall) => (
+        Cause::Contention if yielding.is_some() => (
             "qos",
             format!(
                 "QoS at work: the link is {used} full, and lane {lane} yields to a lane of higher weight, as the arbitration table says."

@@ -30,6 +30,9 @@ pub struct Args {
     /// csv writes the counter table, with every reading of every port
     #[arg(long, value_parser = ["text", "csv"], default_value = "text", conflicts_with = "json")]
     format: String,
+    /// First remove the segments that dead processes left in /dev/shm
+    #[arg(long)]
+    remove_stale: bool,
     /// Print JSON: with --interval, one document a line
     #[arg(long)]
     json: bool,
@@ -225,7 +228,10 @@ impl Args {
                         topology[port].node == node && only.is_none_or(|only| only == port)
                     })
             }
-            Subject::Process(process) => named.is_none() && process.pid > 0,
+            Subject::Process(process) => {
+                named.is_none()
+                    && (self.input.node_args.pid.is_empty() || self.input.node_args.pid.contains(&process.pid))
+            }
             Subject::Device { name, .. } | Subject::Block { name, .. } => {
                 self.node.as_ref().is_none_or(|node| matches(node, name))
             }
@@ -244,7 +250,19 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut input = args.input.open(Need { duration: args.duration, ..Need::default() })?;
+    for segment in args
+        .remove_stale
+        .then(|| fabtop_devices::apps::segments(&args.input.selection(), &mut Vec::new()))
+        .into_iter()
+        .flatten()
+        .filter(|segment| !segment.live)
+    {
+        let outcome = std::fs::remove_file(&segment.path)
+            .map_or_else(|error| format!("could not be removed: {error}"), |()| "removed".into());
+        output::warn(format_args!("{}: {outcome}", segment.path.display()));
+    }
+    let mut input =
+        args.input.open(Need { duration: args.duration, patient: args.remove_stale, ..Need::default() })?;
     let (mut out, mut table, mut windower, mut readings) =
         (output::stdout(), CounterTable::default(), Windower::default(), 0);
     let csv = args.format == "csv";

@@ -32,6 +32,9 @@ pub struct Args {
     /// Print every finding in full, with its id
     #[arg(long)]
     all: bool,
+    /// Also write the findings, a map and charts as one web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -75,6 +78,8 @@ pub fn run(args: Args) -> Result<u8> {
     };
     let mut input = args.input.open(Need { duration: args.duration, ..Need::of_fabric(survey) })?;
     let mut diagnosis = Diagnosis::new(checks.options(&mut input)?);
+    let mut board = input.board();
+    board.whole_past = true;
     if !args.baseline.is_empty() {
         diagnosis.set_baseline(baseline(&args.baseline, &mut input)?);
     }
@@ -83,7 +88,11 @@ pub fn run(args: Args) -> Result<u8> {
         let bar = if input.live { ProgressBar::new(duration.as_millis() as u64) } else { ProgressBar::hidden() };
         bar.set_style(ProgressStyle::with_template("watching {wide_bar} {percent}%")?);
         input.watch(args.interval, Some(duration), |frame, _| {
-            diagnosis.push(frame);
+            diagnosis
+                .push(frame)
+                .filter(|_| args.html.is_some())
+                .into_iter()
+                .for_each(|window| board.push(window, checks.tick));
             bar.set_position(bar.elapsed().as_millis() as u64);
             Ok(true)
         })?;
@@ -91,13 +100,19 @@ pub fn run(args: Args) -> Result<u8> {
     }
     if let Some(window) = input.source().differences().filter(|_| !diagnosis.has_window()) {
         diagnosis.push_window(&window);
+        board.push(&window, checks.tick);
     }
     input.source().conclude(&mut Vec::new());
     let topology = input.topology();
     if topology.nodes().is_empty() {
         bail!("{} has no node or port to judge; add a topology or counters", input.name);
     }
-    let (report, mut out) = (diagnosis.report(&topology), output::stdout());
+    let (report, mut out) = (std::sync::Arc::new(diagnosis.report(&topology)), output::stdout());
+    if let Some(path) = &args.html {
+        board.set_topology(&topology);
+        board.report = report.clone();
+        output::save(path, |file| file.write_all(fabtop_view::page::standalone(&board).as_bytes()))?;
+    }
     let printed = match args.json {
         true => input.json(&report, &mut out),
         false => input

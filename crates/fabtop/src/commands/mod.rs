@@ -1,15 +1,20 @@
 //! The command line.
 
+mod bluefield;
 mod counters;
 mod decode;
 mod diagnose;
 mod discover;
+mod manual;
 mod ping;
 mod plan;
 mod ports;
+mod record;
 mod reset;
 mod routes;
+mod serve;
 mod sim;
+mod top;
 mod trace;
 
 use anyhow::Result;
@@ -24,7 +29,7 @@ use anyhow::Result;
 )]
 pub struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(clap::Subcommand)]
@@ -41,6 +46,15 @@ enum Command {
     /// Read counters once, or show their rates
     #[command(after_help = "Example: fabtop counters --interval 1s --counter 'PortXmit*'")]
     Counters(counters::Args),
+    /// Watch ports, findings and applications in the terminal (the default)
+    #[command(after_help = "Example: fabtop top --fabric")]
+    Top(top::Args),
+    /// Save readings, for a while or around a job
+    #[command(after_help = "Example: srun fabtop record -o run42 --interval 100ms -- ./solver")]
+    Record(record::Args),
+    /// Serve /metrics, a JSON API and a web page
+    #[command(after_help = "Example: fabtop serve --fabric --listen 127.0.0.1:9683")]
+    Serve(serve::Args),
     /// Check the forwarding tables, or list a switch's
     #[command(after_help = "Example: fabtop routes --node leaf07")]
     Routes(routes::Args),
@@ -62,12 +76,26 @@ enum Command {
     /// Clear ports' counters
     #[command(after_help = "Example: fabtop reset --fabric --saturated")]
     Reset(reset::Args),
+    /// List, program and measure a BlueField's counters
+    #[command(after_help = "Example: fabtop bluefield measure memory-bandwidth --duration 5s")]
+    Bluefield(bluefield::Args),
+    /// Write the man pages and shell completions, for packages
+    #[command(hide = true)]
+    Manual(manual::Args),
 }
 
 impl Cli {
     /// Returns the exit status.
     pub fn run(self) -> Result<u8> {
-        match self.command {
+        let Some(command) = self.command else {
+            let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+            return <Cli as clap::Parser>::parse_from(["fabtop", if on_terminal { "top" } else { "--help" }]).run();
+        };
+        match command {
+            Command::Record(args) => return record::run(args),
+            Command::Top(args) => top::run(args),
+            Command::Serve(args) => serve::run(args),
+            Command::Manual(args) => manual::run(args),
             Command::Diagnose(args) => return diagnose::run(args),
             Command::Ping(args) => ping::run(args),
             Command::Discover(args) => discover::run(args),
@@ -78,6 +106,7 @@ impl Cli {
             Command::Plan(args) => plan::run(args),
             Command::Sim(args) => sim::run(args),
             Command::Reset(args) => reset::run(args),
+            Command::Bluefield(args) => bluefield::run(args),
             Command::Decode(args) => decode::run(args),
         }
         .map(|()| 0)

@@ -41,7 +41,12 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 
+/// A recording is listed as one item.
 fn list(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
+    if fabtop_store::is_recording(folder) {
+        files.push(folder.into());
+        return Ok(());
+    }
     let mut entries: Vec<PathBuf> = folder
         .read_dir()
         .with_context(|| format!("cannot list {}", folder.display()))?
@@ -61,8 +66,8 @@ fn list(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
 
 pub fn stored(
     paths: &[PathBuf],
-    _since: Option<Nanos>,
-    _until: Option<Nanos>,
+    since: Option<Nanos>,
+    until: Option<Nanos>,
     problems: &mut Problems,
 ) -> Result<Stored> {
     let (mut stored, mut contents, mut newest) = (Stored::default(), Vec::new(), None);
@@ -75,6 +80,12 @@ pub fn stored(
             files.push(path.clone())
         }
         for file in files {
+            if file.is_dir() {
+                let mut found = Vec::new();
+                stored.sources.extend(fabtop_store::open(&file, since, until, &mut found)?);
+                problems.extend(found);
+                continue;
+            }
             newest = newest.max(file.metadata().and_then(|about| about.modified()).ok());
             match parse(&file) {
                 Ok(Some(content)) => contents.push(content),

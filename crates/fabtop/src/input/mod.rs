@@ -2,7 +2,9 @@
 
 mod fabric;
 mod files;
+pub mod local;
 mod named;
+pub mod prometheus;
 mod simulator;
 
 pub use files::{read_text, stored};
@@ -11,6 +13,7 @@ pub use simulator::{SimulatorArgs, simulation};
 use crate::output::{self, Document, Problems};
 use crate::pacing::{self, Clock};
 use anyhow::{Result, bail};
+use fabtop_devices::{Local, Selection};
 use fabtop_infiniband::Survey;
 use fabtop_model::{Combiner, Frame, Nanos, PortId, Source, Together, Topology, hostlist, time, tofu};
 use std::collections::BTreeSet;
@@ -28,9 +31,15 @@ pub struct InputArgs {
     /// The live subnet, by management datagrams
     #[arg(long)]
     pub fabric: bool,
+    /// This node's devices and instrumented processes
+    #[arg(long)]
+    pub local: bool,
     /// The built-in simulator: a scenario's name (`fabtop sim` lists them), a TOML file or a CSV of flows
     #[arg(long, value_name = "SCENARIO", conflicts_with = "fabric")]
     pub sim: Option<String>,
+    /// What `serve` agents stored in Prometheus or VictoriaMetrics, by default in the last 5 minutes
+    #[arg(long, value_name = "URL", conflicts_with_all = ["fabric", "local", "sim"])]
+    pub prometheus: Option<String>,
     /// Only what affects these hosts, as in gpu[001-040]
     #[arg(long, value_name = "HOSTLIST")]
     pub nodes: Option<String>,
@@ -61,6 +70,10 @@ pub struct InputArgs {
     #[command(flatten)]
     pub subnet: fabric::FabricArgs,
     #[command(flatten)]
+    pub node_args: local::LocalArgs,
+    #[command(flatten)]
+    pub access: prometheus::AccessArgs,
+    #[command(flatten)]
     pub simulator: simulator::SimulatorArgs,
 }
 
@@ -84,11 +97,22 @@ pub struct Need {
     pub survey: Survey,
     /// Run the simulator in real time and without end.
     pub endless: bool,
+    /// Print no problems, since a terminal view owns the screen.
+    pub quiet: bool,
+    /// Go on if this node has nothing to read yet.
+    pub patient: bool,
+    /// The word under which a wrapped job keeps its segments.
+    pub keeper: Option<&'static str>,
     /// How long the simulator runs for, in place of its scenario's own length.
     pub duration: Option<Duration>,
 }
 
 impl Need {
+    /// For a command that runs for long, and so must follow a fabric's changes.
+    pub fn following() -> Need {
+        Need { survey: Survey { managers: true, follow: true, ..Survey::default() }, ..Need::default() }
+    }
+
     pub fn of_fabric(survey: Survey) -> Need {
         Need { fabric_by_default: true, survey, ..Need::default() }
     }
@@ -106,7 +130,12 @@ pub struct Input {
 
 impl InputArgs {
     pub fn names_nothing(&self) -> bool {
-        self.files.is_empty() && !self.fabric && self.sim.is_none()
+        self.files.is_empty()
+            && !self.fabric
+            && !self.local
+            && self.node_args.root.is_none()
+            && self.sim.is_none()
+            && self.prometheus.is_none()
     }
 
     fn hosts(&self) -> Result<Option<BTreeSet<String>>> {
@@ -137,6 +166,7 @@ impl InputArgs {
             bail!("--since is after --until; swap them");
         }
         let (hosts, mut problems) = (self.hosts()?, Problems::default());
+        problems.quiet = need.quiet;
         let (mut sources, mut names) = (Vec::<Box<dyn Source>>::new(), Vec::new());
         let mut stored = files::stored(&self.files, self.since, self.until, &mut problems)?;
         if let Some(scenario) = &self.sim {
@@ -151,9 +181,36 @@ impl InputArgs {
             sources.push(Box::new(fabric));
             names.push(name);
         }
+        if self.local || self.node_args.root.is_some() || self.names_nothing() && !need.fabric_by_default {
+            let selection = Selection { keeper: need.keeper.map(Into::into), ..self.selection() };
+            let mut local = Local::open(selection.clone());
+            problems.extend(local.take_problems());
+            if let Some(pid) = selection.pids.first().filter(|_| local.is_empty() && !need.patient) {
+                bail!(
+                    "process {pid} has no counters that can be read in {}; is it instrumented, and yours?",
+                    fabtop_devices::apps::folder(&selection).display()
+                );
+            } else if local.is_empty() && !need.patient && sources.is_empty() && problems.list.is_empty() {
+                bail!(
+                    "found no RDMA device (/sys/class/infiniband), TofuD router (/proc/tofu), BlueField (/sys/class/hwmon) or instrumented process (/dev/shm) to read; name a file, or try --sim incast"
+                );
+            }
+            sources.push(Box::new(local));
+            names.push(format!("this node ({})", selection.host));
+        }
         let live = sources.len() > usize::from(self.sim.is_some()) || self.sim.is_some() && need.endless;
         if live && self.since.or(self.until).is_some() {
             bail!("--since and --until apply to recordings, counter tables and --prometheus, not to live input");
+        }
+        if let Some(url) = &self.prometheus {
+            let until = self.until.unwrap_or_else(time::now);
+            let agents = fabtop_prometheus::read_back(
+                &self.access.endpoint(url)?,
+                self.since.unwrap_or(until - 300 * time::SECOND),
+                until,
+            );
+            stored.sources.extend(agents.map_err(|why| anyhow::anyhow!("{url} {why}"))?);
+            names.push(url.clone());
         }
         names.extend(
             (!self.files.is_empty())
@@ -166,7 +223,7 @@ impl InputArgs {
         let on_tofu = sources
             .iter()
             .any(|source| source.topology().nodes().iter().any(|node| tofu::coordinates(&node.id).is_some()));
-        let source = if sources.len() == 1 && !(on_tofu && self.sim.is_none()) {
+        let source = if sources.len() == 1 && !(on_tofu && self.sim.is_none() && !live) {
             sources.remove(0)
         } else {
             let mut combiner = Combiner::default();
@@ -242,6 +299,12 @@ impl Input {
     pub fn title(&self) -> String {
         fabtop_model::text::printable(&format!("{}{}", if self.simulated { "SIMULATED: " } else { "" }, self.name))
             .into_owned()
+    }
+
+    pub fn board(&self) -> fabtop_view::Board {
+        let mut board = fabtop_view::Board::default();
+        board.title = self.title();
+        board
     }
 
     pub fn heading(&self, out: &mut dyn Write) -> std::io::Result<()> {

@@ -1,7 +1,10 @@
 //! Drives the real binary, against real peers wherever there are any.
 
+mod applications;
 mod audit;
+mod bluefield;
 mod captures;
+mod devices;
 mod fabric;
 mod files;
 mod planning;

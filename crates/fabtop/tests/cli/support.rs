@@ -117,7 +117,9 @@ pub struct Folder(tempfile::TempDir);
 
 impl Folder {
     pub fn new() -> Folder {
-        Folder(tempfile::tempdir().unwrap())
+        let folder = Folder(tempfile::tempdir().unwrap());
+        std::fs::create_dir_all(folder.path("dev/shm")).unwrap();
+        folder
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -136,7 +138,8 @@ impl Folder {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.0);
+        // Segments stay in the folder, so that tests do not see each other's.
+        command.current_dir(&self.0).env("FABTOP_COUNTERS_DIR", self.path("dev/shm"));
         command
     }
 
@@ -152,4 +155,48 @@ impl Folder {
         assert_eq!(result.status, 0, "{line}: {}{}", result.out, result.err);
         result.out
     }
+}
+
+impl Folder {
+    /// Runs a compiler's command line, in which `$P` is the folder of test programs and `$FLAGS` finds the counters.
+    pub fn compile(&self, line: &str) -> &Folder {
+        let (crates, built) =
+            (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), Path::new(BINARY).with_file_name("deps"));
+        if !self.path("prefix").exists() && line.contains("fabtop") | line.contains("$FLAGS") {
+            assert!(
+                self.command(crates.join("counters/install")).arg("prefix").arg(built).status().unwrap().success()
+            );
+        }
+        let script = format!(
+            "FLAGS=\"$(pkg-config --cflags --libs fabtop-counters 2>/dev/null) -Wl,-rpath,$PWD/prefix/lib\"; {line} -O2 -Wall -Wextra -Wno-unused-parameter -Werror"
+        );
+        let mut shell = self.command("sh");
+        let result = Run::from(
+            shell
+                .args(["-c", &script])
+                .env("P", crates.join("fabtop/tests/programs"))
+                .env("PKG_CONFIG_PATH", self.path("prefix/lib/pkgconfig"))
+                .output()
+                .unwrap(),
+        );
+        assert_eq!(result.status, 0, "{line}: {}", result.err);
+        self
+    }
+
+    /// An adapter's port in a sysfs tree, with these files beside the usual ones.
+    pub fn port(&self, device: &str, number: u8, files: &[(&str, &str)]) -> &Folder {
+        let usual = [
+            ("state", "4: ACTIVE"),
+            ("phys_state", "5: LinkUp"),
+            ("rate", "100 Gb/sec (4X EDR)"),
+            ("link_layer", "InfiniBand"),
+        ];
+        usual.iter().chain(files).fold(self, |folder, (name, text)| {
+            folder.write(&format!("sys/class/infiniband/{device}/ports/{number}/{name}"), format!("{text}\n"))
+        })
+    }
+}
+
+pub fn get(url: &str) -> String {
+    run(Command::new("curl").args(["--silent", "--noproxy", "*", "--globoff", "--max-time", "60"]), url).out
 }
