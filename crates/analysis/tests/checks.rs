@@ -130,6 +130,42 @@ fn watch(counter: &str, value: impl Fn(&str, u64) -> u64) -> fabtop_model::Repor
 }
 
 #[test]
+fn a_moving_root_is_followed_and_slowed_counters_are_named() {
+    let topology = Arc::new(healthy());
+    let (waits, steps) = (
+        CounterSet::new(vec![catalogue::counter("PortXmitWait").wide()]),
+        CounterSet::new(vec![fabtop_model::Counter::plain("solver.steps")]),
+    );
+    let ports = ["leaf01[1]", "leaf02[2]"].map(|name| (Subject::Port(port(&topology, name)), waits.clone()));
+    let layout =
+        Layout::new(topology.clone(), ports.into_iter().chain([(Subject::Process(Box::default()), steps)]));
+    let (mut diagnosis, mut frame) = (Diagnosis::default(), Frame::empty(layout, 0));
+    for second in 1..3600 {
+        let rises = match second {
+            100 | 101 => [2_000_000_000, 0, 10],
+            102..=104 => [0, 2_000_000_000, 100],
+            _ => [0, 0, 100],
+        };
+        frame.time = second * 1_000_000_000;
+        frame.times.fill(frame.time);
+        rises.into_iter().enumerate().for_each(|(slot, rise)| frame.set(slot, frame.values[slot] + rise));
+        diagnosis.push(&frame);
+    }
+    let found = diagnosis.report(&topology).findings;
+    let episodes: Vec<_> = found
+        .iter()
+        .map(|finding| {
+            (
+                &finding.location[..9],
+                finding.episodes[0].span.seconds(),
+                finding.details.iter().any(|line| line.contains("solver.steps to 10%")),
+            )
+        })
+        .collect();
+    assert_eq!(episodes, [("leaf02[2]", 3.0, false), ("leaf01[1]", 2.0, true)]);
+}
+
+#[test]
 fn flapping_clears_when_a_link_settles() {
     let report = watch("link_downed", |label, second| match label {
         "leaf01[1]" => second.min(4),

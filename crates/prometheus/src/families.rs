@@ -10,8 +10,7 @@ pub type Family = (&'static str, &'static str);
 
 pub const INFO: Family = ("port_info", "Names a port, its link and the link's far end.");
 pub const READ_TIME: Family = ("port_read_timestamp_seconds", "When the port's counters were read.");
-pub const SATURATED: Family =
-    ("port_counter_saturated", "A counter that is stuck at its top, and so has no series.");
+pub const SATURATED: Family = ("port_saturated", "A counter that is stuck at its top, and so has no series.");
 pub const SENT: Family = ("port_transmit_bytes_total", "Bytes sent.");
 pub const RECEIVED: Family = ("port_receive_bytes_total", "Bytes received.");
 pub const WAIT: Family = ("port_wait_ticks_total", "Ticks in which data waited; see fabtop_port_tick_seconds.");

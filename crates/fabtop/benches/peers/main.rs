@@ -2,6 +2,7 @@
 
 mod lab;
 mod offline;
+mod running;
 
 use fabtop_lab::{Timing, median, timed};
 use std::process::Command;
@@ -46,6 +47,10 @@ fn main() {
         ("decode", offline::decode),
         ("sim", offline::simulator),
         ("sysfs", offline::sysfs),
+        ("record", running::recorder),
+        ("store", running::store),
+        ("scrape", running::scrapes),
+        ("soak", running::soak),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if wanted == ["--inside-lab"] {

@@ -1,0 +1,123 @@
+//! The terminal view in tmux, and the page in Chromium.
+
+use crate::support::*;
+use fabtop_lab::eventually;
+
+/// A tmux server of its own.
+struct Terminal(Folder);
+
+impl Terminal {
+    fn tmux(&self, arguments: &[&str]) -> String {
+        Run::from(
+            self.0
+                .command("tmux")
+                .args(["-u", "-S", "socket", "-f", "/dev/null"])
+                .args(arguments)
+                .output()
+                .unwrap(),
+        )
+        .out
+    }
+
+    fn press(&self, keys: &str, then_shows: &str) {
+        self.tmux(&[&["send-keys"], &keys.split(' ').collect::<Vec<_>>()[..]].concat());
+        eventually(&format!("{then_shows} after {keys}"), || {
+            self.tmux(&["capture-pane", "-p"]).contains(then_shows)
+        });
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+fn top_walks_a_recording_and_restores_the_terminal() {
+    let terminal = Terminal(Folder::new());
+    terminal.0.fabtop("record --sim burst -o run");
+    terminal.tmux(&[
+        "new-session",
+        "-d",
+        "-x",
+        "80",
+        "-y",
+        "24",
+        &format!("{BINARY} top run --interval 1h; echo status $? $(stty -a | grep -o '.icanon'); sleep 600"),
+    ]);
+    let steps = [
+        ("x", "No findings."),
+        ("Right Right Right Right", "worst: congestion-root leaf06[5]"),
+        ("Tab", "Incast: more is sent"),
+        ("Enter", "leaf06[5] -> node035 HCA-1 (4xHDR)\nSends"),
+        ("v", "A victim of leaf06[5]"),
+        ("r", "congestion-root: Incast"),
+        ("p", "node035 HCA-1 -> leaf06[5]"),
+        ("<", "No findings."),
+        ("/ n o d e 0 0 7 Enter", "node007 HCA-1 -> leaf02[1]"),
+        ("?", "sixty readings"),
+        ("x Tab Tab", "No instrumented process"),
+        ("Space", "replay"),
+    ];
+    steps.into_iter().for_each(|(keys, shown)| terminal.press(keys, shown));
+    [["3", "2"], ["120", "40"]]
+        .into_iter()
+        .for_each(|[x, y]| drop(terminal.tmux(&["resize-window", "-x", x, "-y", y])));
+    terminal.press("u", "USE OVER TIME");
+    terminal.press("q", "status 0 icanon");
+    assert_eq!(terminal.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
+    fabtop("top --sim healthy").refuses("needs a terminal");
+}
+
+/// The document once its scripts have run.
+fn browse(folder: &Folder, url: &str) -> String {
+    let as_root = if folder.tool("id -u") == "0\n" { "--no-sandbox" } else { "" };
+    let quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --no-proxy-server";
+    folder.tool(&format!(
+        "chromium --headless {as_root} {quiet} --user-data-dir=profile --virtual-time-budget=3000 --dump-dom {url}"
+    ))
+}
+
+#[test]
+fn a_click_on_a_finding_shows_its_chart_and_names_stay_text() {
+    let (folder, hostile) = (Folder::new(), "</script><img src=x onerror=document.title='owned'>");
+    folder.write(
+        "names",
+        (1..=62)
+            .map(|node| format!("{:#018x} \"{hostile}{node}\"\n", 0x02fa_b700_0000_0000u64 + 16 * node))
+            .collect::<String>(),
+    );
+    let found =
+        folder.fabtop("diagnose --sim incast+bad-cable --node-name-map names --html page.html --json").warnings();
+    let click =
+        "<script>setTimeout(() => document.querySelectorAll('#findings button')[1].click(), 500)</script></body>";
+    folder.write("clicked.html", folder.read("page.html").replace("</body>", click));
+    let (_agent, url) = crate::service::serve(&mut folder.command(BINARY), "--sim incast --node-name-map names");
+    eventually("a finding", || get(&format!("{url}api/v1/map")).contains("congestion-root"));
+    for (url, finding, chart) in [
+        (format!("file://{}", folder.path("clicked.html").display()), &found[1], "Errors: peak"),
+        (url, &found[0], "Use, %: peak 100"),
+    ] {
+        let page = browse(&folder, &url);
+        let heading = page
+            .split("<h2 id=\"port\">")
+            .nth(1)
+            .unwrap()
+            .split('<')
+            .next()
+            .unwrap()
+            .replace("&lt;", "<")
+            .replace("&gt;", ">");
+        assert!(
+            text(&finding["location"]).replace("<->", "->").starts_with(&heading) && heading.contains(hostile),
+            "{heading}"
+        );
+        assert!(
+            page.contains(chart)
+                && page.contains("class=\"root\"")
+                && page.contains("<title>fabtop</title>")
+                && !page.contains("<img")
+        );
+    }
+}
