@@ -14,7 +14,7 @@ fn routed(form: &str, engine: Engine) -> Topology {
 }
 
 fn port(topology: &Topology, name: &str) -> PortId {
-    topology.resolve_part(name).unwrap().1.unwrap()
+    topology.resolve_part(name).unwrap().port.unwrap()
 }
 
 fn warnings(topology: &Topology) -> Vec<Finding> {

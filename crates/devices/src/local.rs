@@ -167,7 +167,7 @@ impl Source for Local {
     }
 
     /// The next reading looks for changes first.
-    fn conclude(&mut self, _: &mut Vec<Problem>) {
+    fn conclude(&mut self) {
         self.looked = None;
     }
 }

@@ -5,7 +5,7 @@ use crate::files::{self, Value, Watch};
 use crate::local::Filler;
 use fabtop_infiniband::OwnPort;
 use fabtop_model::{
-    Counter, CounterSet, Guid, Identity, Kind, Lid, LinkLayer, Pcie, PortId, Problem, Rate, Role, State, Subject,
+    Counter, CounterSet, Guid, Identity, Kind, Lid, LinkLayer, Pcie, PortId, Problem, Role, State, Subject,
     Topology, catalogue,
 };
 use std::path::{Path, PathBuf};
@@ -64,17 +64,7 @@ fn describe_port(folder: &Path, id: PortId, topology: &mut Topology, problems: &
         number("lid_mask_count").unwrap_or(0) as u8,
     );
     port.capabilities = number("cap_mask").map(|mask| mask as u32);
-    // A port that is down shows a rate that means nothing, and Ethernet only borrows the names of speeds.
-    if let Some(rate) = text("rate").filter(|_| port.state != Some(State::Down)) {
-        let named = rate.split_once('(').and_then(|(_, name)| Rate::parse(name.trim_end_matches(')')));
-        port.rate =
-            named.filter(|rate| port.link_layer == LinkLayer::Infiniband && rate.bytes_per_second().is_some());
-        port.stated_gbps = rate
-            .split(' ')
-            .next()
-            .and_then(|gbps| gbps.parse().ok())
-            .filter(|gbps: &f32| port.rate.is_none() && gbps.is_finite());
-    }
+    port.set_rate_from(&text("rate").unwrap_or_default());
     let own =
         gids.first().filter(|_| port.link_layer == LinkLayer::Infiniband).and_then(|gid| Guid::parse(&gid[20..]));
     port.gids = gids.into();

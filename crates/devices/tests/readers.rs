@@ -47,7 +47,7 @@ fn a_warm_sample_allocates_nothing() {
     );
     local.read(&mut frame, &mut problems);
     let before = ALLOCATIONS.get();
-    local.conclude(&mut problems);
+    local.conclude();
     local.read(&mut frame, &mut problems);
     assert_eq!((ALLOCATIONS.get() - before, &frame.present[..]), (0, &[true, false][..]));
 }

@@ -240,7 +240,7 @@ impl Source for Fabric {
         true
     }
 
-    fn conclude(&mut self, _: &mut Vec<Problem>) {
+    fn conclude(&mut self) {
         let (managers, waiting) = (self.changed_managers(), std::mem::take(&mut self.waiting));
         if managers.is_some() || !waiting.is_empty() {
             self.amend(|subnet, client| {

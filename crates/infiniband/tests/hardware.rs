@@ -2,12 +2,11 @@
 
 use fabtop_infiniband::client::{Client, Received, Settings, Transport};
 use fabtop_infiniband::performance::FIELDS;
-use fabtop_infiniband::umad::{LocalPort, choose};
 use fabtop_infiniband::wire::{
     self, Field, Mad, attribute, class, class_port_info, header, node_info, port_info, samples_control, sm_info,
 };
 use fabtop_infiniband::{Fabric, Survey};
-use fabtop_model::{Frame, LinkLayer, Source, State};
+use fabtop_model::{Frame, Source};
 use std::process::Command;
 use std::time::Duration;
 
@@ -125,29 +124,4 @@ fn new_speeds_ticks_and_wide_counters_are_read() {
 fn a_local_port_gives_its_wide_wait() {
     let client = Client::new(Box::new(Adapter(Vec::new(), Vec::new())), Settings::default());
     assert_eq!(fabtop_infiniband::OwnPort::over(client, 1, fabtop_model::Lid(1)).unwrap().wait(), Ok(1 << 40));
-}
-
-#[test]
-fn an_infiniband_port_is_chosen_and_never_an_ethernet_one() {
-    let port = |device: &str, link_layer| LocalPort {
-        device: device.into(),
-        number: 1,
-        link_layer,
-        state: Some(State::Active),
-        link_up: true,
-        manager_lid: None,
-    };
-    let ports = [
-        port("mlx5_0", LinkLayer::Ethernet),
-        port("mlx5_1", LinkLayer::Infiniband),
-        port("mlx5_2", LinkLayer::Infiniband),
-    ];
-    assert_eq!(choose(&ports, None, None, |_| Some(1)).unwrap().device, "mlx5_1");
-    assert!(choose(&ports[..1], None, None, |_| None).unwrap_err().to_string().contains("mlx5_0 port 1: ethernet"));
-    assert!(
-        choose(&ports, None, None, |port| Some(port.device.as_bytes()[5].into()))
-            .unwrap_err()
-            .to_string()
-            .contains("choose one with -C")
-    );
 }

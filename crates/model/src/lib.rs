@@ -28,6 +28,7 @@ pub use combine::Combiner;
 pub use finding::{Branch, Check, Confidence, Coverage, Episode, Finding, Report, Severity, Skipped, Span};
 pub use frame::{Frame, Layout, Owner, Process, Subject};
 pub use ids::{Guid, Identity, Lid, NodeId, PortId, PortRef};
+pub use lookup::Part;
 pub use node::{Kind, LaneMap, LinkLayer, Manager, NO_ROUTE, Node, Pcie, Port, State, Table, physical_state};
 pub use rate::{Rate, Speed};
 pub use source::{Problem, Source};

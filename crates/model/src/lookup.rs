@@ -3,6 +3,19 @@
 use crate::text::{listed, printable};
 use crate::{Guid, Lid, Node, NodeId, PortId, Topology};
 
+/// A node, or one port of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Part {
+    pub node: NodeId,
+    pub port: Option<PortId>,
+}
+
+impl Part {
+    pub fn covers(self, topology: &Topology, port: PortId) -> bool {
+        topology[port].node == self.node && self.port.is_none_or(|only| only == port)
+    }
+}
+
 impl Topology {
     /// By id, GUID, name, description, host or LID, tried in this order.
     pub fn resolve(&self, text: &str) -> Result<NodeId, String> {
@@ -48,23 +61,23 @@ impl Topology {
     }
 
     /// `NODE`, `NODE[3]` or `NODE:3`.
-    pub fn resolve_part(&self, text: &str) -> Result<(NodeId, Option<PortId>), String> {
+    pub fn resolve_part(&self, text: &str) -> Result<Part, String> {
         let whole = self.resolve(text);
         let split = text.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).or(text.rsplit_once(':'));
         let Some((name, Ok(number))) =
             split.map(|(name, number)| (name, number.parse())).filter(|_| whole.is_err())
         else {
-            return whole.map(|node| (node, None));
+            return whole.map(|node| Part { node, port: None });
         };
         let node = self.resolve(name)?;
         let port =
             self[node].port(number).ok_or_else(|| format!("{} has no port {number} in use", self[node].name()))?;
-        Ok((node, Some(port)))
+        Ok(Part { node, port: Some(port) })
     }
 
     /// The port at which traffic to `text` ends: the one named, the one with that LID, or the first cabled one.
     pub fn resolve_endpoint(&self, text: &str) -> Result<PortId, String> {
-        let (node, port) = self.resolve_part(text)?;
+        let Part { node, port } = self.resolve_part(text)?;
         let own = |&port: &PortId| self[port].node == node;
         let exact = || {
             self.with_lid(text)

@@ -316,6 +316,20 @@ impl Port {
         }
     }
 
+    /// From text such as `100 Gb/sec (4X EDR)`, once the state and the link layer are set.
+    ///
+    /// A port that is down shows a rate that means nothing, and Ethernet only borrows the names of speeds.
+    pub fn set_rate_from(&mut self, text: &str) {
+        if self.state == Some(State::Down) {
+            return;
+        }
+        let named = text.split_once('(').and_then(|(_, name)| Rate::parse(name.trim_end_matches(')')));
+        self.rate =
+            named.filter(|rate| self.link_layer == LinkLayer::Infiniband && rate.bytes_per_second().is_some());
+        let gbps = text.split(' ').next().and_then(|gbps| gbps.parse::<f32>().ok());
+        self.stated_gbps = gbps.filter(|gbps| self.rate.is_none() && gbps.is_finite());
+    }
+
     /// The rate as people say it.
     pub fn rate_name(&self) -> Option<String> {
         self.stated_gbps.map(|gbps| format!("{gbps} Gb/s")).or(self.rate.map(|rate| rate.to_string()))

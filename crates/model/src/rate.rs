@@ -82,8 +82,8 @@ impl Rate {
     /// `4xHDR`, `4X HDR` and the like. A speed that is not known is kept as unknown.
     pub fn parse(text: &str) -> Option<Rate> {
         let at = text.bytes().position(|byte| byte | 0x20 == b'x')?;
-        let width = text[..at].trim().parse().ok().filter(|width| [1, 2, 4, 8, 12].contains(width))?;
-        Some(Rate { width, speed: Speed::named(text[at + 1..].trim()) })
+        let width = text[..at].trim_ascii().parse().ok().filter(|width| [1, 2, 4, 8, 12].contains(width))?;
+        Some(Rate { width, speed: Speed::named(text[at + 1..].trim_ascii()) })
     }
 
     /// The most lanes in one of PortInfo's width masks.

@@ -40,7 +40,7 @@ pub trait Source: Send {
     }
 
     /// Looks again at what a diagnosis compares between the start and the end of its watch.
-    fn conclude(&mut self, _problems: &mut Vec<Problem>) {}
+    fn conclude(&mut self) {}
 }
 
 /// A topology alone is a source with no readings.

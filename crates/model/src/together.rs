@@ -86,7 +86,7 @@ impl Source for Together {
         self.parts.iter_mut().find_map(|part| part.source.differences())
     }
 
-    fn conclude(&mut self, problems: &mut Vec<Problem>) {
-        self.parts.iter_mut().for_each(|part| part.source.conclude(problems));
+    fn conclude(&mut self) {
+        self.parts.iter_mut().for_each(|part| part.source.conclude());
     }
 }

@@ -85,14 +85,10 @@ impl Text {
             .for_each(|part| self.0.push_str(part));
     }
 
-    /// Rows are labels, as [`Text::label`] makes them, and a value.
+    /// Rows are labels, as [`label`] makes them, and a value.
     pub fn family<L: AsRef<str>, V: Display>(&mut self, family: Family, rows: impl IntoIterator<Item = (L, V)>) {
         self.heading(family);
         rows.into_iter().for_each(|(labels, value)| self.line(family.0, [labels.as_ref(), ""], &value.to_string()));
-    }
-
-    pub fn label(name: &str, value: impl Display) -> String {
-        label(name, value)
     }
 }
 

@@ -7,7 +7,7 @@ mod read_back;
 mod remote_write;
 
 pub use exposition::Exporter;
-pub use families::{Text, findings};
+pub use families::{Text, findings, label};
 pub use http::{Credentials, Endpoint};
 pub use read_back::read_back;
 pub use remote_write::RemoteWriter;

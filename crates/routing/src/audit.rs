@@ -3,7 +3,7 @@
 //! All routes to one LID form a tree, so each switch is visited once for each LID and never for each pair.
 
 use crate::graph::{FAR, Graph};
-use crate::walk::{self, End};
+use crate::walk::{self, End, Exits};
 use fabtop_model::{Lid, NodeId, PortId, Topology};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashSet};
@@ -60,8 +60,8 @@ struct Shared<'a> {
 #[derive(Default)]
 struct Part {
     audit: Audit,
-    /// For each sending port, a bit for each port of the next switch that its traffic leaves by.
-    turns: Vec<[u64; 4]>,
+    /// For each sending port, the ports of the next switch that its traffic leaves by.
+    turns: Vec<Exits>,
     lane_turns: HashSet<(PortId, u8, PortId, u8)>,
 }
 
@@ -109,7 +109,7 @@ impl Shared<'_> {
     fn audit(&self, targets: &[(usize, Vec<PortId>)]) -> Part {
         let (ports, switches) = (self.topology.ports().len(), self.graph.len());
         let audit = Audit { pairs: vec![0; ports], destinations: vec![0; ports], ..Audit::default() };
-        let mut part = Part { audit, turns: vec![[0; 4]; ports], ..Part::default() };
+        let mut part = Part { audit, turns: vec![Exits::default(); ports], ..Part::default() };
         let (mut fate, mut flow, mut out) =
             (vec![Fate::Unseen; switches], vec![0; switches], vec![(PortId(0), 0, 0u8); switches]);
         let (mut order, mut stack, mut histogram) = (Vec::new(), Vec::new(), vec![0; switches + 1]);
@@ -172,7 +172,7 @@ impl Shared<'_> {
                     part.audit.destinations[port.index()] += u32::from(flow[at] > 0);
                     if far != usize::MAX {
                         flow[far] += flow[at];
-                        part.turns[port.index()][usize::from(out[far].2 / 64)] |= 1 << (out[far].2 % 64);
+                        part.turns[port.index()].add(out[far].2);
                     }
                 }
                 if self.by_lane {
@@ -235,7 +235,7 @@ impl Part {
         for port in 0..self.turns.len() {
             self.audit.pairs[port] += other.audit.pairs[port];
             self.audit.destinations[port] += other.audit.destinations[port];
-            self.turns[port] = std::array::from_fn(|word| self.turns[port][word] | other.turns[port][word]);
+            self.turns[port] = self.turns[port].union(other.turns[port]);
         }
         self.lane_turns.extend(other.lane_turns);
         self
@@ -248,11 +248,7 @@ impl Part {
             edges[from.index() * lanes + usize::from(held)].push(to.index() * lanes + usize::from(wanted));
         }
         for port in topology.port_ids().filter(|_| self.lane_turns.is_empty()) {
-            let taken = |&next: &PortId| {
-                self.turns[port.index()][usize::from(topology[next].number / 64)] >> (topology[next].number % 64)
-                    & 1
-                    == 1
-            };
+            let taken = |&next: &PortId| self.turns[port.index()].has(topology[next].number);
             edges[port.index()].extend(
                 topology
                     .far_node(port)

@@ -10,4 +10,4 @@ mod walk;
 pub use audit::{Audit, Break, Loop};
 pub use cycles::cycles;
 pub use score::Score;
-pub use walk::{End, Path, crossing, path, turns};
+pub use walk::{End, Exits, Path, crossing, path};

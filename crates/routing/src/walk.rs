@@ -82,12 +82,41 @@ pub fn destinations(topology: &Topology) -> Vec<(PortId, Lid)> {
     topology.host_ports().flat_map(|port| topology[port].lids().map(move |lid| (port, lid))).collect()
 }
 
-/// Whether any traffic sent by `input` can leave the next switch by `output`. True where tables cannot tell.
-pub fn turns(topology: &Topology, input: PortId, output: PortId) -> bool {
-    let whole = |port| topology.node_of(port).table.as_deref().filter(|table| !table.damaged);
-    let (Some(before), Some(here)) = (whole(input), whole(output)) else { return true };
-    let wanted = (topology[input].number, topology[output].number);
-    before.ports.iter().zip(&here.ports).any(|(&first, &second)| (first, second) == wanted)
+/// A set of a switch's port numbers.
+#[derive(Clone, Copy, Default)]
+pub struct Exits([u64; 4]);
+
+impl Exits {
+    /// The ports by which traffic sent by `input` leaves the next switch. All of them where tables cannot tell.
+    pub fn after(topology: &Topology, input: PortId) -> Exits {
+        let whole = |node: NodeId| topology[node].table.as_deref().filter(|table| !table.damaged);
+        let (Some(before), Some(next)) = (whole(topology[input].node), topology.far_node(input).and_then(whole))
+        else {
+            return Exits([u64::MAX; 4]);
+        };
+        let (mut exits, own) = (Exits::default(), topology[input].number);
+        before
+            .ports
+            .iter()
+            .zip(&next.ports)
+            .filter(|(first, _)| **first == own)
+            .for_each(|(_, &then)| exits.add(then));
+        exits
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, number: u8) {
+        self.0[usize::from(number / 64)] |= 1 << (number % 64);
+    }
+
+    pub(crate) fn union(self, other: Exits) -> Exits {
+        Exits(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+
+    #[inline]
+    pub fn has(&self, number: u8) -> bool {
+        self.0[usize::from(number / 64)] >> (number % 64) & 1 == 1
+    }
 }
 
 /// The hosts' ports that send through `port`, and those that are reached through it.

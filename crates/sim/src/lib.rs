@@ -6,6 +6,7 @@ mod network;
 mod readings;
 pub mod scenario;
 mod setup;
+mod tofu;
 mod traffic;
 mod truth;
 

@@ -1,7 +1,7 @@
 //! From a scenario to a network that is ready to run.
 
 use crate::scenario::{Fault, FaultKind, Pattern, Scenario, Traffic};
-use crate::{Flow, Goal, Mechanics, Network, Truth, build, forwarding};
+use crate::{Flow, Goal, Mechanics, Network, Truth, build};
 use fabtop_model::{PortId, Topology, hostlist, tofu};
 use fabtop_routing::engine::{self, Engine, Options};
 use fastrand::Rng;
@@ -47,7 +47,7 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, St
     topology.simulated = true;
     let routers = topology.nodes().iter().any(|node| tofu::is_router(&node.id)).then(|| topology.clone());
     if routers.is_some() {
-        forwarding::route_tofu(&mut topology)?;
+        crate::tofu::route(&mut topology)?;
     } else if scenario.engine.is_some() || !topology.has_routes() {
         route(&mut topology, scenario.engine.as_deref())?;
     }
@@ -193,7 +193,7 @@ impl Stage {
             return self
                 .topology
                 .resolve_part(name)?
-                .1
+                .port
                 .map_or_else(|| Ok(self.hosts[self.named(name)?[0] as usize]), Ok);
         }
         let inner = (0..200).find_map(|_| {

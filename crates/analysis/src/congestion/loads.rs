@@ -3,6 +3,8 @@
 use crate::{Options, Thresholds};
 use fabtop_model::shape::{Family, Levels, Shape};
 use fabtop_model::{LinkLayer, PortId, Topology, Window};
+use fabtop_routing::Exits;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 /// Sending and waiting share a port's time. Past this much over all of it, the tick must be wrong.
@@ -23,6 +25,9 @@ pub struct Loads {
     pub static_routes: bool,
     pub thresholds: Thresholds,
     ports: Vec<Activity>,
+    /// By port: its link's bytes a second, and under static routes where its traffic goes next.
+    capacities: Vec<Option<f64>>,
+    exits: Vec<OnceCell<Exits>>,
     pub stalled: Vec<PortId>,
     /// The seconds of a tick as given, and the factor by which estimated ticks were corrected.
     pub tick: Option<f64>,
@@ -47,6 +52,12 @@ impl Loads {
                 .filter(|shape| shape.kind == Family::FatTree)
                 .map(|_| Levels::of(&self.topology));
             self.static_routes = self.topology.adaptive == Some(false) && self.topology.has_routes();
+            let capacity = |port| {
+                let rate = self.topology.link_rate(port);
+                rate.and_then(|rate| rate.bytes_per_second()).or(self.topology[port].capacity())
+            };
+            self.capacities = self.topology.port_ids().map(capacity).collect();
+            self.exits = vec![OnceCell::new(); if self.static_routes { self.capacities.len() } else { 0 }];
         }
         (self.thresholds, self.tick, self.tick_scale) = (options.config.thresholds, options.tick, 1.0);
         self.ports.clear();
@@ -80,12 +91,8 @@ impl Loads {
                 }
                 (sent, received) => sent.or(received),
             };
-            let capacity = self
-                .topology
-                .link_rate(port)
-                .and_then(|rate| rate.bytes_per_second())
-                .or(self.topology[port].capacity());
-            self.ports[port.index()].used = bytes.zip(capacity).map(|(bytes, capacity)| bytes / capacity);
+            self.ports[port.index()].used =
+                bytes.zip(self.capacities[port.index()]).map(|(bytes, capacity)| bytes / capacity);
         }
     }
 
@@ -119,6 +126,11 @@ impl Loads {
         self[port].used.unwrap_or(0.0)
     }
 
+    /// Bytes a second.
+    pub fn sent(&self, port: PortId) -> f64 {
+        self.used(port) * self.capacities[port.index()].unwrap_or(0.0)
+    }
+
     pub fn is_stalled(&self, port: PortId) -> bool {
         self.stall(port) >= self.thresholds.stall
     }
@@ -142,7 +154,9 @@ impl Loads {
         };
         topology[input].peer != Some(output)
             && match self.static_routes {
-                true => fabtop_routing::turns(topology, input, output),
+                true => self.exits[input.index()]
+                    .get_or_init(|| Exits::after(topology, input))
+                    .has(topology[output].number),
                 false => !self.levels.as_ref().is_some_and(valley),
             }
     }

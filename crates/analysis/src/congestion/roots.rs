@@ -115,11 +115,6 @@ impl<'a> Switch<'a> {
         self.inputs.iter().any(|&input| self.loads.feeds(input, output))
     }
 
-    fn bytes(&self, port: PortId) -> f64 {
-        self.loads.used(port)
-            * self.loads.topology.link_rate(port).and_then(|rate| rate.bytes_per_second()).unwrap_or(0.0)
-    }
-
     /// The full outputs that may merely pass on one unhindered stream, each matched with such an input.
     fn passing_through(&self, full: &[PortId]) -> Vec<PortId> {
         let loads = self.loads;
@@ -131,7 +126,7 @@ impl<'a> Switch<'a> {
             .collect();
         let mut pairs: Vec<(f64, PortId, PortId)> = Vec::new();
         for (&output, &input) in full.iter().flat_map(|output| streams.iter().map(move |input| (output, input))) {
-            let gap = (self.bytes(output) / self.bytes(input) - 1.0).abs();
+            let gap = (loads.sent(output) / loads.sent(input) - 1.0).abs();
             pairs.extend((gap < SAME_FLOW && loads.feeds(input, output)).then_some((gap, output, input)));
         }
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -51,6 +51,7 @@ fn main() {
         ("store", running::store),
         ("scrape", running::scrapes),
         ("soak", running::soak),
+        ("sizing", running::sizing),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if wanted == ["--inside-lab"] {

@@ -160,3 +160,49 @@ pub fn soak() {
         println!("With 50 clients, each asking once a second, megabytes at each minute: {}", memory.join(" "));
     });
 }
+
+/// What each series costs Prometheus, beyond what it uses with no target.
+pub fn sizing() {
+    let (folder, [agent, port]) = (tempfile::tempdir().unwrap(), [free_port(), free_port()]);
+    std::fs::write(folder.path().join("config"), format!("scrape_configs: [{{job_name: fabtop, scrape_interval: 2s, static_configs: [{{targets: ['127.0.0.1:{agent}']}}]}}]")).unwrap();
+    let prometheus = start(
+        "prometheus",
+        folder.path(),
+        &format!("--config.file=config --storage.tsdb.path=data --web.listen-address=127.0.0.1:{port}"),
+    );
+    eventually("Prometheus", || fetch(port, "/metrics") > 1000);
+    let (idle, _agent) = (
+        cost(&prometheus).1,
+        start(
+            BINARY,
+            folder.path(),
+            &format!("serve --sim incast --topology fat-tree3:20,20 --listen 127.0.0.1:{agent}"),
+        ),
+    );
+    let figure = |name: &str| {
+        let text = String::from_utf8(
+            with(Command::new("curl"), &format!("-s --noproxy * http://127.0.0.1:{port}/metrics"))
+                .output()
+                .unwrap()
+                .stdout,
+        )
+        .unwrap();
+        text.lines()
+            .filter(|line| line.starts_with(name))
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+            .sum::<f64>()
+    };
+    let progress = || (cost(&prometheus).0, figure("prometheus_tsdb_head_samples_appended_total"));
+    eventually("two scrapes", || progress().1 > 300_000.0);
+    let (before, _, after, series) = (
+        progress(),
+        std::thread::sleep(Duration::from_secs(20)),
+        progress(),
+        figure("prometheus_tsdb_head_series "),
+    );
+    println!(
+        "Prometheus with {series} series: {:.1} kB of memory for each, and {:.2} us of CPU for each sample",
+        (cost(&prometheus).1 - idle) * 1e3 / series,
+        (after.0 - before.0) * 1e6 / (after.1 - before.1)
+    );
+}

@@ -223,10 +223,7 @@ impl Args {
         let named = self.node.as_deref().map(|name| topology.resolve_part(name)).transpose().map_err(Error::msg)?;
         let chosen = |owner: &Owner| match &owner.subject {
             &Subject::Port(port) => {
-                input.concerns(topology, port)
-                    && named.is_none_or(|(node, only)| {
-                        topology[port].node == node && only.is_none_or(|only| only == port)
-                    })
+                input.concerns(topology, port) && named.is_none_or(|part| part.covers(topology, port))
             }
             Subject::Process(process) => {
                 named.is_none()

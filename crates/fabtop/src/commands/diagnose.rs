@@ -102,7 +102,7 @@ pub fn run(args: Args) -> Result<u8> {
         diagnosis.push_window(&window);
         board.push(&window, checks.tick);
     }
-    input.source().conclude(&mut Vec::new());
+    input.source().conclude();
     let topology = input.topology();
     if topology.nodes().is_empty() {
         bail!("{} has no node or port to judge; add a topology or counters", input.name);

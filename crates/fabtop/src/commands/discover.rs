@@ -74,9 +74,7 @@ pub fn run(args: Args) -> Result<()> {
                 .is_some_and(|(_, rail)| args.adapter.iter().any(|pattern| matches(pattern, rail)))
     };
     let chosen = |port: PortId| {
-        on_rail(port)
-            && input.concerns(&topology, port)
-            && named.is_none_or(|(node, only)| topology[port].node == node && only.is_none_or(|only| only == port))
+        on_rail(port) && input.concerns(&topology, port) && named.is_none_or(|part| part.covers(&topology, port))
     };
     match args.format {
         Format::Ibnetdiscover => write::ibnetdiscover(&topology, &mut out)?,

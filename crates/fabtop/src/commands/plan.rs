@@ -2,8 +2,8 @@ use crate::input::{InputArgs, Need};
 use crate::output::{self, cell};
 use anyhow::{Error, Result, anyhow, bail};
 use fabtop_infiniband::Survey;
-use fabtop_model::Topology;
 use fabtop_model::text::percent;
+use fabtop_model::{Part, Topology};
 use fabtop_routing::engine::{self, Engine, Options};
 use fabtop_routing::{Audit, Score};
 use fabtop_view::Table;
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<()> {
     let input = args.input.open(Need::of_fabric(Survey { tables: true, ..Survey::default() }))?;
     let mut topology = (*input.topology()).clone();
     for name in &args.without {
-        let (node, port) = topology.resolve_part(name).map_err(Error::msg)?;
+        let Part { node, port } = topology.resolve_part(name).map_err(Error::msg)?;
         port.map_or_else(|| topology[node].ports().collect(), |port| vec![port])
             .into_iter()
             .for_each(|port| topology.disconnect(port));

@@ -58,10 +58,8 @@ pub fn run(args: Args) -> Result<()> {
     let input = args.input.open(Need::default())?;
     let (topology, mut out) = (input.topology(), output::stdout());
     let named = args.node.as_deref().map(|name| topology.resolve_part(name)).transpose().map_err(Error::msg)?;
-    let chosen = |&port: &PortId| {
-        input.concerns(&topology, port)
-            && named.is_none_or(|(node, only)| topology[port].node == node && only.is_none_or(|only| only == port))
-    };
+    let chosen =
+        |&port: &PortId| input.concerns(&topology, port) && named.is_none_or(|part| part.covers(&topology, port));
     let ports: Vec<PortId> = topology.nodes().iter().flat_map(|node| node.ports()).filter(chosen).collect();
     if args.json {
         return input.json(

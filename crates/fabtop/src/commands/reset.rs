@@ -42,10 +42,7 @@ pub fn run(args: Args) -> Result<()> {
         .map_err(Error::msg)?;
     fabric.read(&mut frame, &mut problems);
     let chosen = |&(at, port): &(usize, PortId)| {
-        let is_named = named.is_empty()
-            || named
-                .iter()
-                .any(|&(node, only)| topology[port].node == node && only.is_none_or(|only| only == port));
+        let is_named = named.is_empty() || named.iter().any(|part| part.covers(&topology, port));
         let stuck = || {
             frame.layout.owners[at]
                 .series()

@@ -49,9 +49,8 @@ fn entries(topology: &Topology, switch: NodeId) -> Result<Vec<(u16, u8, Option<P
 pub fn run(args: Args) -> Result<()> {
     let input = args.input.open(Need::of_fabric(Survey { tables: true, ..Survey::default() }))?;
     let (topology, mut out) = (input.topology(), output::stdout());
-    if !topology.has_routes() {
-        bail!("{} has no forwarding tables; add the output of dump_fts or ibroute, or OpenSM's dumps", input.name);
-    } else if args.format == "lfts" {
+    input.needs_routes()?;
+    if args.format == "lfts" {
         return Ok(fabtop_formats::write::lfts(&topology, &mut out).and_then(|()| out.flush())?);
     } else if let Some(name) = &args.node {
         let switch = topology.resolve(name).map_err(Error::msg)?;

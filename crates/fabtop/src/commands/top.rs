@@ -116,6 +116,8 @@ pub fn run(args: Args) -> Result<()> {
         board: board.clone(),
     };
     pacing::catch_signals()?;
+    // A terminal that hung up needs no restoring, and waiting for a key on it would spin for ever.
+    signal_hook::flag::register_conditional_default(libc::SIGHUP, Arc::new(true.into()))?;
     let (mut top, mut status, mut changed) = (Top::open()?, "starting".to_owned(), true);
     let playing = std::thread::spawn(move || player.play(args.interval, &heard, &told));
     while !pacing::stopped() && !playing.is_finished() {

@@ -1,7 +1,7 @@
 use crate::input::{InputArgs, Need};
 use crate::output::{self, cell};
 use crate::pacing;
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result};
 use fabtop_infiniband::Survey;
 use fabtop_model::text::{listed, percent};
 use fabtop_model::{Load, PortId, Windower};
@@ -33,9 +33,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut input = args.input.open(Need::of_fabric(Survey { tables: true, ..Survey::default() }))?;
     let (topology, mut out, mut windower) = (input.topology(), output::stdout(), Windower::default());
-    if !topology.has_routes() {
-        bail!("{} has no forwarding tables; add the output of dump_fts or ibroute, or OpenSM's dumps", input.name);
-    }
+    input.needs_routes()?;
     let (from, to) = (
         topology.resolve_endpoint(&args.from).map_err(Error::msg)?,
         topology.resolve_endpoint(&args.to).map_err(Error::msg)?,

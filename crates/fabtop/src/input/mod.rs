@@ -1,25 +1,25 @@
 //! From the input flags, which every command shares, to one source.
 
+mod adjusted;
 mod fabric;
 mod files;
 pub mod local;
-mod named;
+mod opened;
 pub mod prometheus;
 mod simulator;
 
 pub use files::{read_text, stored};
+pub use opened::Input;
 pub use simulator::{SimulatorArgs, simulation};
 
-use crate::output::{self, Document, Problems};
-use crate::pacing::{self, Clock};
+use crate::output::Problems;
+use crate::pacing;
 use anyhow::{Result, bail};
 use fabtop_devices::{Local, Selection};
 use fabtop_infiniband::Survey;
-use fabtop_model::{Combiner, Frame, Nanos, PortId, Source, Together, Topology, hostlist, time, tofu};
+use fabtop_model::{Combiner, Nanos, Source, Together, hostlist, time, tofu};
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(clap::Args, Clone, Default)]
@@ -118,16 +118,6 @@ impl Need {
     }
 }
 
-pub struct Input {
-    source: Box<dyn Source>,
-    pub name: String,
-    /// Readings are taken now, and so must be paced.
-    pub live: bool,
-    pub simulated: bool,
-    pub hosts: Option<BTreeSet<String>>,
-    pub problems: Problems,
-}
-
 impl InputArgs {
     pub fn names_nothing(&self) -> bool {
         self.files.is_empty()
@@ -151,7 +141,7 @@ impl InputArgs {
         let ((mut fabric, name), mut problems) =
             (self.subnet.open(Survey::default(), self.fabric)?, Problems::default());
         problems.extend(fabric.take_problems());
-        let source = named::adjusted(
+        let source = adjusted::source(
             Box::new(fabric.topology()),
             files::name_map(self.node_name_map.as_deref(), &mut problems)?,
             None,
@@ -234,7 +224,7 @@ impl InputArgs {
             Box::new(Together::new(sources, combiner, Some(skew).filter(|_| !live)))
         };
         stored.names.splice(..0, files::name_map(self.node_name_map.as_deref(), &mut problems)?);
-        let source = named::adjusted(
+        let source = adjusted::source(
             source,
             stored.names,
             self.routing.as_deref().map(|kind| kind == "adaptive"),
@@ -249,78 +239,5 @@ impl InputArgs {
             hosts,
             problems,
         })
-    }
-}
-
-impl Input {
-    pub fn topology(&self) -> Arc<Topology> {
-        self.source.topology()
-    }
-
-    pub fn read(&mut self, frame: &mut Frame) -> bool {
-        let mut problems = Vec::new();
-        let more = self.source.read(frame, &mut problems);
-        self.problems.extend(problems);
-        more
-    }
-
-    pub fn source(&mut self) -> &mut dyn Source {
-        &mut *self.source
-    }
-
-    /// Gives `each` all stored readings, or live ones at this pace, until it returns false or the user interrupts.
-    pub fn watch(
-        &mut self,
-        interval: Duration,
-        duration: Option<Duration>,
-        mut each: impl FnMut(&Frame, &Input) -> Result<bool>,
-    ) -> Result<()> {
-        pacing::catch_signals()?;
-        let (mut clock, mut frame) = (Clock::new(interval, duration), Frame::default());
-        while (if self.live { clock.tick() } else { !pacing::stopped() })
-            && self.read(&mut frame)
-            && each(&frame, self)?
-        {}
-        Ok(())
-    }
-
-    /// Whether a port is one of the chosen hosts', or is cabled to one.
-    pub fn concerns(&self, topology: &Topology, port: PortId) -> bool {
-        let listed = |hosts: &BTreeSet<String>| {
-            topology[port]
-                .peer
-                .into_iter()
-                .chain([port])
-                .any(|end| hostlist::has(hosts, &topology.node_of(end).host()))
-        };
-        self.hosts.as_ref().is_none_or(listed)
-    }
-
-    pub fn title(&self) -> String {
-        fabtop_model::text::printable(&format!("{}{}", if self.simulated { "SIMULATED: " } else { "" }, self.name))
-            .into_owned()
-    }
-
-    pub fn board(&self) -> fabtop_view::Board {
-        let mut board = fabtop_view::Board::default();
-        board.title = self.title();
-        board
-    }
-
-    pub fn heading(&self, out: &mut dyn Write) -> std::io::Result<()> {
-        writeln!(out, "Input: {}", self.title())
-    }
-
-    pub fn json(&self, body: impl serde::Serialize, out: &mut dyn Write) -> Result<()> {
-        output::json(
-            &Document {
-                schema_version: output::SCHEMA_VERSION,
-                simulated: self.simulated,
-                input: &self.name,
-                body,
-                problems: &self.problems.list,
-            },
-            out,
-        )
     }
 }

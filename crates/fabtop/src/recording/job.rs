@@ -65,7 +65,7 @@ fn sample(
     while !last {
         last = !clock.tick();
         if last {
-            input.source().conclude(&mut Vec::new());
+            input.source().conclude();
         }
         if input.read(&mut frame) {
             recorder.push(&frame).with_context(|| super::cut_short(folder))?;

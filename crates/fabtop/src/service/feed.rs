@@ -4,7 +4,7 @@ use crate::input::Input;
 use crate::monitor::lock;
 use crate::pacing::Clock;
 use fabtop_model::{Frame, Layout};
-use fabtop_prometheus::Text;
+use fabtop_prometheus::{Text, label};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
@@ -90,7 +90,7 @@ pub fn report(feeds: &[Arc<Feed>], text: &mut Text) {
     let mut family = |name, help, figure: &dyn Fn(&Feed, &State) -> f64| {
         text.family(
             (name, help),
-            feeds.iter().map(|feed| (Text::label("source", feed.name), figure(feed, &lock(&feed.state)))),
+            feeds.iter().map(|feed| (label("source", feed.name), figure(feed, &lock(&feed.state)))),
         )
     };
     let on_time = |feed: &Feed, state: &State| {

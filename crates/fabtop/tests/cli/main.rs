@@ -3,10 +3,12 @@
 mod applications;
 mod audit;
 mod bluefield;
+mod browser;
 mod captures;
 mod devices;
 mod fabric;
 mod files;
+mod manual;
 mod planning;
 mod recordings;
 mod samples;

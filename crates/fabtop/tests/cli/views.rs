@@ -1,5 +1,6 @@
 //! The terminal view in tmux, and the page in Chromium.
 
+use crate::browser::Browser;
 use crate::support::*;
 use fabtop_lab::eventually;
 
@@ -70,13 +71,14 @@ fn top_walks_a_recording_and_restores_the_terminal() {
     fabtop("top --sim healthy").refuses("needs a terminal");
 }
 
-/// The document once its scripts have run.
-fn browse(folder: &Folder, url: &str) -> String {
-    let as_root = if folder.tool("id -u") == "0\n" { "--no-sandbox" } else { "" };
-    let quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --no-proxy-server";
-    folder.tool(&format!(
-        "chromium --headless {as_root} {quiet} --user-data-dir=profile --virtual-time-budget=3000 --dump-dom {url}"
-    ))
+#[test]
+fn top_ends_when_its_terminal_goes() {
+    let terminal = Terminal(Folder::new());
+    terminal.tmux(&["new-session", "-d", &format!("exec {BINARY} top --sim healthy")]);
+    terminal.press("x", "SIMULATED");
+    let status = format!("/proc/{}/stat", terminal.tmux(&["display", "-p", "#{pane_pid}"]).trim());
+    drop(terminal);
+    eventually("its end", || !std::fs::read_to_string(&status).is_ok_and(|status| !status.contains(") Z")));
 }
 
 #[test]
@@ -90,34 +92,19 @@ fn a_click_on_a_finding_shows_its_chart_and_names_stay_text() {
     );
     let found =
         folder.fabtop("diagnose --sim incast+bad-cable --node-name-map names --html page.html --json").warnings();
-    let click =
-        "<script>setTimeout(() => document.querySelectorAll('#findings button')[1].click(), 500)</script></body>";
-    folder.write("clicked.html", folder.read("page.html").replace("</body>", click));
     let (_agent, url) = crate::service::serve(&mut folder.command(BINARY), "--sim incast --node-name-map names");
-    eventually("a finding", || get(&format!("{url}api/v1/map")).contains("congestion-root"));
-    for (url, finding, chart) in [
-        (format!("file://{}", folder.path("clicked.html").display()), &found[1], "Errors: peak"),
-        (url, &found[0], "Use, %: peak 100"),
-    ] {
-        let page = browse(&folder, &url);
-        let heading = page
-            .split("<h2 id=\"port\">")
-            .nth(1)
-            .unwrap()
-            .split('<')
-            .next()
-            .unwrap()
-            .replace("&lt;", "<")
-            .replace("&gt;", ">");
-        assert!(
-            text(&finding["location"]).replace("<->", "->").starts_with(&heading) && heading.contains(hostile),
-            "{heading}"
-        );
-        assert!(
-            page.contains(chart)
-                && page.contains("class=\"root\"")
-                && page.contains("<title>fabtop</title>")
-                && !page.contains("<img")
-        );
+    let (browser, file) = (Browser::start(), format!("file://{}", folder.path("page.html").display()));
+    for (url, at, chart) in [(file, 1, "Errors: peak"), (url, 0, "Use, %: peak 100")] {
+        browser.open(&url);
+        browser.click(&format!("#findings button:nth-child({})", at + 1));
+        let location = text(&found[at]["location"]).replace("<->", "->");
+        eventually(&location, || {
+            let heading = browser.texts("#port").concat();
+            location.starts_with(&heading)
+                && heading.contains(hostile)
+                && browser.texts("#charts").concat().contains(chart)
+        });
+        assert!(!browser.texts("#map .root").is_empty() && browser.texts("img").is_empty());
+        assert_eq!(browser.texts("head title"), ["fabtop"]);
     }
 }

@@ -1,6 +1,6 @@
 //! `ibnetdiscover`, plain and with `-g`, and ibsim's net files: a record for each node, then a line for each cable.
 
-use super::values::{hex, number_after, quoted};
+use super::values::{cut, hex, quoted};
 use super::{Line, Reader};
 use crate::Content;
 use fabtop_model::text::count;
@@ -29,7 +29,7 @@ struct Preamble {
 fn header(line: &str) -> Option<(Kind, u8, &str)> {
     let kinds = [("Switch", Kind::Switch), ("Ca", Kind::Adapter), ("Hca", Kind::Adapter), ("Rt", Kind::Router)];
     let (kind, rest) = kinds.iter().find_map(|&(word, kind)| Some((kind, line.strip_prefix(word)?)))?;
-    let (ports, rest) = rest.split_once('"')?;
+    let (ports, rest) = cut(rest, b'"')?;
     Some((kind, ports.trim_ascii().parse().ok()?, rest))
 }
 
@@ -39,10 +39,10 @@ pub fn opens(line: &str) -> bool {
 
 /// Reads `[3]`, then perhaps `[ext 2]`, a port GUID or a label in brackets.
 fn port<'a>(text: &'a str, node: NodeId, content: &mut Content) -> Option<(PortId, &'a str)> {
-    let (number, mut rest) = text.strip_prefix('[')?.split_once(']')?;
+    let (number, mut rest) = cut(text.strip_prefix('[')?, b']')?;
     let port = content.topology.port(node, number.parse().ok().filter(|&number| number > 0)?);
     while let Some(inside) = rest.strip_prefix(['[', '(']) {
-        let (inside, after) = inside.split_once([']', ')'])?;
+        let (inside, after) = cut(inside, if rest.starts_with('[') { b']' } else { b')' })?;
         match hex(inside) {
             Some(guid) if !content.topology[node].is_switch() => content.topology.set_port_guid(port, Guid(guid)),
             _ => content.topology[port].label = Some(inside.trim_start_matches("ext ").into()),
@@ -50,6 +50,17 @@ fn port<'a>(text: &'a str, node: NodeId, content: &mut Content) -> Option<(PortI
         rest = after;
     }
     Some((port, rest))
+}
+
+/// From `lid 5 lmc 0`.
+fn address(text: &str) -> (Option<Lid>, u8) {
+    let mut numbers = text
+        .split_ascii_whitespace()
+        .skip_while(|word| !word.ends_with("lid"))
+        .skip(1)
+        .step_by(2)
+        .map(|word| word.parse::<u64>().unwrap_or(0));
+    (numbers.next().and_then(Lid::assigned), numbers.next().unwrap_or(0).min(7) as u8)
 }
 
 impl Records {
@@ -67,7 +78,7 @@ impl Records {
     }
 
     fn define(&mut self, (kind, ports, rest): (Kind, u8, &str), content: &mut Content) -> Option<()> {
-        let (name, comment) = rest.split_once('"')?;
+        let (name, comment) = cut(rest, b'"')?;
         let (id, preamble) = (self.node(name, content), std::mem::take(&mut self.preamble));
         let (_, description, tail) =
             quoted(comment, '"').unwrap_or(("", if name.get(1..2) == Some("-") { "" } else { name }, ""));
@@ -76,13 +87,13 @@ impl Records {
             topology.identify(id, guid.into());
         }
         let node = &mut topology[id];
-        (node.kind, node.port_count, node.description) = (kind, node.port_count.max(ports), description.into());
+        (node.kind, node.port_count) = (kind, node.port_count.max(ports));
+        description.clone_into(&mut node.description);
         (node.vendor_id, node.device_id, node.system) = (preamble.vendor, preamble.device, preamble.system);
         if kind == Kind::Switch {
             node.enhanced_port0 = tail.contains("enhanced");
             let own = topology.port(id, 0);
-            (topology[own].lid, topology[own].lmc) =
-                (number_after(tail, "lid ").and_then(Lid::assigned), number_after(tail, "lmc ").unwrap_or(0));
+            (topology[own].lid, topology[own].lmc) = address(tail);
             preamble.port_guid.into_iter().for_each(|guid| topology.set_port_guid(own, guid));
         }
         (self.current, self.defined) = (Some(id), self.defined + 1);
@@ -91,14 +102,12 @@ impl Records {
 
     fn cable(&mut self, line: &str, content: &mut Content) -> Option<()> {
         let (near, rest) = port(line, self.current?, content)?;
-        let (name, rest) = rest.trim_ascii_start().strip_prefix('"')?.split_once('"')?;
+        let (name, rest) = cut(rest.trim_ascii_start().strip_prefix('"')?, b'"')?;
         let far_node = self.node(name, content);
         let (far, comment) = port(rest, far_node, content)?;
         let (own, description, tail) = quoted(comment, '"').unwrap_or(("", "", comment));
         if !content.topology.node_of(near).is_switch() {
-            let mut numbers = own.split_ascii_whitespace().filter_map(|word| word.parse::<u64>().ok());
-            (content.topology[near].lid, content.topology[near].lmc) =
-                (numbers.next().and_then(Lid::assigned), numbers.next().unwrap_or(0).min(7) as u8);
+            (content.topology[near].lid, content.topology[near].lmc) = address(own);
         }
         content.describe(far_node, description);
         content.topology[near].rate = tail.split_ascii_whitespace().rev().find_map(Rate::parse);
@@ -109,27 +118,32 @@ impl Records {
 
 impl Reader for Records {
     fn line(&mut self, line: &str, content: &mut Content) -> Line {
-        if line.starts_with('[') && (line.contains('"') || !super::is_debris(line)) {
-            return self.cable(line, content).into();
+        if line.starts_with('[') {
+            return self.cable(line, content).map_or_else(
+                || if super::is_debris(line) && !line.contains('"') { Line::Foreign } else { Line::Damaged },
+                |()| Line::Taken,
+            );
         } else if let Some(header) = header(line) {
             return self.define(header, content).into();
         }
-        let Some((name, value)) = line.split_once("=0x") else {
+        let Some((name, value)) = cut(line, b'=').and_then(|(name, value)| Some((name, value.strip_prefix("0x")?)))
+        else {
             return if ["Chassis ", "Non-Chassis", "Hostname:"].iter().any(|start| line.starts_with(start)) {
                 Line::Taken
             } else {
                 Line::Foreign
             };
         };
-        let mut values = value.split(|c: char| !c.is_ascii_hexdigit()).map(hex::<u64>);
-        let Some(value) = values.next().flatten() else { return Line::Damaged };
+        let (value, rest) =
+            value.split_at(value.bytes().position(|byte| b"(# \t".contains(&byte)).unwrap_or(value.len()));
+        let Some(value) = hex::<u64>(value) else { return Line::Damaged };
         match name {
             "vendid" => self.preamble.vendor = value as u32,
             "devid" => self.preamble.device = value as u16,
             "sysimgguid" => self.preamble.system = Some(Guid(value)).filter(|_| value != 0),
             "switchguid" | "caguid" | "rtguid" => {
                 (self.preamble.guid, self.preamble.port_guid) =
-                    (Some(Guid(value)), values.next().flatten().map(Guid))
+                    (Some(Guid(value)), rest.strip_prefix('(').and_then(|rest| hex(cut(rest, b')')?.0)).map(Guid))
             }
             _ => return Line::Foreign,
         }

@@ -3,7 +3,7 @@
 use super::values::{number, number_after, quoted};
 use super::{Line, Reader};
 use crate::Content;
-use fabtop_model::{Guid, Identity, Kind, Lid, LinkLayer, Rate, State, physical_state};
+use fabtop_model::{Guid, Identity, Kind, Lid, LinkLayer, State, physical_state};
 use std::collections::BTreeMap;
 
 type Fields = BTreeMap<String, String>;
@@ -80,17 +80,7 @@ impl Reader for Status {
                 port.physical = (1..8)
                     .find(|&code| field("physical state").or(field("phys state")) == Some(physical_state(code)));
                 port.link_layer = field("link layer").map_or(LinkLayer::Infiniband, LinkLayer::named);
-                if let Some(rate) = field("rate").filter(|_| port.state != Some(State::Down)) {
-                    port.rate = rate
-                        .split_once('(')
-                        .and_then(|(_, name)| Rate::parse(name.trim_end_matches(')')))
-                        .filter(|_| port.link_layer == LinkLayer::Infiniband);
-                    port.stated_gbps = rate
-                        .split(' ')
-                        .next()
-                        .and_then(|gbps| gbps.parse().ok())
-                        .filter(|gbps: &f32| port.rate.is_none() && gbps.is_finite());
-                }
+                port.set_rate_from(field("rate").unwrap_or(""));
             }
         }
     }

@@ -125,8 +125,9 @@ impl Table {
         for &(column, counter) in columns {
             match count(&row[column]) {
                 Some(raw) => content.readings.add(counter, raw),
-                None if ["", "na", "nan", "null", "none"].contains(&&*key(&row[column])) || row[column] == "-1" => {
-                }
+                None if ["", "-", "-1", "na", "n/a", "nan", "null", "none"]
+                    .iter()
+                    .any(|absent| row[column].eq_ignore_ascii_case(absent)) => {}
                 None => content.complain(format!(
                     "{} is \"{}\", which is no count, and was passed over",
                     self.header[column], row[column]

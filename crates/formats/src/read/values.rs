@@ -13,7 +13,31 @@ pub fn number<T: TryFrom<u64>>(text: &str) -> Option<T> {
 }
 
 pub fn hex<T: TryFrom<u64>>(digits: &str) -> Option<T> {
-    u64::from_str_radix(digits, 16).ok()?.try_into().ok()
+    let digits = Some(digits.trim_start_matches('0')).filter(|rest| !digits.is_empty() && rest.len() <= 16)?;
+    // No branch depends on a digit, since those of GUIDs cannot be predicted.
+    let (value, all) = digits
+        .bytes()
+        .map(|byte| HEX_DIGITS[usize::from(byte)])
+        .fold((0u64, 0), |(value, all), digit| (value << 4 | u64::from(digit), all | digit));
+    value.try_into().ok().filter(|_| all < 16)
+}
+
+static HEX_DIGITS: [u8; 256] = {
+    let (mut table, mut byte) = ([u8::MAX; 256], 0);
+    while byte < 128 {
+        if let Some(digit) = (byte as u8 as char).to_digit(16) {
+            table[byte] = digit as u8;
+        }
+        byte += 1;
+    }
+    table
+};
+
+/// As `split_once` with an ASCII character, and several times as quick on the short spans between a line's marks.
+#[inline]
+pub fn cut(text: &str, mark: u8) -> Option<(&str, &str)> {
+    let at = text.bytes().position(|byte| byte == mark)?;
+    Some((&text[..at], &text[at + 1..]))
 }
 
 pub fn word_after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
@@ -26,8 +50,8 @@ pub fn number_after<T: TryFrom<u64>>(line: &str, label: &str) -> Option<T> {
 
 /// What stands before, between and after the first and the last `quote`. Descriptions may hold quotes themselves.
 pub fn quoted(text: &str, quote: char) -> Option<(&str, &str, &str)> {
-    let (before, rest) = text.split_once(quote)?;
-    rest.rsplit_once(quote).map(|(inside, after)| (before, inside, after))
+    let (before, rest) = cut(text, quote as u8)?;
+    rest.bytes().rposition(|byte| byte == quote as u8).map(|at| (before, &rest[..at], &rest[at + 1..]))
 }
 
 /// A row's cells, trimmed.
@@ -53,12 +77,24 @@ pub fn key(name: &str) -> String {
 
 /// A spreadsheet's scientific notation, in which digits are lost.
 pub fn is_rounded(cell: &str) -> bool {
-    cell.to_ascii_uppercase().contains("E+") && cell.replace(',', ".").parse::<f64>().is_ok()
+    cell.to_ascii_uppercase().contains("E+")
+        && cell.replace(',', ".").parse::<f64>().is_ok()
+        && count(cell).is_none()
+}
+
+/// Scientific notation that shows every digit.
+fn spelled_out(cell: &str) -> Option<u64> {
+    let (mantissa, exponent) = cell.split_once(['E', 'e'])?;
+    let ((first, rest), places) =
+        (mantissa.split_once(['.', ',']).unwrap_or((mantissa, "")), exponent.parse().ok()?);
+    rest.split_at_checked(places)
+        .filter(|(_, beyond)| beyond.bytes().all(|digit| digit == b'0'))
+        .and_then(|(digits, _)| format!("{first}{digits}").parse().ok())
 }
 
 /// A count as a table holds it: perhaps with `.0`, or with its thousands set apart.
 pub fn count(cell: &str) -> Option<u64> {
-    number(cell).or_else(|| {
+    number(cell).or_else(|| spelled_out(cell)).or_else(|| {
         let whole = [".0", ",0", ".00", ",00"]
             .iter()
             .find_map(|ending| cell.strip_suffix(ending))
@@ -131,7 +167,10 @@ mod tests {
 
     #[test]
     fn counts_are_exact_or_refused() {
-        assert_eq!(["1,234,567", "1 234 567", "1234567.0", "0x12d687"].map(count), [Some(1_234_567); 4]);
+        assert_eq!(
+            ["1,234,567", "1 234 567", "1234567.0", "0x12d687", "1.234567E+06"].map(count),
+            [Some(1_234_567); 5]
+        );
         assert_eq!(["1.5", "1.2E+14", "-1", "12,34"].map(count), [None; 4]);
     }
 }

@@ -161,7 +161,7 @@ pub(super) fn fat_tree(
     let roots = match Shape::of(topology) {
         _ if !roots.is_empty() => given(topology, graph, roots)?,
         Some(shape) if shape.kind != Family::FatTree => {
-            return Err(format!("it needs a fat-tree or --root, and found: {}", shape.summary));
+            return Err(format!("it needs a fat-tree or --roots, and found: {}", shape.summary));
         }
         _ => top_level(topology, graph),
     };

@@ -14,7 +14,7 @@ struct Adjusted {
     layouts: (Arc<Layout>, Arc<Layout>),
 }
 
-pub fn adjusted(
+pub fn source(
     inner: Box<dyn Source>,
     names: Vec<(Guid, String)>,
     adaptive: Option<bool>,
@@ -78,7 +78,7 @@ impl Source for Adjusted {
         Some(Window { layout: self.layout(&window.layout), ..window })
     }
 
-    fn conclude(&mut self, problems: &mut Vec<Problem>) {
-        self.inner.conclude(problems);
+    fn conclude(&mut self) {
+        self.inner.conclude();
     }
 }
