@@ -46,6 +46,8 @@ pub fn for_each(input: impl Read, mut each: impl FnMut(usize, &str) -> Result<()
         };
         let text = std::str::from_utf8(&block[..whole])
             .map_or_else(|_| String::from_utf8_lossy(&block[..whole]), Into::into);
+        // Mail and web pages turn spaces into ones that do not break.
+        let text = if !text.is_ascii() { text.replace('\u{a0}', " ").into() } else { text };
         let mut rest = &*text;
         while !rest.is_empty() {
             let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());

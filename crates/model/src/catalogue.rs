@@ -108,7 +108,12 @@ impl Counter {
 
     #[inline]
     pub fn is_saturated(&self, raw: u64) -> bool {
-        !self.wraps && !self.gauge && (raw == self.top() || raw == self.ceiling())
+        // Every top is all ones, which is far quicker to rule out.
+        raw & raw.wrapping_add(1) == 0
+            && raw != 0
+            && !self.wraps
+            && !self.gauge
+            && (raw == self.top() || raw == self.ceiling())
     }
 
     /// The exact integer that was read.

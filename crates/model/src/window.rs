@@ -102,16 +102,18 @@ impl Window {
     }
 }
 
-fn difference(counter: &Counter, before: u64, after: u64) -> (Change, u64) {
-    match after.checked_sub(before) {
-        _ if counter.gauge => (Change::Known, after),
-        rise if counter.is_saturated(after) => (Change::Saturated, rise.unwrap_or(0)),
-        Some(rise) => (Change::Known, rise),
+/// Of a gauge, or of a counter that stuck or fell.
+#[cold]
+fn unusual(counter: &Counter, before: u64, after: u64) -> (Change, u64) {
+    if counter.gauge {
+        (Change::Known, after)
+    } else if counter.is_saturated(after) {
+        (Change::Saturated, after.saturating_sub(before))
+    } else if counter.wraps && before > counter.top() / 4 * 3 {
         // Only a fall from the top quarter can be told from a reset.
-        None if counter.wraps && before > counter.top() / 4 * 3 => {
-            (Change::Known, after.wrapping_sub(before) & counter.top())
-        }
-        None => (Change::Reset, 0),
+        (Change::Known, after.wrapping_sub(before) & counter.top())
+    } else {
+        (Change::Reset, 0)
     }
 }
 
@@ -153,13 +155,13 @@ impl Windower {
             let (after, has) = (&frame.values[slots.clone()], &frame.present[slots]);
             let seconds = time::seconds(last.times[at], frame.times[at]);
             window.seconds[at] = seconds;
-            for n in 0..after.len() {
+            for (n, counter) in owner.set.counters.iter().enumerate() {
                 (changes[n], deltas[n]) = if !(seconds > 0.0 && had[n] && has[n]) {
                     (Change::Missing, 0)
-                } else if before[n] | after[n] == 0 {
-                    (Change::Known, 0)
+                } else if before[n] <= after[n] && !counter.gauge && !counter.is_saturated(after[n]) {
+                    (Change::Known, after[n] - before[n])
                 } else {
-                    difference(&owner.set.counters[n], before[n], after[n])
+                    unusual(counter, before[n], after[n])
                 };
             }
             if has.contains(&true) {

@@ -47,7 +47,7 @@ fn ask<T: serde::de::DeserializeOwned>(
         .query_pairs(query.iter().copied());
     let mut response = request
         .call()
-        .map_err(|error| format!("cannot be reached: {error}; check the URL, and for TLS --ca-file"))?;
+        .map_err(|error| format!("cannot be reached: {error}; check the URL, and for TLS --prometheus-ca-file"))?;
     let status = response.status().as_u16();
     let body = std::io::BufReader::new(response.body_mut().with_config().limit(MOST_RESPONSE_BYTES).reader());
     match status {

@@ -120,6 +120,22 @@ pub struct Traffic {
     pub end: u32,
 }
 
+fn is_share(share: f64) -> bool {
+    share > 0.0 && share <= 1.0
+}
+
+impl Traffic {
+    fn validate(&self) -> Result<(), &'static str> {
+        if !is_share(self.rate) || !is_share(self.duty) {
+            Err("rate and duty must be above 0 and at most 1")
+        } else if self.level > 15 {
+            Err("level must be from 0 to 15")
+        } else {
+            Ok(())
+        }
+    }
+}
+
 impl Default for Traffic {
     fn default() -> Self {
         Traffic {
@@ -221,20 +237,21 @@ impl Scenario {
                 level,
                 duty: 1.0,
             });
+            scenario
+                .traffic
+                .last()
+                .map_or(Ok(()), Traffic::validate)
+                .map_err(|rule| format!("line {line}: {rule}"))?;
         }
-        scenario.validate().map(|()| scenario)
+        Ok(scenario)
     }
 
     fn validate(&self) -> Result<(), String> {
-        let shares = self
-            .traffic
-            .iter()
-            .flat_map(|traffic| [traffic.rate, traffic.duty])
-            .chain(self.faults.iter().filter_map(|fault| fault.share));
+        self.traffic.iter().try_for_each(Traffic::validate)?;
         let rules = [
             (
-                shares.into_iter().all(|share| share > 0.0 && share <= 1.0),
-                "rate, duty and share must be above 0 and at most 1",
+                self.faults.iter().filter_map(|fault| fault.share).all(is_share),
+                "share must be above 0 and at most 1",
             ),
             (
                 [self.jitter, self.missing].iter().all(|share| (0.0..1.0).contains(share)),
@@ -245,10 +262,7 @@ impl Scenario {
                 "readings must be from 2 to 100000, and slots from 100 to 20000",
             ),
             ((2..=128).contains(&self.buffer_packets), "buffer_packets must be from 2 to 128"),
-            (
-                self.lane_weights.len() <= 15 && self.traffic.iter().all(|traffic| traffic.level < 16),
-                "there are at most 15 lanes, and levels 0 to 15",
-            ),
+            (self.lane_weights.len() <= 15, "there are at most 15 lanes"),
             ((0.001..=1000.0).contains(&self.tick_error), "tick_error must be from 0.001 to 1000"),
         ];
         rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err(rule.into()))

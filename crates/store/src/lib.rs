@@ -8,6 +8,7 @@ mod layouts;
 mod names;
 mod parts;
 mod reader;
+mod rows;
 mod tables;
 mod writer;
 

@@ -1,12 +1,11 @@
 //! Frames as tables. Rows run owner by owner, so that each follows the same counter's last value.
 
-use crate::tables::{self, Cells, Kind, Table, text};
-use fabtop_model::{Frame, Layout, Nanos, Subject};
-use parquet::errors::{ParquetError, Result};
+use crate::tables::{self, Cells, Kind, text};
+use fabtop_model::{Frame, Layout, Subject};
+use parquet::errors::Result;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-const PORT_KEYS: [(&str, Kind); 5] = [
+pub const PORT_KEYS: [(&str, Kind); 5] = [
     ("frame_time", Kind::Time),
     ("time", Kind::Time),
     ("series", Kind::Signed),
@@ -25,7 +24,7 @@ const VALUE_COLUMNS: [(&str, Kind); 8] = [
 ];
 
 /// The names of all ports' counters, each with its slot for each owner.
-fn port_columns(layout: &Layout) -> Vec<(&str, Vec<Option<usize>>)> {
+pub fn port_columns(layout: &Layout) -> Vec<(&str, Vec<Option<usize>>)> {
     let mut columns: BTreeMap<&str, Vec<Option<usize>>> = BTreeMap::new();
     for (at, _) in layout.ports() {
         layout.owners[at].series().for_each(|(slot, counter)| {
@@ -108,44 +107,4 @@ pub fn values(layout: &Layout, frames: &[Frame]) -> Result<Option<Vec<u8>>> {
         .next()
         .map(|_| tables::write(&VALUE_COLUMNS.map(|(name, kind)| (name.into(), kind)), Vec::new(), cells))
         .transpose()
-}
-
-/// Adds a table's rows to `frames`, which are kept in order of time.
-pub fn read(table: &Table, of_ports: bool, layout: &Arc<Layout>, frames: &mut Vec<Frame>) -> Result<()> {
-    let odd = || ParquetError::General("its rows do not fit its layout".into());
-    let keys = |column| table.numbers(column)?.into_iter().collect::<Option<Vec<i64>>>().ok_or_else(odd);
-    let (frame_times, times, series) = (keys(0)?, keys(1)?, keys(2)?);
-    let all: Vec<Nanos> = frame_times
-        .iter()
-        .copied()
-        .chain(frames.iter().map(|frame| frame.time))
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect();
-    if all.len().saturating_mul(layout.series()) > 16 * fabtop_model::limits::SERIES {
-        return Err(odd());
-    }
-    let mut known = std::mem::take(frames).into_iter().peekable();
-    frames.extend(all.iter().map(|&time| {
-        known.next_if(|frame| frame.time == time).unwrap_or_else(|| Frame::empty(layout.clone(), time))
-    }));
-
-    let mut rows = Vec::with_capacity(times.len());
-    for ((frame_time, &time), &series) in frame_times.iter().zip(&times).zip(&series) {
-        let (frame, series) = (all.partition_point(|known| known < frame_time), series as usize);
-        let owner =
-            if of_ports { series } else { layout.owners.partition_point(|owner| owner.slots().end <= series) };
-        *frames[frame].times.get_mut(owner).ok_or_else(odd)? = time;
-        rows.push((frame, series));
-    }
-    if !of_ports {
-        rows.iter().zip(keys(3)?).for_each(|(&(frame, slot), raw)| frames[frame].set(slot, raw as u64));
-        return Ok(());
-    }
-    for (column, (_, slots)) in port_columns(layout).into_iter().enumerate() {
-        for (&(frame, owner), raw) in rows.iter().zip(table.numbers(PORT_KEYS.len() + column)?) {
-            slots[owner].zip(raw).into_iter().for_each(|(slot, raw)| frames[frame].set(slot, raw as u64));
-        }
-    }
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! A recording as a source for each host, which holds one part in memory at a time.
 
 use crate::names::{self, Entry, JOURNAL, MANIFEST, Manifest, PORTS, TOPOLOGY, VALUES};
+use crate::rows::Rows;
 use crate::tables::Table;
-use crate::{journal, layouts, parts};
+use crate::{journal, layouts};
 use fabtop_model::text::count;
 use fabtop_model::{Frame, Layout, Nanos, Problem, Source, Topology};
 use std::collections::BTreeMap;
@@ -16,8 +17,10 @@ struct Host {
     /// By start, then by kind.
     parts: BTreeMap<Nanos, BTreeMap<&'static str, Entry>>,
     layout: Option<(Nanos, Arc<Layout>)>,
-    /// Latest first.
+    /// Of a journal, latest first.
     frames: Vec<Frame>,
+    /// Of a part: its ports, and its other values.
+    rows: [Rows; 2],
 }
 
 /// Parts that lie wholly outside the span are never opened.
@@ -114,7 +117,7 @@ impl Host {
                 problems.extend((damaged > 0).then(|| {
                     Problem::new(first.path.display(), format!("has {}", count(damaged, "damaged reading")))
                 }));
-                self.frames = frames;
+                self.frames = frames.into_iter().rev().collect();
                 return Ok(());
             }
             Some(Err(error)) if error.kind() != std::io::ErrorKind::NotFound => {
@@ -134,7 +137,7 @@ impl Host {
         for (kind, entry) in files {
             let read = entry.read().and_then(|bytes| {
                 Table::open(bytes)
-                    .and_then(|table| parts::read(&table, kind == PORTS, &layout, &mut self.frames))
+                    .and_then(|table| self.rows[usize::from(kind != PORTS)].load(&table, kind == PORTS, &layout))
                     .map_err(|error| error.to_string())
             });
             problems.extend(read.err().map(|why| Problem::new(entry.path.display(), why)));
@@ -149,13 +152,20 @@ impl Source for Host {
     }
 
     fn read(&mut self, frame: &mut Frame, problems: &mut Vec<Problem>) -> bool {
-        while self.frames.is_empty()
-            && let Some((_, files)) = self.parts.pop_first()
-        {
+        loop {
+            if let Some(next) = self.frames.pop() {
+                *frame = next;
+                return true;
+            } else if let Some((time, (_, layout))) =
+                self.rows.iter().filter_map(Rows::next_time).min().zip(self.layout.as_ref())
+            {
+                frame.reset(layout, time);
+                self.rows.iter_mut().for_each(|rows| rows.fill(frame));
+                return true;
+            }
+            let Some((_, files)) = self.parts.pop_first() else { return false };
             let loaded = self.load(files, problems);
             problems.extend(loaded.err());
-            self.frames.reverse();
         }
-        self.frames.pop().map(|next| *frame = next).is_some()
     }
 }

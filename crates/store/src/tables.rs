@@ -87,6 +87,23 @@ pub fn write(
     file.into_inner()
 }
 
+/// A column that was read.
+#[derive(Default)]
+pub struct Numbers {
+    /// Zero where a row has none.
+    pub values: Vec<i64>,
+    /// Whether every row has one.
+    pub whole: bool,
+    levels: Vec<i16>,
+}
+
+impl Numbers {
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<i64> {
+        (self.whole || self.levels[row] > 0).then(|| self.values[row])
+    }
+}
+
 pub struct Table(SerializedFileReader<bytes::Bytes>);
 
 impl Table {
@@ -105,7 +122,7 @@ impl Table {
             .as_deref()
     }
 
-    pub fn numbers(&self, column: usize) -> Result<Vec<Option<i64>>> {
+    pub fn read(&self, column: usize, Numbers { values, whole, levels }: &mut Numbers) -> Result<()> {
         let (odd, metadata) =
             (|| ParquetError::General("it lacks a column, or is too long".into()), self.0.metadata());
         let group = metadata.row_groups().first().filter(|group| column < group.num_columns()).ok_or_else(odd)?;
@@ -117,9 +134,14 @@ impl Table {
         else {
             return Err(odd());
         };
-        let (mut levels, mut values) = (Vec::new(), Vec::new());
-        reader.read_records(rows, Some(&mut levels), None, &mut values)?;
-        let mut values = values.into_iter();
-        Ok(levels.into_iter().map(|level| if level > 0 { values.next() } else { None }).collect())
+        values.clear();
+        levels.clear();
+        reader.read_records(rows, Some(levels), None, values)?;
+        *whole = values.len() == levels.len();
+        if !*whole {
+            let mut given = std::mem::take(values).into_iter();
+            values.extend(levels.iter().map(|&level| if level > 0 { given.next().unwrap_or(0) } else { 0 }));
+        }
+        Ok(())
     }
 }

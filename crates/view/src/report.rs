@@ -63,12 +63,16 @@ pub fn body(finding: &Finding, span_seconds: f64) -> Vec<String> {
 /// What was seen, in one line.
 pub fn extent(report: &Report) -> String {
     let coverage = &report.coverage;
-    let mut line = format!(
-        "{}, {}, {}",
-        count(coverage.switches, "switch"),
-        count(coverage.adapters, "adapter"),
-        count(coverage.links, "link")
-    );
+    // Without links, counters alone may not have told switches from adapters.
+    let mut line = match coverage.links {
+        0 => format!("{}, with no links known", count(coverage.switches + coverage.adapters, "node")),
+        links => format!(
+            "{}, {}, {}",
+            count(coverage.switches, "switch"),
+            count(coverage.adapters, "adapter"),
+            count(links, "link")
+        ),
+    };
     line.extend(coverage.shape.as_ref().map(|shape| format!(" ({})", shape.summary)));
     line.extend(
         report.window.map(|span| {

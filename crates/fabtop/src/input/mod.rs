@@ -154,6 +154,8 @@ impl InputArgs {
     pub fn open(&self, need: Need) -> Result<Input> {
         if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
             bail!("--since is after --until; swap them");
+        } else if self.sim.is_none() && (self.simulator.topology.is_some() || self.simulator.seed.is_some()) {
+            bail!("--topology and --seed are for the simulator; add --sim healthy, or name a topology as a FILE");
         }
         let (hosts, mut problems) = (self.hosts()?, Problems::default());
         problems.quiet = need.quiet;

@@ -15,7 +15,7 @@ pub struct AccessArgs {
     prometheus_basic_file: Option<PathBuf>,
     /// PEM certificates to trust [default: the system's]
     #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
+    prometheus_ca_file: Option<PathBuf>,
 }
 
 /// Never from an argument, which every user can see.
@@ -32,7 +32,12 @@ impl AccessArgs {
         let credentials = Credentials {
             token: secret(self.prometheus_token_file.as_ref(), "FABTOP_PROMETHEUS_TOKEN")?,
             basic: secret(self.prometheus_basic_file.as_ref(), "FABTOP_PROMETHEUS_BASIC")?,
-            authorities: self.ca_file.as_deref().map(super::read_text).transpose()?.map(String::into_bytes),
+            authorities: self
+                .prometheus_ca_file
+                .as_deref()
+                .map(super::read_text)
+                .transpose()?
+                .map(String::into_bytes),
         };
         Endpoint::new(url, &credentials).map_err(Error::msg)
     }

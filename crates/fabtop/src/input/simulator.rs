@@ -1,6 +1,6 @@
 //! The simulator as an input.
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, bail};
 use fabtop_model::Topology;
 use fabtop_sim::{Scenario, Simulation};
 use std::path::Path;
@@ -22,14 +22,19 @@ fn scenario(name: &str) -> Result<Scenario> {
     if !path.is_file() {
         return Scenario::named(name).map_err(Error::msg);
     }
-    let scenario = match super::files::parse(path)?.filter(|content| !content.flows.1.is_empty()) {
+    let scenario = match super::files::parse(path)?.filter(|content| !content.flows.0.is_empty()) {
         Some(content) => {
             content.problems.iter().for_each(crate::output::warn);
             Scenario::of_flows(&content.flows.0, content.flows.1)
         }
         None => Scenario::parse(&super::read_text(path)?),
     };
-    scenario.map_err(Error::msg).with_context(|| name.to_owned())
+    let scenario =
+        scenario.map_err(Error::msg).with_context(|| format!("{name} is no scenario in TOML or CSV of flows"))?;
+    if scenario.traffic.is_empty() && scenario.faults.is_empty() {
+        bail!("{name} has no traffic; add a [[traffic]] table, or rows under the columns from and to");
+    }
+    Ok(scenario)
 }
 
 pub fn simulation(

@@ -131,6 +131,9 @@ pub fn print(folder: &std::path::Path) -> Result<()> {
         input.title()
     )
     .into_bytes();
+    if frame.layout.owners.is_empty() {
+        text.extend(b"No device or instrumented process was found; `fabtop ports` says what is looked for.\n");
+    }
     ports.write(&mut text).and_then(|()| counters.write(&mut text))?;
     Ok(std::io::stderr().write_all(&text)?)
 }

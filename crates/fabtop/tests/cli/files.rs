@@ -87,6 +87,7 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
             clean.replace('\n', "\r\n"),
             clean.replace('\n', "\r"),
             clean.replace('\t', ""),
+            clean.replace(' ', "\u{a0}"),
             format!("Weekly report\n\n{clean}\n[root@head ~]# "),
             clean.trim_end().into(),
         ];

@@ -232,7 +232,7 @@ fn the_server_keeps_to_its_token_tls_and_limits() {
     // As a client, fabtop checks the certificate and sends the token; this server then has no such route.
     folder.fabtop(&format!("diagnose --prometheus {url}")).refuses("cannot be reached");
     folder
-        .fabtop(&format!("diagnose --prometheus {url} --ca-file cert --prometheus-token-file token"))
+        .fabtop(&format!("diagnose --prometheus {url} --prometheus-ca-file cert --prometheus-token-file token"))
         .refuses("status 404");
     let (_plain, url) = serve(&mut folder.command(BINARY), "--sim healthy");
     for (request, answer) in

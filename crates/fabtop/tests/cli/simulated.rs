@@ -64,6 +64,9 @@ fn full_links_that_nothing_waits_for_are_no_finding() {
         .fabtop("diagnose --sim flows.csv")
         .says("more is sent to node009");
     folder.write("bad.toml", "[[traffic]]\npatern = 'shift'").fabtop("diagnose --sim bad.toml").refuses("line 2");
+    folder.write("none.csv", "from,to\n").fabtop("diagnose --sim none.csv").refuses("has no traffic");
+    folder.write("fast.csv", "from,to,rate\na,b,2\n").fabtop("diagnose --sim fast.csv").refuses("line 2: rate");
+    fabtop("diagnose --topology torus").refuses("add --sim");
     fabtop("diagnose --sim incats").refuses("the scenarios are");
 }
 
