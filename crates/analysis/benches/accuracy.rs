@@ -1,6 +1,6 @@
 //! Precision and recall of the diagnosis on seeded, simulated cases, beside two simpler rules.
 //!
-//! `cargo bench -p fabtop-analysis --bench accuracy -- [FIRST_SEED [CASES]]`. Seeds below 1,000,000 are for tuning.
+//! `cargo bench -p fabtop-analysis --bench accuracy -- [FIRST_SEED [CASES]]`. Seeds below 2,000,000 are for tuning.
 
 #[path = "../tests/cases/mod.rs"]
 mod cases;
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 fn main() {
     let numbers: Vec<u64> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
-    let (first, count) = (numbers.first().copied().unwrap_or(1_000_000), numbers.get(1).copied().unwrap_or(2400));
+    let (first, count) = (numbers.first().copied().unwrap_or(2_000_000), numbers.get(1).copied().unwrap_or(2400));
     let outcomes: Vec<_> = (first..first + count)
         .into_par_iter()
         .map(|seed| run(seed, CONDITIONS[seed as usize % CONDITIONS.len()]))

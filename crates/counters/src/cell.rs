@@ -29,6 +29,23 @@ pub struct Cell {
     pub text: [&'static str; 4],
 }
 
+/// A cell whose address ends unlike that of any slot that a restartable sequence writes.
+///
+/// Processors match loads with earlier stores by the low 12 bits, and a false match slows every add several times.
+#[repr(C, align(256))]
+pub struct Spaced {
+    gap: [u8; ROW_BYTES / 2],
+    pub cell: Cell,
+}
+
+const _: () = assert!(size_of::<Spaced>() == ROW_BYTES && align_of::<Spaced>() == ROW_BYTES);
+
+impl Spaced {
+    pub const fn new(cell: Cell) -> Spaced {
+        Spaced { gap: [0; _], cell }
+    }
+}
+
 impl Cell {
     pub const fn new(text: [&'static str; 4], is_gauge: bool) -> Cell {
         Cell {

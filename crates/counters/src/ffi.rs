@@ -17,9 +17,9 @@ unsafe extern "C" fn fabtop_cell_new(
     let [category, name, description, unit] =
         [category, name, description, unit].map(|text| read(text).to_string_lossy());
     if is_gauge == 0 {
-        &Counter::new(&category, &name, &description, &unit).0
+        &Counter::new(&category, &name, &description, &unit).0.cell
     } else {
-        &Gauge::new(&category, &name, &description, &unit).0
+        &Gauge::new(&category, &name, &description, &unit).0.cell
     }
 }
 

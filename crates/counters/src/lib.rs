@@ -23,15 +23,13 @@ mod registry;
 mod rseq;
 mod segment;
 
-use cell::Cell;
+use cell::{Cell, Spaced};
 
 /// A count that only rises, until it is reset.
-#[repr(transparent)]
-pub struct Counter(Cell);
+pub struct Counter(Spaced);
 
 /// A signed level that rises and falls.
-#[repr(transparent)]
-pub struct Gauge(Cell);
+pub struct Gauge(Spaced);
 
 macro_rules! shared_methods {
     ($type:ident, $value:ty, $gauge:literal) => {
@@ -46,40 +44,40 @@ macro_rules! shared_methods {
 
             #[doc(hidden)]
             pub const fn __unregistered(text: [&'static str; 4]) -> $type {
-                $type(Cell::new(text, $gauge))
+                $type(Spaced::new(Cell::new(text, $gauge)))
             }
 
             #[doc(hidden)]
             pub fn __register(&'static self) {
-                registry::register(&self.0);
+                registry::register(&self.0.cell);
             }
 
             /// Adds `amount`.
             #[inline(always)]
             pub fn add(&'static self, amount: $value) {
-                self.0.add(amount as u64);
+                self.0.cell.add(amount as u64);
             }
 
             /// Adds one.
             #[inline(always)]
             pub fn inc(&'static self) {
-                self.0.add(1);
+                self.0.cell.add(1);
             }
 
             /// The sum over all CPUs. Far slower than an update.
             pub fn get(&self) -> $value {
-                self.0.get() as $value
+                self.0.cell.get() as $value
             }
 
             /// Starts again from zero. An update made meanwhile counts either before or after.
             pub fn reset(&self) {
-                self.0.reset();
+                self.0.cell.reset();
             }
         }
 
         impl std::fmt::Debug for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                write!(f, "{}.{} = {}", self.0.text[0], self.0.text[1], self.get())
+                write!(f, "{}.{} = {}", self.0.cell.text[0], self.0.cell.text[1], self.get())
             }
         }
     };

@@ -50,6 +50,7 @@ impl Subnet {
             topology.ports().iter().flat_map(|port| port.lids()).map(|lid| u32::from(lid.0) / 64).collect();
         blocks.sort();
         blocks.dedup();
+        let highest = blocks.last().map_or(0, |&block| block as usize * 64 + 63);
         let top = |node: fabtop_model::NodeId| {
             usize::from(self.nodes[node.index()].table_top.unwrap_or(0).min(Lid::LAST_UNICAST))
         };
@@ -65,6 +66,9 @@ impl Subnet {
             let table = &mut tables[node.index()];
             let Ok(entries) = reply else { return table.damaged = true };
             let end = (first + 64).min(top(node) + 1);
+            if table.ports.is_empty() {
+                table.ports.reserve_exact(highest.min(top(node)) + 1);
+            }
             table.ports.resize(table.ports.len().max(end), NO_ROUTE);
             table.ports[first..end].copy_from_slice(&entries[..end - first]);
         });

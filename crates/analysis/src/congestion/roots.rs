@@ -97,6 +97,10 @@ fn deadlocks(loads: &Loads) -> Vec<Root> {
     fabtop_routing::cycles(&still.iter().map(waits_for).collect::<Vec<_>>()).into_iter().map(root).collect()
 }
 
+fn slow_own_node(inputs: &[PortId]) -> impl Iterator<Item = Root> {
+    inputs.iter().map(|&port| Root::new(port, Cause::SlowReceiver, Confidence::Low))
+}
+
 struct Switch<'a> {
     loads: &'a Loads,
     id: NodeId,
@@ -140,6 +144,18 @@ impl<'a> Switch<'a> {
         outputs
     }
 
+    /// A TofuD router also delivers to its own node, by ports that have no counters.
+    fn has_own_node(&self) -> bool {
+        tofu::is_router(&self.loads.topology[self.id].id)
+    }
+
+    /// Whether the stalled inputs bring more than all outputs carry away, the `passing` ones aside.
+    fn keeps_traffic(&self, passing: &[PortId]) -> bool {
+        let sent = |&port: &PortId| self.loads.sent(port);
+        let leaving: f64 = self.outputs.iter().filter(|port| !passing.contains(port)).map(sent).sum();
+        self.has_own_node() && leaving < (1.0 - 2.0 * SAME_FLOW) * self.inputs.iter().map(sent).sum::<f64>()
+    }
+
     /// Adds this switch's roots. Returns an unread port by which the stalls seem to go on.
     fn judge(&self, roots: &mut Vec<Root>) -> Option<PortId> {
         let loads = self.loads;
@@ -147,6 +163,7 @@ impl<'a> Switch<'a> {
             self.outputs.iter().copied().filter(|&port| loads.is_full(port) && self.is_fed(port)).collect();
         full.sort_by(|&a, &b| loads.used(b).total_cmp(&loads.used(a)));
         let passing = self.passing_through(&full);
+        let keeps_traffic = self.keeps_traffic(&passing);
         let mut explaining: Vec<PortId> =
             self.outputs.iter().copied().filter(|&port| loads.is_stalled(port)).collect();
         let unexplained = |explaining: &[PortId]| {
@@ -164,7 +181,7 @@ impl<'a> Switch<'a> {
             .filter(|port| !passing.contains(port))
             .chain(full.iter().filter(|port| passing.contains(port)))
         {
-            let needed = unexplained(&explaining).iter().any(|&input| loads.feeds(input, port));
+            let needed = !keeps_traffic && unexplained(&explaining).iter().any(|&input| loads.feeds(input, port));
             if needed || !passing.contains(&port) && loads.used(port) + loads.stall(port) >= backlogged {
                 let certain =
                     needed && loads[port].stall.is_some() && (full.len() == 1 || !passing.contains(&port));
@@ -180,6 +197,10 @@ impl<'a> Switch<'a> {
         chosen.iter_mut().for_each(|root| root.rivals = rivals.clone());
         self.group_uplinks(&mut chosen);
         roots.extend(chosen);
+        if keeps_traffic {
+            roots.extend(slow_own_node(&self.inputs));
+            return None;
+        }
         self.guess(&unexplained(&explaining), roots)
     }
 
@@ -223,14 +244,15 @@ impl<'a> Switch<'a> {
             outputs.get(1).is_none_or(|&second| loads.used(port) - loads.used(second) > 0.5 * loads.stall(worst))
         };
         let to_host = unread.iter().copied().find(|&port| !topology.leads_to_switch(port));
+        // An input that is never idle would leave no idle time to an output that it waits for.
+        let never_idle = loads.used(worst) + loads.stall(worst) >= loads.thresholds.full;
+        if self.has_own_node() && to_host.is_none() && (never_idle || busy.is_none()) {
+            roots.extend(slow_own_node(inputs));
+            return None;
+        }
         let root = match (busy, to_host) {
             (Some(port), _) if clear(port) => Root::new(port, Cause::Burst, Confidence::Medium),
             (_, Some(port)) => Root::new(port, Cause::SlowReceiver, Confidence::Low),
-            // A TofuD router also delivers to its own node, by ports that have no counters.
-            _ if tofu::is_router(&topology[self.id].id) => {
-                roots.extend(inputs.iter().map(|&port| Root::new(port, Cause::SlowReceiver, Confidence::Low)));
-                return None;
-            }
             (Some(port), _) => Root::new(port, Cause::Burst, Confidence::Low),
             _ => return unread.first().copied(),
         };

@@ -129,6 +129,7 @@ pub fn routes() {
 }
 
 pub fn large() {
+    ["minhop", "updn"].into_iter().for_each(|engine| drop(routing(36, engine)));
     let lab = routing(36, "ftree");
     std::fs::write(
         lab.path("topology"),
@@ -137,9 +138,13 @@ pub fn large() {
     .unwrap();
     std::fs::write(lab.path("tables"), with(lab.command(BINARY), "routes --format lfts").output().unwrap().stdout)
         .unwrap();
-    for line in
-        ["discover --json", "counters --fabric --json", "diagnose --duration 2s", "diagnose topology tables"]
-    {
+    for line in [
+        "discover --json",
+        "counters --fabric --json",
+        "diagnose --duration 2s --skip credit-loop,route-unreachable,route-imbalance",
+        "diagnose --duration 2s",
+        "diagnose topology tables",
+    ] {
         let timing = timed(&with(lab.command(BINARY), line));
         println!("11,664 hosts, {line}: {:.2} s and {:.0} MB", timing.seconds, timing.megabytes);
     }

@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub struct Records {
-    /// By the quoted name in the file.
-    nodes: FxHashMap<Box<str>, NodeId>,
+    /// Nodes by the quoted name in the file: a kind and a GUID, as nearly all are, or anything else.
+    by_guid: FxHashMap<(Kind, Guid), NodeId>,
+    by_name: FxHashMap<Box<str>, NodeId>,
     defined: usize,
     current: Option<NodeId>,
     preamble: Preamble,
@@ -65,16 +66,17 @@ fn address(text: &str) -> (Option<Lid>, u8) {
 
 impl Records {
     fn node(&mut self, name: &str, content: &mut Content) -> NodeId {
-        self.nodes.get(name).copied().unwrap_or_else(|| {
-            let kinds = [("S-", Kind::Switch), ("H-", Kind::Adapter), ("R-", Kind::Router)];
-            let named = kinds.iter().find_map(|&(start, kind)| {
-                Some((kind, Identity::Guid(Guid(hex(name.strip_prefix(start)?.get(..16)?)?))))
-            });
-            let (kind, id) = named.unwrap_or_else(|| (Kind::Adapter, Identity::Named(name.into())));
-            let node = content.topology.add_node(id, kind);
-            self.nodes.insert(name.into(), node);
-            node
-        })
+        let kinds = [("S-", Kind::Switch), ("H-", Kind::Adapter), ("R-", Kind::Router)];
+        let spelled =
+            kinds.iter().find_map(|&(start, kind)| Some((kind, Guid(hex(name.strip_prefix(start)?.get(..16)?)?))));
+        let add = || match spelled {
+            Some((kind, guid)) => content.topology.add_node(guid.into(), kind),
+            None => content.topology.add_node(Identity::Named(name.into()), Kind::Adapter),
+        };
+        match spelled.filter(|_| name.len() == "S-".len() + 16) {
+            Some(key) => *self.by_guid.entry(key).or_insert_with(add),
+            None => *self.by_name.entry(name.into()).or_insert_with(add),
+        }
     }
 
     fn define(&mut self, (kind, ports, rest): (Kind, u8, &str), content: &mut Content) -> Option<()> {
@@ -157,7 +159,7 @@ impl Reader for Records {
     }
 
     fn finish(&mut self, content: &mut Content) {
-        if let Some(missing @ 1..) = self.nodes.len().checked_sub(self.defined) {
+        if let Some(missing @ 1..) = (self.by_guid.len() + self.by_name.len()).checked_sub(self.defined) {
             content.complain(format!(
                 "the dump is cut or damaged: it lacks the records of {} that its cables lead to",
                 count(missing, "node")
