@@ -30,17 +30,13 @@ const TEXT: &str = "text/plain; charset=utf-8";
 
 type Reply = Response<Full<Chain<Bytes, Bytes>>>;
 
-#[allow(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, but the other provider is a far heavier C build"
-)]
 pub fn tls(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(certificate)
         .and_then(Iterator::collect)
         .with_context(|| format!("cannot read PEM certificates from {}", certificate.display()))?;
     let key = PrivateKeyDer::from_pem_file(key)
         .with_context(|| format!("cannot read a PEM key from {}", key.display()))?;
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key)
