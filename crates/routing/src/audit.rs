@@ -6,7 +6,7 @@ use crate::graph::{FAR, Graph};
 use crate::walk::{self, End, Exits};
 use fabtop_model::{Lid, NodeId, PortId, Topology};
 use rayon::prelude::*;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// Routes that fail at one switch in one way.
 #[derive(Clone, Debug)]
@@ -243,25 +243,24 @@ impl Part {
 
     fn loops(&self, topology: &Topology) -> Vec<Loop> {
         let lanes = self.lane_turns.iter().map(|turn| usize::from(turn.1.max(turn.3)) + 1).max().unwrap_or(1);
-        let mut edges = vec![Vec::new(); self.turns.len() * lanes];
-        for &(from, held, to, wanted) in &self.lane_turns {
-            edges[from.index() * lanes + usize::from(held)].push(to.index() * lanes + usize::from(wanted));
-        }
-        for port in topology.port_ids().filter(|_| self.lane_turns.is_empty()) {
-            let taken = |&next: &PortId| self.turns[port.index()].has(topology[next].number);
-            edges[port.index()].extend(
-                topology
-                    .far_node(port)
-                    .into_iter()
-                    .flat_map(|far| topology[far].ports())
-                    .filter(taken)
-                    .map(PortId::index),
-            );
-        }
-        edges.iter_mut().for_each(|successors| successors.sort());
+        let cycles = if self.lane_turns.is_empty() {
+            crate::cycles(self.turns.len(), |port| {
+                let outputs =
+                    topology.far_node(PortId(port as u32)).into_iter().flat_map(|far| topology[far].ports());
+                outputs.filter(move |&next| self.turns[port].has(topology[next].number)).map(PortId::index)
+            })
+        } else {
+            let vertex = |port: PortId, lane: u8| port.index() * lanes + usize::from(lane);
+            let edges: BTreeSet<(usize, usize)> = self
+                .lane_turns
+                .iter()
+                .map(|&(from, held, to, wanted)| (vertex(from, held), vertex(to, wanted)))
+                .collect();
+            crate::cycles(self.turns.len() * lanes, |from| edges.range((from, 0)..(from + 1, 0)).map(|edge| edge.1))
+        };
         let hops = |cycle: Vec<usize>| {
             cycle.into_iter().map(|vertex| (PortId((vertex / lanes) as u32), (vertex % lanes) as u8)).collect()
         };
-        crate::cycles(&edges).into_iter().map(|cycle| Loop { hops: hops(cycle) }).collect()
+        cycles.into_iter().map(|cycle| Loop { hops: hops(cycle) }).collect()
     }
 }

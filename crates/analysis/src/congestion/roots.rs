@@ -86,15 +86,16 @@ fn deadlocks(loads: &Loads) -> Vec<Root> {
         .filter(|&port| loads.stall(port) >= STANDSTILL && loads.used(port) < 0.02)
         .collect();
     let places: BTreeMap<PortId, usize> = still.iter().copied().zip(0..).collect();
-    let waits_for = |&port: &PortId| {
+    let waits_for = |at: usize| {
+        let (port, places) = (still[at], &places);
         let outputs = loads.topology.far_node(port).into_iter().flat_map(|far| loads.topology[far].ports());
-        outputs.filter_map(|output| places.get(&output).copied().filter(|_| loads.feeds(port, output))).collect()
+        outputs.filter_map(move |output| places.get(&output).copied().filter(|_| loads.feeds(port, output)))
     };
     let root = |cycle: Vec<usize>| {
         let fellows: Vec<PortId> = cycle.into_iter().map(|at| still[at]).collect();
         Root { fellows: fellows.clone(), ..Root::new(fellows[0], Cause::Deadlock, Confidence::High) }
     };
-    fabtop_routing::cycles(&still.iter().map(waits_for).collect::<Vec<_>>()).into_iter().map(root).collect()
+    fabtop_routing::cycles(still.len(), waits_for).into_iter().map(root).collect()
 }
 
 fn slow_own_node(inputs: &[PortId]) -> impl Iterator<Item = Root> {
