@@ -150,6 +150,11 @@ impl Topology {
         Some(self[self[port].peer?].node)
     }
 
+    /// The ports of the node that `port` leads to: where what it sends can go next.
+    pub fn far_ports(&self, port: PortId) -> impl Iterator<Item = PortId> + '_ {
+        self.far_node(port).into_iter().flat_map(|far| self[far].ports())
+    }
+
     pub fn leads_to_switch(&self, port: PortId) -> bool {
         self.far_node(port).is_some_and(|node| self[node].is_switch())
     }

@@ -245,8 +245,7 @@ impl Part {
         let lanes = self.lane_turns.iter().map(|turn| usize::from(turn.1.max(turn.3)) + 1).max().unwrap_or(1);
         let cycles = if self.lane_turns.is_empty() {
             crate::cycles(self.turns.len(), |port| {
-                let outputs =
-                    topology.far_node(PortId(port as u32)).into_iter().flat_map(|far| topology[far].ports());
+                let outputs = topology.far_ports(PortId(port as u32));
                 outputs.filter(move |&next| self.turns[port].has(topology[next].number)).map(PortId::index)
             })
         } else {

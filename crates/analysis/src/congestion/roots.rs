@@ -88,7 +88,7 @@ fn deadlocks(loads: &Loads) -> Vec<Root> {
     let places: BTreeMap<PortId, usize> = still.iter().copied().zip(0..).collect();
     let waits_for = |at: usize| {
         let (port, places) = (still[at], &places);
-        let outputs = loads.topology.far_node(port).into_iter().flat_map(|far| loads.topology[far].ports());
+        let outputs = loads.topology.far_ports(port);
         outputs.filter_map(move |output| places.get(&output).copied().filter(|_| loads.feeds(port, output)))
     };
     let root = |cycle: Vec<usize>| {
@@ -229,12 +229,8 @@ impl<'a> Switch<'a> {
         outputs.sort_by(|&a, &b| loads.used(b).total_cmp(&loads.used(a)));
         let unread: Vec<PortId> = outputs.iter().copied().filter(|&port| loads[port].stall.is_none()).collect();
         let backlog_beyond = |&&port: &&PortId| {
-            let mut beyond = topology
-                .far_node(port)
-                .filter(|&far| topology[far].is_switch())
-                .into_iter()
-                .flat_map(|far| topology[far].ports());
-            beyond.any(|next| (loads.is_stalled(next) || loads.is_full(next)) && loads.feeds(port, next))
+            let backlogged = |next| (loads.is_stalled(next) || loads.is_full(next)) && loads.feeds(port, next);
+            topology.leads_to_switch(port) && topology.far_ports(port).any(backlogged)
         };
         if let Some(&port) = unread.iter().find(backlog_beyond) {
             return Some(port);
