@@ -3,7 +3,7 @@
 
 use fabtop_infiniband::client::{Client, Received, Settings, Transport};
 use fabtop_infiniband::wire::{DATA, Mad};
-use fabtop_model::{Frame, Source};
+use fabtop_model::{Frame, Collector};
 use std::time::Duration;
 
 struct Liar(std::vec::IntoIter<u8>, Vec<Mad>);
@@ -26,9 +26,9 @@ impl Transport for Liar {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let client = Client::new(Box::new(Liar(Vec::from(bytes).into_iter(), Vec::new())), Settings::default());
     let survey =
-        fabtop_infiniband::Survey { managers: true, tables: true, partitions: true, lanes: true, follow: true };
+        fabtop_infiniband::DiscoveryOptions { needs: fabtop_model::Needs { counters: true, managers: true, routes: true, partitions: true, lane_waits: true }, follow: true };
     let Ok(mut fabric) = fabtop_infiniband::Fabric::discover(client, survey) else { return };
-    let (mut frame, mut diagnosis) = (Frame::default(), fabtop_analysis::Diagnosis::default());
+    let (mut frame, mut diagnosis) = (Frame::default(), fabtop_checks::Diagnosis::default());
     for _ in 0..2 {
         fabric.read(&mut frame, &mut Vec::new());
         diagnosis.push(&frame);

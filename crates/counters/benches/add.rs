@@ -19,18 +19,37 @@ static METRIKEN: metriken::Counter = metriken::Counter::new();
 
 /// Builds `add.c` against the shared library, and loads it.
 fn from_c() -> impl Fn(&str) -> extern "C" fn(u64) {
-    let (source, built) =
-        (env!("CARGO_MANIFEST_DIR"), std::env::current_exe().unwrap().parent().unwrap().display().to_string());
+    let (source, built) = (
+        env!("CARGO_MANIFEST_DIR"),
+        std::env::current_exe()
+            .unwrap()
+            .parent()
+            .unwrap()
+            .display()
+            .to_string(),
+    );
     let line = format!(
         "cc -O2 -shared -fPIC -o {built}/add.so -I{source}/include {source}/benches/add.c $(pkg-config --cflags --libs libdazzle-1.0) {built}/libfabtop_counters.so"
     );
-    assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &line])
+            .status()
+            .unwrap()
+            .success()
+    );
     // SAFETY: the library was just built, and its functions have this signature.
-    let library =
-        unsafe { libc::dlopen(CString::new(format!("{built}/add.so")).unwrap().as_ptr(), libc::RTLD_NOW) };
+    let library = unsafe {
+        libc::dlopen(
+            CString::new(format!("{built}/add.so")).unwrap().as_ptr(),
+            libc::RTLD_NOW,
+        )
+    };
     assert!(!library.is_null());
     // SAFETY: as above.
-    move |name| unsafe { std::mem::transmute(libc::dlsym(library, CString::new(name).unwrap().as_ptr())) }
+    move |name| unsafe {
+        std::mem::transmute(libc::dlsym(library, CString::new(name).unwrap().as_ptr()))
+    }
 }
 
 fn plain(times: u64) {
@@ -42,21 +61,36 @@ fn plain(times: u64) {
 
 fn sharded(times: u64) {
     // SAFETY: it has no preconditions.
-    (0..times).for_each(|_| _ = SHARDS[unsafe { libc::sched_getcpu() } as usize % 1024].0.fetch_add(1, Relaxed));
+    (0..times).for_each(|_| {
+        _ = SHARDS[unsafe { libc::sched_getcpu() } as usize % 1024]
+            .0
+            .fetch_add(1, Relaxed)
+    });
 }
 
 fn main() {
-    let (c, client) = (from_c(), prometheus_client::metrics::counter::Counter::<u64>::default());
+    let (c, client) = (
+        from_c(),
+        prometheus_client::metrics::counter::Counter::<u64>::default(),
+    );
     let [c_plain, c_ours, dazzle] = ["add_plain", "add_ours", "add_dazzle"].map(c);
     let loops: [(&str, &(dyn Fn(u64) + Sync)); 9] = [
         ("Private plain add, Rust", &plain),
         ("Private plain add, C", &|times| c_plain(times)),
-        ("**fabtop, Rust**", &|times| (0..times).for_each(|_| OURS.inc())),
+        ("**fabtop, Rust**", &|times| {
+            (0..times).for_each(|_| OURS.inc())
+        }),
         ("**fabtop, C**", &|times| c_ours(times)),
-        ("One shared atomic", &|times| (0..times).for_each(|_| _ = SHARDS[0].0.fetch_add(1, Relaxed))),
+        ("One shared atomic", &|times| {
+            (0..times).for_each(|_| _ = SHARDS[0].0.fetch_add(1, Relaxed))
+        }),
         ("Atomic for each CPU", &sharded),
-        ("prometheus-client", &|times| (0..times).for_each(|_| _ = client.inc())),
-        ("metriken", &|times| (0..times).for_each(|_| _ = METRIKEN.increment())),
+        ("prometheus-client", &|times| {
+            (0..times).for_each(|_| _ = client.inc())
+        }),
+        ("metriken", &|times| {
+            (0..times).for_each(|_| _ = METRIKEN.increment())
+        }),
         ("libdazzle (not exact)", &|times| dazzle(times)),
     ];
     println!("| ns for each add | 1 thread | 2 threads | 16 threads |\n|---|---|---|---|");

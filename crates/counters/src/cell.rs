@@ -96,7 +96,12 @@ impl Cell {
         let ready = cpu < self.rows.load(Acquire) as usize || self.reserve(cpu);
         #[cfg(target_arch = "x86_64")]
         crate::rseq::register_thread(self.rseq_offset.load(Relaxed));
-        if ready { self.word(cpu * ROW_BYTES + ROW_BYTES / 2) } else { &self.spilled }.fetch_add(amount, Relaxed);
+        if ready {
+            self.word(cpu * ROW_BYTES + ROW_BYTES / 2)
+        } else {
+            &self.spilled
+        }
+        .fetch_add(amount, Relaxed);
     }
 
     /// Puts memory behind the rows up to this CPU's, so that no later write can fault.
@@ -105,9 +110,14 @@ impl Cell {
         if self.slot.load(Acquire).is_null() && !self.exhausted.load(Relaxed) {
             registry::register(self);
         }
-        let (slot, wanted) = (self.slot.load(Acquire), (cpu + 1).next_multiple_of(ROWS_IN_PAGE));
+        let (slot, wanted) = (
+            self.slot.load(Acquire),
+            (cpu + 1).next_multiple_of(ROWS_IN_PAGE),
+        );
         let mut pages = (self.rows.load(Relaxed) as usize..wanted).step_by(ROWS_IN_PAGE);
-        if self.exhausted.load(Relaxed) || !pages.all(|row| segment::commit(slot.wrapping_add(row * ROW_BYTES))) {
+        if self.exhausted.load(Relaxed)
+            || !pages.all(|row| segment::commit(slot.wrapping_add(row * ROW_BYTES)))
+        {
             self.exhausted.store(true, Relaxed);
             return false;
         }
@@ -126,24 +136,31 @@ impl Cell {
 
     fn sum(&self) -> u64 {
         let halves = 0..2 * self.rows.load(Acquire) as usize;
-        halves.fold(0, |sum: u64, half| sum.wrapping_add(self.word(half * ROW_BYTES / 2).load(Relaxed)))
+        halves.fold(0, |sum: u64, half| {
+            sum.wrapping_add(self.word(half * ROW_BYTES / 2).load(Relaxed))
+        })
     }
 
     fn baseline(&self) -> Option<&AtomicU64> {
         // SAFETY: as in `reserve`.
-        (!self.slot.load(Acquire).is_null())
-            .then(|| unsafe { AtomicU64::from_ptr(self.record.load(Relaxed).add(record::BASELINE).cast()) })
+        (!self.slot.load(Acquire).is_null()).then(|| unsafe {
+            AtomicU64::from_ptr(self.record.load(Relaxed).add(record::BASELINE).cast())
+        })
     }
 
     pub fn get(&self) -> u64 {
         // The baseline comes first, so that a reset meanwhile cannot take the result below zero.
         let baseline = self.baseline().map_or(0, |baseline| baseline.load(Acquire));
-        self.sum().wrapping_sub(baseline).wrapping_add(self.spilled.load(Relaxed))
+        self.sum()
+            .wrapping_sub(baseline)
+            .wrapping_add(self.spilled.load(Relaxed))
     }
 
     /// Only its own CPU may write a slot, so a reset notes the sum and zeroes nothing.
     pub fn reset(&self) {
         self.spilled.store(0, Relaxed);
-        self.baseline().into_iter().for_each(|baseline| baseline.store(self.sum(), Release));
+        self.baseline()
+            .into_iter()
+            .for_each(|baseline| baseline.store(self.sum(), Release));
     }
 }

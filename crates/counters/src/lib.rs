@@ -35,8 +35,14 @@ macro_rules! shared_methods {
     ($type:ident, $value:ty, $gauge:literal) => {
         impl $type {
             /// Makes one at run time. It lasts as long as the process. `unit` may be empty.
-            pub fn new(category: &str, name: &str, description: &str, unit: &str) -> &'static $type {
-                let text = [category, name, description, unit].map(|text| &*Box::<str>::leak(text.into()));
+            pub fn new(
+                category: &str,
+                name: &str,
+                description: &str,
+                unit: &str,
+            ) -> &'static $type {
+                let text =
+                    [category, name, description, unit].map(|text| &*Box::<str>::leak(text.into()));
                 let made = Box::leak(Box::new($type::__unregistered(text)));
                 made.__register();
                 made
@@ -77,7 +83,13 @@ macro_rules! shared_methods {
 
         impl std::fmt::Debug for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                write!(f, "{}.{} = {}", self.0.cell.text[0], self.0.cell.text[1], self.get())
+                write!(
+                    f,
+                    "{}.{} = {}",
+                    self.0.cell.text[0],
+                    self.0.cell.text[1],
+                    self.get()
+                )
             }
         }
     };

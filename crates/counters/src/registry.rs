@@ -32,7 +32,12 @@ const NO_SIGNALS: libc::sigset_t = unsafe { std::mem::zeroed() };
 static REGISTRY: Registry = Registry {
     locked: AtomicBool::new(false),
 
-    state: UnsafeCell::new(State { first: None, last: None, segment: None, signal_mask: NO_SIGNALS }),
+    state: UnsafeCell::new(State {
+        first: None,
+        last: None,
+        segment: None,
+        signal_mask: NO_SIGNALS,
+    }),
 };
 
 extern "C" fn lock() {
@@ -71,7 +76,9 @@ fn with_state(change: impl FnOnce(&mut State)) {
 impl State {
     fn cells(&self) -> impl Iterator<Item = &'static Cell> + use<> {
         // SAFETY: only cells that last for ever are linked.
-        std::iter::successors(self.first, |cell| unsafe { cell.next.load(Relaxed).as_ref() })
+        std::iter::successors(self.first, |cell| unsafe {
+            cell.next.load(Relaxed).as_ref()
+        })
     }
 }
 
@@ -94,7 +101,11 @@ pub fn keep_loaded(address: *const c_void) {
     unsafe {
         let mut library: libc::Dl_info = std::mem::zeroed();
         if libc::dladdr(address, &mut library) != 0
-            && libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE).is_null()
+            && libc::dlopen(
+                library.dli_fname,
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            )
+            .is_null()
         {
             libc::dlerror();
         }
@@ -132,11 +143,10 @@ pub fn register(cell: &'static Cell) {
         });
         if !cell.registered.swap(true, Relaxed) {
             cell.place(segment.append(cell));
-            state
-                .last
-                .replace(cell)
-                .into_iter()
-                .for_each(|last| last.next.store(std::ptr::from_ref(cell).cast_mut(), Relaxed));
+            state.last.replace(cell).into_iter().for_each(|last| {
+                last.next
+                    .store(std::ptr::from_ref(cell).cast_mut(), Relaxed)
+            });
             state.first.get_or_insert(cell);
         }
     });

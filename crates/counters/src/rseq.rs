@@ -33,9 +33,13 @@ fn own_offset() -> isize {
 pub fn offset() -> isize {
     // SAFETY: where these symbols exist, they are constants of these types.
     unsafe {
-        let [size, offset] =
-            [c"__rseq_size", c"__rseq_offset"].map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
-        if size.is_null() || offset.is_null() || *size.cast::<u32>() == 0 { own_offset() } else { *offset.cast() }
+        let [size, offset] = [c"__rseq_size", c"__rseq_offset"]
+            .map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        if size.is_null() || offset.is_null() || *size.cast::<u32>() == 0 {
+            own_offset()
+        } else {
+            *offset.cast()
+        }
     }
 }
 
@@ -49,7 +53,13 @@ pub fn register_thread(offset: isize) {
         if offset == own_offset() && cpu.read_volatile() == UNREGISTERED {
             let errno = *libc::__errno_location();
             // A signal handler may have registered meanwhile.
-            if libc::syscall(libc::SYS_rseq, thread.wrapping_offset(offset), 32, 0, SIGNATURE) != 0
+            if libc::syscall(
+                libc::SYS_rseq,
+                thread.wrapping_offset(offset),
+                32,
+                0,
+                SIGNATURE,
+            ) != 0
                 && cpu.read_volatile() < 0
             {
                 cpu.write_volatile(REFUSED);

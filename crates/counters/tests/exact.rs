@@ -40,16 +40,23 @@ fn nothing_is_lost() {
             std::thread::yield_now();
         }
         (0..EACH).for_each(|_| HITS.inc());
-        assert!(cfg!(not(target_arch = "x86_64")) || !take_rseq(), "the thread was never registered");
+        assert!(
+            cfg!(not(target_arch = "x86_64")) || !take_rseq(),
+            "the thread was never registered"
+        );
     };
     // SAFETY: the handler only counts, and the threads are joined only after the last call that names them.
     unsafe {
         libc::signal(libc::SIGUSR1, on_signal as *const () as usize);
-        let threads: Vec<_> = (0..THREADS).map(|thread| std::thread::spawn(move || count(thread))).collect();
+        let threads: Vec<_> = (0..THREADS)
+            .map(|thread| std::thread::spawn(move || count(thread)))
+            .collect();
         READY.wait();
         let mut allowed: libc::cpu_set_t = std::mem::zeroed();
         libc::sched_getaffinity(0, size_of_val(&allowed), &mut allowed);
-        let mut cpus = (0..1024).filter(|&cpu| libc::CPU_ISSET(cpu, &allowed)).cycle();
+        let mut cpus = (0..1024)
+            .filter(|&cpu| libc::CPU_ISSET(cpu, &allowed))
+            .cycle();
         while threads.iter().any(|thread| !thread.is_finished()) {
             for thread in threads.iter().filter(|thread| !thread.is_finished()) {
                 let mut one: libc::cpu_set_t = std::mem::zeroed();
@@ -59,7 +66,9 @@ fn nothing_is_lost() {
             }
             cpus.next();
         }
-        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        threads
+            .into_iter()
+            .for_each(|thread| thread.join().unwrap());
     }
 
     assert_eq!(HITS.get(), THREADS * EACH + IN_HANDLERS.load(Relaxed));
@@ -76,7 +85,10 @@ fn nothing_is_lost_with_our_own_registration_the_fallback_or_both() {
             .env("WITHOUT_RSEQ", without)
             .output()
             .unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{without}: {output:?}");
+        assert!(
+            String::from_utf8_lossy(&output.stdout).contains("1 passed"),
+            "{without}: {output:?}"
+        );
     }
 }
 
@@ -89,7 +101,16 @@ fn gauges_resets_and_many_counters_work() {
     LEVEL.reset();
     LEVEL.inc();
     assert_eq!(format!("{LEVEL:?}"), "test.level = 1");
-    let many: Vec<&Counter> = (0..70_000).map(|n| Counter::new("test", &format!("n{n}"), "", "")).collect();
-    many.iter().zip(0..).step_by(999).for_each(|(counter, n)| counter.add(n));
-    assert!(many.iter().zip(0..).all(|(counter, n)| counter.get() == if n % 999 == 0 { n } else { 0 }));
+    let many: Vec<&Counter> = (0..70_000)
+        .map(|n| Counter::new("test", &format!("n{n}"), "", ""))
+        .collect();
+    many.iter()
+        .zip(0..)
+        .step_by(999)
+        .for_each(|(counter, n)| counter.add(n));
+    assert!(
+        many.iter()
+            .zip(0..)
+            .all(|(counter, n)| counter.get() == if n % 999 == 0 { n } else { 0 })
+    );
 }

@@ -2,7 +2,7 @@
 
 use crate::input::{self, Input};
 use anyhow::{Context, Result, anyhow, bail};
-use fabtop_analysis::{Config, Options};
+use fabtop_checks::{Config, Options};
 use fabtop_model::{Check, time};
 use std::path::PathBuf;
 use std::process::Command;
@@ -35,18 +35,29 @@ pub fn tick(text: &str) -> Result<f64, String> {
 
 impl CheckArgs {
     pub fn wants(&self, checks: &[Check]) -> bool {
-        let options = Options { only: self.only.clone(), skip: self.skip.clone(), ..Options::default() };
+        let options = Options {
+            only: self.only.clone(),
+            skip: self.skip.clone(),
+            ..Options::default()
+        };
         checks.iter().any(|&check| options.wants(check))
     }
 
     pub fn options(&self, input: &mut Input) -> Result<Options> {
         let config = self.config.as_ref().map_or(Ok(Config::default()), |path| {
-            let config: Config =
-                toml::from_str(&input::read_text(path)?).with_context(|| path.display().to_string())?;
-            config.validate().map(|()| config).map_err(|rule| anyhow!("{}: {rule}", path.display()))
+            let config: Config = toml::from_str(&input::read_text(path)?)
+                .with_context(|| path.display().to_string())?;
+            config
+                .validate()
+                .map(|()| config)
+                .map_err(|rule| anyhow!("{}: {rule}", path.display()))
         })?;
         let mut plan = input::stored(&self.expect, None, None, &mut input.problems)?;
-        plan.cables.extend(plan.sources.iter().flat_map(|source| source.topology().cables()));
+        plan.cables.extend(
+            plan.sources
+                .iter()
+                .flat_map(|source| source.topology().cables()),
+        );
         if plan.cables.is_empty()
             && let Some(path) = self.expect.first()
         {
@@ -80,7 +91,13 @@ pub fn hosts_of_job(id: &str) -> Result<String> {
         Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
             .filter(|hosts| !hosts.is_empty() && hosts != "None assigned")
     };
-    let hosts = ask("squeue", &["--format=%N"])
-        .or_else(|| ask("sacct", &["--allocations", "--parsable2", "--format=NodeList"]));
-    hosts.with_context(|| format!("neither squeue nor sacct gave the hosts of job {id}; name them with --nodes"))
+    let hosts = ask("squeue", &["--format=%N"]).or_else(|| {
+        ask(
+            "sacct",
+            &["--allocations", "--parsable2", "--format=NodeList"],
+        )
+    });
+    hosts.with_context(|| {
+        format!("neither squeue nor sacct gave the hosts of job {id}; name them with --nodes")
+    })
 }

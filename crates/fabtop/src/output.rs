@@ -22,7 +22,11 @@ pub fn colour() -> bool {
 
 /// A closed standard error must not end the run.
 pub fn warn(message: impl std::fmt::Display) {
-    let lines: Vec<String> = message.to_string().lines().map(|line| printable(line).into_owned()).collect();
+    let lines: Vec<String> = message
+        .to_string()
+        .lines()
+        .map(|line| printable(line).into_owned())
+        .collect();
     let _ = writeln!(io::stderr(), "fabtop: {}", lines.join("\n  "));
 }
 
@@ -30,7 +34,9 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let kind = error
         .downcast_ref::<io::Error>()
         .map(io::Error::kind)
-        .or(error.downcast_ref::<serde_json::Error>().and_then(serde_json::Error::io_error_kind));
+        .or(error
+            .downcast_ref::<serde_json::Error>()
+            .and_then(serde_json::Error::io_error_kind));
     kind == Some(io::ErrorKind::BrokenPipe)
 }
 

@@ -12,7 +12,11 @@ pub fn catch_signals() -> std::io::Result<()> {
     static CAUGHT: AtomicBool = AtomicBool::new(false);
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
         .into_iter()
-        .take(if CAUGHT.swap(true, Ordering::Relaxed) { 0 } else { 3 })
+        .take(if CAUGHT.swap(true, Ordering::Relaxed) {
+            0
+        } else {
+            3
+        })
     {
         signal_hook::flag::register_conditional_default(signal, STOP.clone())?;
         signal_hook::flag::register(signal, STOP.clone())?;
@@ -58,7 +62,13 @@ pub struct Clock {
 impl Clock {
     pub fn new(interval: Duration, duration: Option<Duration>) -> Clock {
         let next = Instant::now();
-        Clock { next, interval, end: duration.map(|duration| next + duration), first: true, missed: 0 }
+        Clock {
+            next,
+            interval,
+            end: duration.map(|duration| next + duration),
+            first: true,
+            missed: 0,
+        }
     }
 
     /// After the first, readings fall on whole multiples of the interval, and so at the same time on every node.
@@ -74,7 +84,10 @@ impl Clock {
 
     /// For a caller that does its own waiting: the time to the first deadline that is still ahead.
     pub fn until_next(&mut self) -> Duration {
-        self.interval - Duration::from_nanos((self.next.elapsed().as_nanos() % self.interval.as_nanos()) as u64)
+        self.interval
+            - Duration::from_nanos(
+                (self.next.elapsed().as_nanos() % self.interval.as_nanos()) as u64,
+            )
     }
 
     /// Waits for the next reading's time. The first is now, and the last is at the end of the duration.

@@ -20,20 +20,32 @@ pub struct Lab {
 }
 
 fn shim() -> PathBuf {
-    let candidates =
-        fs::read_dir("/usr/lib").unwrap().flatten().map(|entry| entry.path().join("umad2sim/libumad2sim.so"));
-    candidates.into_iter().find(|path| path.exists()).expect("libumad2sim0 is not installed; run scripts/test")
+    let candidates = fs::read_dir("/usr/lib")
+        .unwrap()
+        .flatten()
+        .map(|entry| entry.path().join("umad2sim/libumad2sim.so"));
+    candidates
+        .into_iter()
+        .find(|path| path.exists())
+        .expect("libumad2sim0 is not installed; run scripts/test")
 }
 
 impl Lab {
     /// A fabric with no subnet manager.
     pub fn unmanaged(net: &str) -> Lab {
-        let folder = tempfile::Builder::new().prefix("fabtop-lab-").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("fabtop-lab-")
+            .tempdir()
+            .unwrap();
         fs::write(folder.path().join("net"), net).unwrap();
         let ports = |line: &str| {
-            ["Switch", "Ca", "Hca", "Rt"]
-                .iter()
-                .find_map(|kind| line.strip_prefix(kind)?.split_whitespace().next()?.parse::<usize>().ok())
+            ["Switch", "Ca", "Hca", "Rt"].iter().find_map(|kind| {
+                line.strip_prefix(kind)?
+                    .split_whitespace()
+                    .next()?
+                    .parse::<usize>()
+                    .ok()
+            })
         };
         let sizes: Vec<usize> = net.lines().filter_map(ports).collect();
         let mut command = Command::new("ibsim");
@@ -51,7 +63,11 @@ impl Lab {
         command
             .stdout(File::create(folder.path().join("ibsim.out")).unwrap())
             .stderr(File::create(folder.path().join("ibsim.err")).unwrap());
-        let mut lab = Lab { managers: Vec::new(), simulator: Daemon::start(&mut command), folder };
+        let mut lab = Lab {
+            managers: Vec::new(),
+            simulator: Daemon::start(&mut command),
+            folder,
+        };
         eventually("ibsim's prompt", || lab.read("ibsim.out").ends_with(PROMPT));
         // It answers only once its sockets are bound.
         lab.console("");
@@ -66,24 +82,54 @@ impl Lab {
     }
 
     pub fn manage(&mut self, engine: &str, arguments: &[&str]) {
-        let log = self
-            .start_manager(None, &[&["-R", &format!("{engine},no_fallback"), "-D", "0x43"], arguments].concat());
+        let log = self.start_manager(
+            None,
+            &[
+                &["-R", &format!("{engine},no_fallback"), "-D", "0x43"],
+                arguments,
+            ]
+            .concat(),
+        );
         eventually("SUBNET UP", || {
-            assert!(!self.read(&log).contains("No routing engine able"), "{engine} refused the fabric");
+            assert!(
+                !self.read(&log).contains("No routing engine able"),
+                "{engine} refused the fabric"
+            );
             self.read(&log).contains("SUBNET UP")
         });
     }
 
     /// Returns the name of its log.
     pub fn start_manager(&mut self, host: Option<&str>, arguments: &[&str]) -> String {
-        let (log, cache) =
-            (format!("opensm-{}.log", host.unwrap_or("first")), format!("cache-{}", host.unwrap_or("first")));
+        let (log, cache) = (
+            format!("opensm-{}.log", host.unwrap_or("first")),
+            format!("cache-{}", host.unwrap_or("first")),
+        );
         fs::create_dir_all(self.path(&cache)).unwrap();
         fs::write(self.path(&log), "").unwrap();
         let mut command = self.command("opensm");
-        command.args(["-F", "/dev/null", "-f", &log, "-d2", "-s0", "--dump_files_dir", "."]).args(arguments);
-        command.env("OSM_TMP_DIR", ".").env("OSM_CACHE_DIR", cache).envs(host.map(|host| ("SIM_HOST", host)));
-        self.managers.push(Daemon::start(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())));
+        command
+            .args([
+                "-F",
+                "/dev/null",
+                "-f",
+                &log,
+                "-d2",
+                "-s0",
+                "--dump_files_dir",
+                ".",
+            ])
+            .args(arguments);
+        command
+            .env("OSM_TMP_DIR", ".")
+            .env("OSM_CACHE_DIR", cache)
+            .envs(host.map(|host| ("SIM_HOST", host)));
+        self.managers.push(Daemon::start(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null()),
+        ));
         log
     }
 

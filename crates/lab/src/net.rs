@@ -16,11 +16,22 @@ struct Net {
 impl Net {
     fn cable(&mut self, a: &str, b: &str) {
         let numbers = [a, b].map(|name| self.peers.get(name).map_or(0, Vec::len) + 1);
-        for (near, far, own, theirs) in [(a, b, numbers[0], numbers[1]), (b, a, numbers[1], numbers[0])] {
+        for (near, far, own, theirs) in [
+            (a, b, numbers[0], numbers[1]),
+            (b, a, numbers[1], numbers[0]),
+        ] {
             if own == 1 {
-                if near.starts_with("host") { &mut self.hosts } else { &mut self.switches }.push(near.into());
+                if near.starts_with("host") {
+                    &mut self.hosts
+                } else {
+                    &mut self.switches
+                }
+                .push(near.into());
             }
-            self.peers.entry(near.into()).or_default().push((far.into(), theirs));
+            self.peers
+                .entry(near.into())
+                .or_default()
+                .push((far.into(), theirs));
         }
     }
 
@@ -36,16 +47,31 @@ impl Net {
     }
 
     fn text(&self) -> String {
-        let hosts = self.hosts.iter().zip((FIRST_HOST..).step_by(2)).map(|node| ("Ca", node));
+        let hosts = self
+            .hosts
+            .iter()
+            .zip((FIRST_HOST..).step_by(2))
+            .map(|node| ("Ca", node));
         let mut text = String::new();
-        for (kind, (name, guid)) in
-            hosts.chain(self.switches.iter().zip(FIRST_SWITCH..).map(|node| ("Switch", node)))
-        {
-            writeln!(text, "\n{}guid={guid:#x}\n{kind} {} \"{name}\"", kind.to_lowercase(), self.peers[name].len())
-                .unwrap();
-            self.peers[name].iter().zip(1..).for_each(|((far, theirs), own)| {
-                writeln!(text, "[{own}] \"{far}\"[{theirs}] # lid 0 4xHDR").unwrap()
-            });
+        for (kind, (name, guid)) in hosts.chain(
+            self.switches
+                .iter()
+                .zip(FIRST_SWITCH..)
+                .map(|node| ("Switch", node)),
+        ) {
+            writeln!(
+                text,
+                "\n{}guid={guid:#x}\n{kind} {} \"{name}\"",
+                kind.to_lowercase(),
+                self.peers[name].len()
+            )
+            .unwrap();
+            self.peers[name]
+                .iter()
+                .zip(1..)
+                .for_each(|((far, theirs), own)| {
+                    writeln!(text, "[{own}] \"{far}\"[{theirs}] # lid 0 4xHDR").unwrap()
+                });
         }
         text
     }
@@ -60,7 +86,10 @@ pub fn fat_tree(radix: usize, levels: usize) -> String {
     for pod in (0..radix).filter(|_| levels == 3) {
         net.pod(&format!("{pod}-"), half, half);
         (0..half * half).for_each(|core| {
-            net.cable(&format!("spine{pod}-{}", core / half), &format!("core{}-{}", core / half, core % half))
+            net.cable(
+                &format!("spine{pod}-{}", core / half),
+                &format!("core{}-{}", core / half, core % half),
+            )
         });
     }
     net.text()
@@ -68,10 +97,13 @@ pub fn fat_tree(radix: usize, levels: usize) -> String {
 
 /// With one host on each switch. `y` of 1 makes a ring.
 pub fn torus(x: usize, y: usize) -> String {
-    let (mut net, name) = (Net::default(), |i: usize, j: usize| format!("sw{}-{}", i % x, j % y));
+    let (mut net, name) = (Net::default(), |i: usize, j: usize| {
+        format!("sw{}-{}", i % x, j % y)
+    });
     (0..x * y).for_each(|at| net.add_hosts(&name(at / y, at % y), 1));
     for (right, up) in [(1, 0), (0, 1)].into_iter().take(if y > 1 { 2 } else { 1 }) {
-        (0..x * y).for_each(|at| net.cable(&name(at / y, at % y), &name(at / y + right, at % y + up)));
+        (0..x * y)
+            .for_each(|at| net.cable(&name(at / y, at % y), &name(at / y + right, at % y + up)));
     }
     net.text()
 }
@@ -80,8 +112,12 @@ pub fn dragonfly(groups: usize, radix: usize) -> String {
     let (mut net, half) = (Net::default(), radix / 2);
     (0..groups).for_each(|group| net.pod(&format!("{group}-"), half, half));
     for (a, b) in (0..groups).flat_map(|a| (a + 1..groups).map(move |b| (a, b))) {
-        (0..half * (half / (groups - 1)))
-            .for_each(|link| net.cable(&format!("spine{a}-{}", link % half), &format!("spine{b}-{}", link % half)));
+        (0..half * (half / (groups - 1))).for_each(|link| {
+            net.cable(
+                &format!("spine{a}-{}", link % half),
+                &format!("spine{b}-{}", link % half),
+            )
+        });
     }
     net.text()
 }

@@ -9,11 +9,9 @@ pub struct Daemon(pub Child);
 
 impl Daemon {
     pub fn start(command: &mut Command) -> Daemon {
-        Daemon(
-            command
-                .spawn()
-                .unwrap_or_else(|error| panic!("{:?}: {error}; run scripts/test", command.get_program())),
-        )
+        Daemon(command.spawn().unwrap_or_else(|error| {
+            panic!("{:?}: {error}; run scripts/test", command.get_program())
+        }))
     }
 
     pub fn signal(&self, signal: i32) {
@@ -39,13 +37,22 @@ impl Drop for Daemon {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(240), "gave up waiting for {what}");
-        std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(250)));
+        assert!(
+            start.elapsed() < Duration::from_secs(240),
+            "gave up waiting for {what}"
+        );
+        std::thread::sleep(
+            (start.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(250)),
+        );
     }
 }
 
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,24 +66,40 @@ pub struct Timing {
 pub fn timed(command: &Command) -> Timing {
     let report = tempfile::NamedTempFile::new().unwrap();
     let mut outer = Command::new("/usr/bin/time");
-    outer.args(["-q", "-f", "%U %S %M", "-o"]).arg(report.path()).arg("env");
+    outer
+        .args(["-q", "-f", "%U %S %M", "-o"])
+        .arg(report.path())
+        .arg("env");
     outer.args(
-        command.get_envs().filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display()))),
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display()))),
     );
     outer
         .arg(command.get_program())
         .args(command.get_args())
         .current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
     let start = Instant::now();
-    let status = outer.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+    let status = outer
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status()
+        .unwrap();
     let seconds = start.elapsed().as_secs_f64();
-    assert!(![Some(2), Some(101), Some(127)].contains(&status.code()), "{command:?} failed");
+    assert!(
+        ![Some(2), Some(101), Some(127)].contains(&status.code()),
+        "{command:?} failed"
+    );
     let figures: Vec<f64> = std::fs::read_to_string(report.path())
         .unwrap()
         .split_whitespace()
         .filter_map(|word| word.parse().ok())
         .collect();
-    Timing { seconds, cpu_seconds: figures[0] + figures[1], megabytes: figures[2] * 1024.0 / 1e6 }
+    Timing {
+        seconds,
+        cpu_seconds: figures[0] + figures[1],
+        megabytes: figures[2] * 1024.0 / 1e6,
+    }
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

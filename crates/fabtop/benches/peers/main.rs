@@ -16,7 +16,9 @@ pub fn with(mut command: Command, line: &str) -> Command {
 
 /// The median time and the highest memory of each command, run in turn.
 pub fn in_turn<const N: usize>(rounds: usize, commands: [Command; N]) -> [Timing; N] {
-    let runs: Vec<[Timing; N]> = (0..rounds).map(|_| commands.each_ref().map(timed)).collect();
+    let runs: Vec<[Timing; N]> = (0..rounds)
+        .map(|_| commands.each_ref().map(timed))
+        .collect();
     std::array::from_fn(|at| {
         let of = |figure: fn(&Timing) -> f64| runs.iter().map(move |run| figure(&run[at]));
         Timing {
@@ -53,7 +55,10 @@ fn main() {
         ("soak", running::soak),
         ("sizing", running::sizing),
     ];
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     if wanted == ["--inside-lab"] {
         return lab::sweeps();
     }

@@ -10,28 +10,47 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 fn start(program: &str, folder: &Path, line: &str) -> Daemon {
-    Daemon::start(with(Command::new(program), line).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()))
+    Daemon::start(
+        with(Command::new(program), line)
+            .current_dir(folder)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null()),
+    )
 }
 
 /// CPU seconds, in ticks of 10 ms, and resident megabytes.
 fn cost(process: &Daemon) -> (f64, f64) {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.0.id())).unwrap();
-    let fields: Vec<f64> =
-        stat.rsplit_once(") ").unwrap().1.split(' ').map(|field| field.parse().unwrap_or(0.0)).collect();
+    let fields: Vec<f64> = stat
+        .rsplit_once(") ")
+        .unwrap()
+        .1
+        .split(' ')
+        .map(|field| field.parse().unwrap_or(0.0))
+        .collect();
     ((fields[11] + fields[12]) / 100.0, fields[21] * 4096.0 / 1e6)
 }
 
 /// Returns the response's length.
 fn fetch(port: u16, route: &str) -> u64 {
-    let Ok(mut stream) = std::net::TcpStream::connect(("127.0.0.1", port)) else { return 0 };
-    stream.write_all(format!("GET {route} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
+    let Ok(mut stream) = std::net::TcpStream::connect(("127.0.0.1", port)) else {
+        return 0;
+    };
+    stream
+        .write_all(format!("GET {route} HTTP/1.0\r\n\r\n").as_bytes())
+        .unwrap();
     let mut buffer = vec![0; 1 << 18];
-    std::iter::from_fn(|| stream.read(&mut buffer).ok().filter(|&length| length > 0)).sum::<usize>() as u64
+    std::iter::from_fn(|| stream.read(&mut buffer).ok().filter(|&length| length > 0)).sum::<usize>()
+        as u64
 }
 
 pub fn recorder() {
     let Some(root) = nine_devices() else { return };
-    let recorder = start(BINARY, root.path(), "record --root . --interval 100ms -o run");
+    let recorder = start(
+        BINARY,
+        root.path(),
+        "record --root . --interval 100ms -o run",
+    );
     for minute in 1..=8 {
         std::thread::sleep(Duration::from_secs(60));
         println!(
@@ -51,7 +70,11 @@ pub fn store() {
     };
     std::fs::write(folder.path().join("busy.toml"), "topology = 'fat-tree:16,8,8'\nslots = 300\n[[traffic]]\nrate = 0.5\n[[traffic]]\npattern = 'incast'\ncount = 8").unwrap();
     for seconds in [2000, 20_000] {
-        fabtop(&format!("record --sim busy.toml --duration {seconds}s -o run{seconds}")).output().unwrap();
+        fabtop(&format!(
+            "record --sim busy.toml --duration {seconds}s -o run{seconds}"
+        ))
+        .output()
+        .unwrap();
         let [timing] = in_turn(3, [fabtop(&format!("diagnose run{seconds}"))]);
         println!(
             "Diagnosing {seconds} readings of 512 congested ports: {:.1} million port readings a second, {:.0} MB",
@@ -69,8 +92,14 @@ pub fn store() {
             .map(|entry| entry.unwrap().metadata().unwrap().len())
             .sum::<u64>()
     };
-    let (stored, table) =
-        (size("ports") + size("topology"), fabtop("counters run2000 --format csv").output().unwrap().stdout.len());
+    let (stored, table) = (
+        size("ports") + size("topology"),
+        fabtop("counters run2000 --format csv")
+            .output()
+            .unwrap()
+            .stdout
+            .len(),
+    );
     println!(
         "Stored in {stored} bytes against {table} as a counter table: {:.1}x smaller",
         table as f64 / stored as f64
@@ -81,20 +110,40 @@ pub fn store() {
 fn large_frame() -> Frame {
     let topology = std::sync::Arc::new(fabtop_sim::build::topology("fat-tree3:36,36").unwrap());
     let set = CounterSet::new(
-        fabtop_infiniband::performance::FIELDS.map(|field| catalogue::counter(field.0).wide()).into(),
+        fabtop_infiniband::performance::FIELDS
+            .map(|field| catalogue::counter(field.0).wide())
+            .into(),
     );
     let layout = Layout::new(
         topology.clone(),
-        topology.links().flat_map(|(a, b)| [a, b]).map(|port| (Subject::Port(port), set.clone())),
+        topology
+            .links()
+            .flat_map(|(a, b)| [a, b])
+            .map(|port| (Subject::Port(port), set.clone())),
     );
     let mut frame = Frame::empty(layout, fabtop_model::time::now());
-    (0..frame.values.len()).for_each(|slot| frame.set(slot, if slot % 22 < 5 { 123_456_789_012_345 } else { 0 }));
+    (0..frame.values.len()).for_each(|slot| {
+        frame.set(
+            slot,
+            if slot % 22 < 5 {
+                123_456_789_012_345
+            } else {
+                0
+            },
+        )
+    });
     frame
 }
 
 pub fn scrapes() {
-    let (Some(root), ports) = (nine_devices(), [free_port(), free_port(), free_port()]) else { return };
-    let ours = start(BINARY, root.path(), &format!("serve --root . --listen 127.0.0.1:{}", ports[0]));
+    let (Some(root), ports) = (nine_devices(), [free_port(), free_port(), free_port()]) else {
+        return;
+    };
+    let ours = start(
+        BINARY,
+        root.path(),
+        &format!("serve --root . --listen 127.0.0.1:{}", ports[0]),
+    );
     let theirs = start(
         "prometheus-node-exporter",
         root.path(),
@@ -123,14 +172,27 @@ pub fn scrapes() {
     let (frame, mut exporter) = (large_frame(), fabtop_prometheus::Exporter::default());
     let mut recorder = fabtop_store::Recorder::create(
         &root.path().join("large"),
-        fabtop_store::Manifest { host: "n".into(), ..Default::default() },
+        fabtop_store::Manifest {
+            host: "n".into(),
+            ..Default::default()
+        },
         Default::default(),
     )
     .unwrap();
-    recorder.push(&frame).and_then(|()| recorder.finish(0)).unwrap();
-    let server = start(BINARY, root.path(), &format!("serve large --listen 127.0.0.1:{}", ports[2]));
+    recorder
+        .push(&frame)
+        .and_then(|()| recorder.finish(0))
+        .unwrap();
+    let server = start(
+        BINARY,
+        root.path(),
+        &format!("serve large --listen 127.0.0.1:{}", ports[2]),
+    );
     eventually("the server", || fetch(ports[2], "/metrics") > 0);
-    let (render, send) = (time(5, || drop(exporter.render(&frame))), time(5, || _ = fetch(ports[2], "/metrics")));
+    let (render, send) = (
+        time(5, || drop(exporter.render(&frame))),
+        time(5, || _ = fetch(ports[2], "/metrics")),
+    );
     println!(
         "{} ports: {render:.3} s to render and {send:.3} s to send {} bytes, in {:.0} MB",
         frame.times.len(),
@@ -140,12 +202,26 @@ pub fn scrapes() {
 }
 
 pub fn soak() {
-    let (Some(root), port, began) = (nine_devices(), free_port(), Instant::now()) else { return };
-    let server = start(BINARY, root.path(), &format!("serve --root . --sim incast --listen 127.0.0.1:{port}"));
+    let (Some(root), port, began) = (nine_devices(), free_port(), Instant::now()) else {
+        return;
+    };
+    let server = start(
+        BINARY,
+        root.path(),
+        &format!("serve --root . --sim incast --listen 127.0.0.1:{port}"),
+    );
     eventually("the server", || fetch(port, "/metrics") > 0);
     std::thread::scope(|scope| {
-        for route in
-            ["/metrics", "/metrics", "/metrics", "/api/v1/map", "/api/v1/findings"].into_iter().cycle().take(50)
+        for route in [
+            "/metrics",
+            "/metrics",
+            "/metrics",
+            "/api/v1/map",
+            "/api/v1/findings",
+        ]
+        .into_iter()
+        .cycle()
+        .take(50)
         {
             scope.spawn(move || {
                 while began.elapsed().as_secs() < 600 {
@@ -155,9 +231,18 @@ pub fn soak() {
             });
         }
         let memory: Vec<String> = (0..10)
-            .map(|_| (std::thread::sleep(Duration::from_secs(60)), format!("{:.1}", cost(&server).1)).1)
+            .map(|_| {
+                (
+                    std::thread::sleep(Duration::from_secs(60)),
+                    format!("{:.1}", cost(&server).1),
+                )
+                    .1
+            })
             .collect();
-        println!("With 50 clients, each asking once a second, megabytes at each minute: {}", memory.join(" "));
+        println!(
+            "With 50 clients, each asking once a second, megabytes at each minute: {}",
+            memory.join(" ")
+        );
     });
 }
 
@@ -168,7 +253,9 @@ pub fn sizing() {
     let prometheus = start(
         "prometheus",
         folder.path(),
-        &format!("--config.file=config --storage.tsdb.path=data --web.listen-address=127.0.0.1:{port}"),
+        &format!(
+            "--config.file=config --storage.tsdb.path=data --web.listen-address=127.0.0.1:{port}"
+        ),
     );
     eventually("Prometheus", || fetch(port, "/metrics") > 1000);
     let (idle, _agent) = (
@@ -181,10 +268,13 @@ pub fn sizing() {
     );
     let figure = |name: &str| {
         let text = String::from_utf8(
-            with(Command::new("curl"), &format!("-s --noproxy * http://127.0.0.1:{port}/metrics"))
-                .output()
-                .unwrap()
-                .stdout,
+            with(
+                Command::new("curl"),
+                &format!("-s --noproxy * http://127.0.0.1:{port}/metrics"),
+            )
+            .output()
+            .unwrap()
+            .stdout,
         )
         .unwrap();
         text.lines()
@@ -192,7 +282,12 @@ pub fn sizing() {
             .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
             .sum::<f64>()
     };
-    let progress = || (cost(&prometheus).0, figure("prometheus_tsdb_head_samples_appended_total"));
+    let progress = || {
+        (
+            cost(&prometheus).0,
+            figure("prometheus_tsdb_head_samples_appended_total"),
+        )
+    };
     eventually("two scrapes", || progress().1 > 300_000.0);
     let (before, _, after, series) = (
         progress(),

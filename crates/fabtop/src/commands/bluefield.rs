@@ -6,8 +6,8 @@ use fabtop_devices::bluefield::presets::{PRESETS, Preset};
 use fabtop_devices::bluefield::{Block, Kind, blocks};
 use fabtop_devices::{Local, Selection};
 use fabtop_model::text::{duration, listed, percent, scaled};
-use fabtop_model::{Frame, Source, Subject, Window, Windower};
-use fabtop_view::Table;
+use fabtop_model::{Collector, Frame, Subject, Window, Windower};
+use fabtop_terminal::Table;
 use serde_json::{Value, json};
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -63,8 +63,18 @@ enum Action {
 fn list(blocks: &[Block]) -> (Value, Vec<Table>) {
     let (mut table, mut rows) = (Table::new("BLOCK|KIND|>COUNTERS|STATE|EVENTS"), Vec::new());
     for block in blocks {
-        let (events, running) = (block.selected(), (block.kind != Kind::Register).then(|| block.is_running()));
-        let names = listed(events.iter().flatten().map(|event| &event.name).filter(|name| *name != "DISABLE"), 5);
+        let (events, running) = (
+            block.selected(),
+            (block.kind != Kind::Register).then(|| block.is_running()),
+        );
+        let names = listed(
+            events
+                .iter()
+                .flatten()
+                .map(|event| &event.name)
+                .filter(|name| *name != "DISABLE"),
+            5,
+        );
         table.row([
             block.name.clone(),
             format!("{:?}", block.kind).to_lowercase(),
@@ -79,9 +89,13 @@ fn list(blocks: &[Block]) -> (Value, Vec<Table>) {
 
 fn events(block: &Block) -> (Value, Vec<Table>) {
     let ((events, cut), mut table) = (block.events(), Table::new(">NUMBER|EVENT"));
-    events.iter().for_each(|event| table.row([format!("{:#x}", event.number), event.name.clone()]));
+    events
+        .iter()
+        .for_each(|event| table.row([format!("{:#x}", event.number), event.name.clone()]));
     if cut {
-        output::warn("the driver cuts this list at a page; an event that it hides can still be given by number");
+        output::warn(
+            "the driver cuts this list at a page; an event that it hides can still be given by number",
+        );
     }
     (json!({"events": events, "cut": cut}), vec![table])
 }
@@ -102,7 +116,9 @@ fn count(
         .map_err(Error::msg)?;
     pacing::catch_signals()?;
     let (mut windower, mut frame, mut found) = (Windower::default(), Frame::default(), Vec::new());
-    let applied = plans.iter().try_for_each(|(block, plan, _)| block.apply(plan));
+    let applied = plans
+        .iter()
+        .try_for_each(|(block, plan, _)| block.apply(plan));
     if applied.is_ok() {
         let (mut local, end) = (
             Local::open(Selection {
@@ -123,45 +139,85 @@ fn count(
         } else {
             block.apply(before)
         };
-        found.extend(restored.err().map(|why| fabtop_model::Problem::new(&block.name, why)));
+        found.extend(
+            restored
+                .err()
+                .map(|why| fabtop_model::Problem::new(&block.name, why)),
+        );
     }
     problems.extend(found);
     applied.map_err(Error::msg)?;
-    windower.window().cloned().context("the blocks could not be read")
+    windower
+        .window()
+        .cloned()
+        .context("the blocks could not be read")
 }
 
 fn figures(window: &Window, events: &[String], preset: Option<&Preset>) -> (Value, Vec<Table>) {
-    let (mut table, mut rows, mut rates) = (Table::new("BLOCK|EVENT|>COUNT|>PER SECOND"), Vec::new(), Vec::new());
+    let (mut table, mut rows, mut rates) = (
+        Table::new("BLOCK|EVENT|>COUNT|>PER SECOND"),
+        Vec::new(),
+        Vec::new(),
+    );
     for (at, owner) in window.layout.owners.iter().enumerate() {
-        let Subject::Block { name, .. } = &owner.subject else { continue };
-        for (slot, counter) in
-            owner.series().filter(|(_, counter)| preset.is_none() || events.contains(&counter.name))
+        let Subject::Block { name, .. } = &owner.subject else {
+            continue;
+        };
+        for (slot, counter) in owner
+            .series()
+            .filter(|(_, counter)| preset.is_none() || events.contains(&counter.name))
         {
             let (count, rate) = (window.delta(slot), window.rate(at, slot - owner.first));
-            table.row([name.clone(), counter.name.clone(), cell(count), cell(rate.map(|rate| scaled(rate, "")))]);
+            table.row([
+                name.clone(),
+                counter.name.clone(),
+                cell(count),
+                cell(rate.map(|rate| scaled(rate, ""))),
+            ]);
             rows.push(json!({"block": name, "event": counter.name, "count": count, "rate": rate}));
             rates.extend(rate.map(|rate| (&counter.name, rate)));
         }
     }
     let estimates = preset.map_or(Vec::new(), |preset| {
         preset.estimates(|event| {
-            Some(rates.iter().filter(|(name, _)| *name == event).map(|(_, rate)| rate))
-                .filter(|rates| rates.clone().count() == preset.blocks.len())
-                .map(Iterator::sum)
+            Some(
+                rates
+                    .iter()
+                    .filter(|(name, _)| *name == event)
+                    .map(|(_, rate)| rate),
+            )
+            .filter(|rates| rates.clone().count() == preset.blocks.len())
+            .map(Iterator::sum)
         })
     });
-    let mut derived = Table::new(&format!("ESTIMATE OVER {}|>VALUE|FORMULA", duration(window.duration())));
+    let mut derived = Table::new(&format!(
+        "ESTIMATE OVER {}|>VALUE|FORMULA",
+        duration(window.duration())
+    ));
     for estimate in &estimates {
         let value = estimate.value.map_or("unknown".into(), |value| {
-            if estimate.unit == "fraction" { percent(value) } else { scaled(value, "B/s") }
+            if estimate.unit == "fraction" {
+                percent(value)
+            } else {
+                scaled(value, "B/s")
+            }
         });
         derived.row([estimate.name.into(), value, estimate.formula.clone()]);
     }
-    (json!({"seconds": window.duration(), "counts": rows, "estimates": estimates}), vec![table, derived])
+    (
+        json!({"seconds": window.duration(), "counts": rows, "estimates": estimates}),
+        vec![table, derived],
+    )
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (selection, mut problems) = (Selection { root: args.root, ..Selection::default() }, Problems::default());
+    let (selection, mut problems) = (
+        Selection {
+            root: args.root,
+            ..Selection::default()
+        },
+        Problems::default(),
+    );
     let all = blocks(&selection);
     if all.is_empty() {
         bail!(
@@ -169,30 +225,45 @@ pub fn run(args: Args) -> Result<()> {
         );
     }
     let find = |name: &str| {
-        all.iter().find(|block| block.name == name).with_context(|| {
-            format!(
-                "there is no block {name}; the blocks are {}, and the presets {}",
-                listed(all.iter().map(|block| &block.name), 40),
-                PRESETS.join(", ")
-            )
-        })
+        all.iter()
+            .find(|block| block.name == name)
+            .with_context(|| {
+                format!(
+                    "there is no block {name}; the blocks are {}, and the presets {}",
+                    listed(all.iter().map(|block| &block.name), 40),
+                    PRESETS.join(", ")
+                )
+            })
     };
     let change = |name: &str, change: &dyn Fn(&Block) -> Result<(), String>| {
-        find(name).and_then(|block| change(block).map(|()| list(std::slice::from_ref(block))).map_err(Error::msg))
+        find(name).and_then(|block| {
+            change(block)
+                .map(|()| list(std::slice::from_ref(block)))
+                .map_err(Error::msg)
+        })
     };
     let (body, tables) = match args.action.unwrap_or(Action::List) {
         Action::List => list(&all),
         Action::Events { block } => events(find(&block)?),
-        Action::Program { block, events } => {
-            change(&block, &|block| block.apply(&block.plan(&events, args.force)?))?
-        }
+        Action::Program { block, events } => change(&block, &|block| {
+            block.apply(&block.plan(&events, args.force)?)
+        })?,
         Action::Start { block } => change(&block, &|block| block.start(args.force))?,
         Action::Stop { block } => change(&block, &Block::stop)?,
         Action::Clear { block } => change(&block, &Block::clear)?,
-        Action::CountClock { block, mask } => change(&block, &|block| block.set_count_clock(mask, args.force))?,
-        Action::Measure { what, events, duration } => {
-            let preset =
-                PRESETS.contains(&&*what).then(|| Preset::find(&what, &all)).transpose().map_err(Error::msg)?;
+        Action::CountClock { block, mask } => {
+            change(&block, &|block| block.set_count_clock(mask, args.force))?
+        }
+        Action::Measure {
+            what,
+            events,
+            duration,
+        } => {
+            let preset = PRESETS
+                .contains(&&*what)
+                .then(|| Preset::find(&what, &all))
+                .transpose()
+                .map_err(Error::msg)?;
             let (blocks, events) = preset.as_ref().map_or_else(
                 || find(&what).map(|block| (vec![block.clone()], events)),
                 |preset| Ok((preset.blocks.clone(), preset.events())),
@@ -201,7 +272,14 @@ pub fn run(args: Args) -> Result<()> {
                 bail!("name the events to count; `fabtop bluefield events {what}` lists them");
             }
             figures(
-                &count(&selection, &blocks, &events, args.force, duration, &mut problems)?,
+                &count(
+                    &selection,
+                    &blocks,
+                    &events,
+                    args.force,
+                    duration,
+                    &mut problems,
+                )?,
                 &events,
                 preset.as_ref(),
             )
@@ -220,5 +298,8 @@ pub fn run(args: Args) -> Result<()> {
             &mut out,
         );
     }
-    Ok(tables.iter().try_for_each(|table| table.write(&mut out)).and_then(|()| out.flush())?)
+    Ok(tables
+        .iter()
+        .try_for_each(|table| table.write(&mut out))
+        .and_then(|()| out.flush())?)
 }

@@ -1,11 +1,14 @@
-use crate::input::{Input, InputArgs, Need};
+use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use crate::pacing;
 use anyhow::{Error, Result, bail};
 use fabtop_formats::write::CounterTable;
 use fabtop_model::text::{bit_rate, matches, percent, scaled};
-use fabtop_model::{Change, Counter, Frame, Identity, Owner, Role, Subject, Unit, Window, Windower, time, tofu};
-use fabtop_view::Table;
+use fabtop_model::{
+    Change, Counter, Frame, Identity, Owner, Role, Subject, Unit, Window, Windower, time, tofu,
+};
+use fabtop_terminal::Table;
+use fabtop_topology::Lookup;
 use serde::Serialize;
 use std::io::Write;
 use std::time::Duration;
@@ -100,19 +103,24 @@ impl Reading<'_> {
                 node.and_then(|node| Some(node.local.as_ref()?.1.as_str())),
                 None,
             ),
-            Subject::Device { host, name } | Subject::Block { host, name } => {
-                (Some(Identity::Named(format!("{host}/{name}"))), Some(name.as_str()), None)
-            }
+            Subject::Device { host, name } | Subject::Block { host, name } => (
+                Some(Identity::Named(format!("{host}/{name}"))),
+                Some(name.as_str()),
+                None,
+            ),
             Subject::Process(process) => (None, None, Some(&**process)),
         };
-        let rate = self.window.and_then(|window| window.rate(at, slot - owner.first)).filter(|_| !counter.gauge);
+        let rate = self
+            .window
+            .and_then(|window| window.rate(at, slot - owner.first))
+            .filter(|_| !counter.is_gauge());
         let fraction = match counter.role {
-            Role::Stall | Role::LaneStall(_) => {
-                self.window.and_then(|window| window.stall(at, slot - owner.first, self.args.tick))
-            }
-            Role::SentBytes | Role::ReceivedBytes => {
-                rate.zip(port.and_then(|port| port.capacity())).map(|(rate, capacity)| rate / capacity)
-            }
+            Role::Stall | Role::LaneStall(_) => self
+                .window
+                .and_then(|window| window.stall(at, slot - owner.first, self.args.tick)),
+            Role::SentBytes | Role::ReceivedBytes => rate
+                .zip(port.and_then(|port| port.capacity()))
+                .map(|(rate, capacity)| rate / capacity),
             _ => None,
         };
         Some(Row {
@@ -130,12 +138,20 @@ impl Reading<'_> {
             },
             unit: counter.unit,
             saturated: counter.is_saturated(raw),
-            port_name: port.filter(|_| layout.source(owner) == "tofu").map(|port| tofu::port_name(port.number)),
+            port_name: port
+                .filter(|_| layout.source(owner) == "tofu")
+                .map(|port| tofu::port_name(port.number)),
             link_layer: port.map(|port| port.link_layer.name()),
-            gauge: counter.gauge,
+            gauge: counter.is_gauge(),
             description: &counter.help,
-            label: if self.args.json { String::new() } else { layout.label(owner) },
-            was_reset: self.window.is_some_and(|window| window.changes[slot] == Change::Reset),
+            label: if self.args.json {
+                String::new()
+            } else {
+                layout.label(owner)
+            },
+            was_reset: self
+                .window
+                .is_some_and(|window| window.changes[slot] == Change::Reset),
             device,
             process,
             rate,
@@ -145,18 +161,24 @@ impl Reading<'_> {
 
     fn rows(&self, owners: impl Fn(&Owner) -> bool) -> impl Iterator<Item = Row<'_>> {
         let patterns = &self.args.input.counter;
-        let wanted = |counter: &Counter| fabtop_model::catalogue::is_selected(patterns, &counter.name);
+        let wanted =
+            |counter: &Counter| fabtop_model::catalogue::is_selected(patterns, &counter.name);
         let of_owner = move |&at: &usize| {
             self.frame.layout.owners[at]
                 .series()
                 .filter(move |(_, counter)| wanted(counter))
                 .filter_map(move |(slot, counter)| self.row(at, slot, counter))
         };
-        self.owners.iter().filter(move |&&at| owners(&self.frame.layout.owners[at])).flat_map(of_owner)
+        self.owners
+            .iter()
+            .filter(move |&&at| owners(&self.frame.layout.owners[at]))
+            .flat_map(of_owner)
     }
 
     fn text(&self, out: &mut dyn Write) -> std::io::Result<()> {
-        let brief = self.window.filter(|_| self.args.interval.is_some() && self.args.input.counter.is_empty());
+        let brief = self
+            .window
+            .filter(|_| self.args.interval.is_some() && self.args.input.counter.is_empty());
         let mut ports = Table::new("PORT|>SENT|>RECEIVED|>USE|>STALL|ERRORS");
         for (window, &at) in self
             .owners
@@ -166,7 +188,9 @@ impl Reading<'_> {
         {
             let (load, errors) = (
                 window.load(at, self.args.tick),
-                window.errors(at).map(|(counter, rise)| format!("{} +{rise}", counter.name)),
+                window
+                    .errors(at)
+                    .map(|(counter, rise)| format!("{} +{rise}", counter.name)),
             );
             let label = window.layout.label(&window.layout.owners[at]);
             ports.row([
@@ -194,7 +218,11 @@ impl Reading<'_> {
                 ""
             };
             let rate = row.rate.map(|rate| {
-                if row.unit == Unit::Bytes { bit_rate(rate) } else { format!("{}/s", scaled(rate, "")) }
+                if row.unit == Unit::Bytes {
+                    bit_rate(rate)
+                } else {
+                    format!("{}/s", scaled(rate, ""))
+                }
             });
             table.row([
                 row.label,
@@ -206,8 +234,16 @@ impl Reading<'_> {
                 note.into(),
             ]);
         }
-        writeln!(out, "Input: {}, at {}", self.input.title(), time::rfc3339(self.frame.time))?;
-        ports.write(out).and_then(|()| table.write(out)).and_then(|()| out.flush())
+        writeln!(
+            out,
+            "Input: {}, at {}",
+            self.input.title(),
+            time::rfc3339(self.frame.time)
+        )?;
+        ports
+            .write(out)
+            .and_then(|()| table.write(out))
+            .and_then(|()| out.flush())
     }
 }
 
@@ -220,26 +256,50 @@ impl Serialize for Reading<'_> {
 impl Args {
     fn owners(&self, input: &Input, frame: &Frame) -> Result<Vec<usize>> {
         let topology = &frame.layout.topology;
-        let named = self.node.as_deref().map(|name| topology.resolve_part(name)).transpose().map_err(Error::msg)?;
+        let named = self
+            .node
+            .as_deref()
+            .map(|name| topology.resolve_part(name))
+            .transpose()
+            .map_err(Error::msg)?;
         let chosen = |owner: &Owner| match &owner.subject {
             &Subject::Port(port) => {
-                input.concerns(topology, port) && named.is_none_or(|part| part.covers(topology, port))
+                input.concerns(topology, port)
+                    && named.is_none_or(|part| part.covers(topology, port))
             }
             Subject::Process(process) => {
                 named.is_none()
-                    && (self.input.node_args.pid.is_empty() || self.input.node_args.pid.contains(&process.pid))
+                    && (self.input.node_args.pid.is_empty()
+                        || self.input.node_args.pid.contains(&process.pid))
             }
             Subject::Device { name, .. } | Subject::Block { name, .. } => {
                 self.node.as_ref().is_none_or(|node| matches(node, name))
             }
         };
-        Ok((0..frame.layout.owners.len()).filter(|&at| chosen(&frame.layout.owners[at])).collect())
+        Ok((0..frame.layout.owners.len())
+            .filter(|&at| chosen(&frame.layout.owners[at]))
+            .collect())
     }
 
-    fn print(&self, input: &Input, frame: &Frame, window: Option<&Window>, out: &mut dyn Write) -> Result<()> {
-        let reading = Reading { args: self, input, frame, window, owners: self.owners(input, frame)? };
+    fn print(
+        &self,
+        input: &Input,
+        frame: &Frame,
+        window: Option<&Window>,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let reading = Reading {
+            args: self,
+            input,
+            frame,
+            window,
+            owners: self.owners(input, frame)?,
+        };
         if self.json {
-            input.json(std::collections::BTreeMap::from([("counters", reading)]), out)
+            input.json(
+                std::collections::BTreeMap::from([("counters", reading)]),
+                out,
+            )
         } else {
             Ok(reading.text(out)?)
         }
@@ -254,36 +314,68 @@ pub fn run(args: Args) -> Result<()> {
         .flatten()
         .filter(|segment| !segment.live)
     {
-        let outcome = std::fs::remove_file(&segment.path)
-            .map_or_else(|error| format!("could not be removed: {error}"), |()| "removed".into());
+        let outcome = std::fs::remove_file(&segment.path).map_or_else(
+            |error| format!("could not be removed: {error}"),
+            |()| "removed".into(),
+        );
         output::warn(format_args!("{}: {outcome}", segment.path.display()));
     }
-    let mut input =
-        args.input.open(Need { duration: args.duration, patient: args.remove_stale, ..Need::default() })?;
-    let (mut out, mut table, mut windower, mut readings) =
-        (output::stdout(), CounterTable::default(), Windower::default(), 0);
-    let csv = args.format == "csv";
-    input.watch(args.interval.unwrap_or(Duration::from_secs(1)), args.duration, |frame, input| {
-        let window = windower.push(frame);
-        if csv {
-            table
-                .write(frame, &args.owners(input, frame)?, &args.input.counter, &mut out)
-                .and_then(|()| out.flush())?;
-        } else if args.interval.is_some() && window.is_some() {
-            args.print(input, frame, window, &mut out)?;
-        }
-        readings += 1;
-        Ok(if args.interval.is_some() { args.count.is_none_or(|count| readings <= count) } else { !input.live })
+    let mut input = args.input.open(OpenOptions {
+        duration: args.duration,
+        patient: args.remove_stale,
+        ..OpenOptions::default()
     })?;
+    let (mut out, mut table, mut windower, mut readings) = (
+        output::stdout(),
+        CounterTable::default(),
+        Windower::default(),
+        0,
+    );
+    let csv = args.format == "csv";
+    input.watch(
+        args.interval.unwrap_or(Duration::from_secs(1)),
+        args.duration,
+        |frame, input| {
+            let window = windower.push(frame);
+            if csv {
+                table
+                    .write(
+                        frame,
+                        &args.owners(input, frame)?,
+                        &args.input.counter,
+                        &mut out,
+                    )
+                    .and_then(|()| out.flush())?;
+            } else if args.interval.is_some() && window.is_some() {
+                args.print(input, frame, window, &mut out)?;
+            }
+            readings += 1;
+            Ok(if args.interval.is_some() {
+                args.count.is_none_or(|count| readings <= count)
+            } else {
+                !input.live
+            })
+        },
+    )?;
     let Some(last) = windower.last() else {
         bail!(
             "{} has no counters{}; add a counter table or a recording",
             input.name,
-            cell(args.input.since.or(args.input.until).map(|_| " in that time"))
+            cell(
+                args.input
+                    .since
+                    .or(args.input.until)
+                    .map(|_| " in that time")
+            )
         )
     };
     if !csv && (args.interval.is_none() || readings == 1) {
-        args.print(&input, last, windower.window().filter(|_| readings > 1), &mut out)?;
+        args.print(
+            &input,
+            last,
+            windower.window().filter(|_| readings > 1),
+            &mut out,
+        )?;
     }
     Ok(())
 }

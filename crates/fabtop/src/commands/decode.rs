@@ -3,7 +3,7 @@ use anyhow::{Context, Error, Result};
 use fabtop_infiniband::capture::{self, Flows, Packet};
 use fabtop_model::text::count;
 use fabtop_model::{Nanos, Problem, time};
-use fabtop_view::Table;
+use fabtop_terminal::Table;
 use serde_json::{Map, Value, json};
 use std::io::Write;
 use std::path::PathBuf;
@@ -28,7 +28,11 @@ fn object(number: u64, at: Nanos, packet: &Packet) -> Value {
     for (header, bytes) in &packet.headers {
         // JSON's numbers cannot be trusted with 64 bits.
         let value = |field: fabtop_infiniband::wire::Field| {
-            if field.1 == 64 { json!(format!("{:#018x}", field.get(bytes))) } else { json!(field.get(bytes)) }
+            if field.1 == 64 {
+                json!(format!("{:#018x}", field.get(bytes)))
+            } else {
+                json!(field.get(bytes))
+            }
         };
         object[header.name] = header
             .fields
@@ -37,25 +41,40 @@ fn object(number: u64, at: Nanos, packet: &Packet) -> Value {
             .collect::<Map<_, _>>()
             .into();
     }
-    packet.mad_name().into_iter().for_each(|name| object["mad"]["name"] = name.into());
-    packet.directed_route().into_iter().for_each(|(pointer, path)| {
-        object["directed_route"] = json!({"hop_pointer": pointer, "hop_count": path.len(), "path": path})
-    });
+    packet
+        .mad_name()
+        .into_iter()
+        .for_each(|name| object["mad"]["name"] = name.into());
+    packet
+        .directed_route()
+        .into_iter()
+        .for_each(|(pointer, path)| {
+            object["directed_route"] =
+                json!({"hop_pointer": pointer, "hop_count": path.len(), "path": path})
+        });
     object
 }
 
 fn line(number: u64, at: Nanos, packet: &Packet) -> String {
-    let what = packet.mad_name().unwrap_or_else(|| capture::opcode_name(packet.opcode()));
-    let route = packet
-        .directed_route()
-        .map(|(_, path)| path.iter().fold(" path 0".into(), |route: String, port| format!("{route},{port}")));
+    let what = packet
+        .mad_name()
+        .unwrap_or_else(|| capture::opcode_name(packet.opcode()));
+    let route = packet.directed_route().map(|(_, path)| {
+        path.iter().fold(" path 0".into(), |route: String, port| {
+            format!("{route},{port}")
+        })
+    });
     let flags = [
         (packet.is_nak(), " NAK"),
         (packet.tells_of_congestion(), " CONGESTION"),
         (packet.icrc_good == Some(false), " BAD-ICRC"),
         (packet.vcrc_good == Some(false), " BAD-VCRC"),
     ];
-    let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
+    let flags: String = flags
+        .iter()
+        .filter(|flag| flag.0)
+        .map(|flag| flag.1)
+        .collect();
     format!(
         "{number} {} {} > {} qp {:#x} psn {} {what}{} {} B{flags}",
         time::rfc3339(at),
@@ -69,10 +88,15 @@ fn line(number: u64, at: Nanos, packet: &Packet) -> String {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (mut out, mut flows, mut problems, mut number) = (output::stdout(), Flows::default(), Vec::new(), 0);
+    let (mut out, mut flows, mut problems, mut number) =
+        (output::stdout(), Flows::default(), Vec::new(), 0);
     for path in &args.files {
-        let (input, mut written, mut others) =
-            (fabtop_formats::open(path).with_context(|| format!("cannot read {}", path.display()))?, Ok(()), 0u64);
+        let (input, mut written, mut others) = (
+            fabtop_formats::open(path)
+                .with_context(|| format!("cannot read {}", path.display()))?,
+            Ok(()),
+            0u64,
+        );
         let cut = capture::read(input, |record| {
             number += 1;
             match record.packet {
@@ -94,7 +118,10 @@ pub fn run(args: Args) -> Result<()> {
         });
         written?;
         let passed = (others > 0).then(|| {
-            format!("passed over {}: not InfiniBand or RoCE, or cut within the headers", count(others, "packet"))
+            format!(
+                "passed over {}: not InfiniBand or RoCE, or cut within the headers",
+                count(others, "packet")
+            )
         });
         problems.extend(
             cut.map_err(Error::msg)
@@ -108,7 +135,9 @@ pub fn run(args: Args) -> Result<()> {
     let mut flows: Vec<_> = flows.0.into_iter().collect();
     flows.sort_by_key(|(key, flow)| (std::cmp::Reverse(flow.bytes), *key));
     let (mut table, mut rows) = (
-        Table::new("SOURCE|DESTINATION|>QP|>FROM QP|>PACKETS|>BYTES|>GAPS|>RESENT|>NAKS|>CONGESTION|>BAD CRC"),
+        Table::new(
+            "SOURCE|DESTINATION|>QP|>FROM QP|>PACKETS|>BYTES|>GAPS|>RESENT|>NAKS|>CONGESTION|>BAD CRC",
+        ),
         Vec::new(),
     );
     for ((source, destination, pair, from), flow) in flows {
@@ -133,8 +162,17 @@ pub fn run(args: Args) -> Result<()> {
             .chain(figures),
         );
         let mut row = json!(flow);
-        (row["source"], row["destination"], row["dest_qp"], row["source_qp"]) =
-            (source.to_string().into(), destination.to_string().into(), pair.into(), from.into());
+        (
+            row["source"],
+            row["destination"],
+            row["dest_qp"],
+            row["source_qp"],
+        ) = (
+            source.to_string().into(),
+            destination.to_string().into(),
+            pair.into(),
+            from.into(),
+        );
         rows.push(row);
     }
     if args.summary && args.json {

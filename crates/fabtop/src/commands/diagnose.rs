@@ -1,19 +1,28 @@
-use crate::input::{self, Input, InputArgs, Need};
+use crate::input::{self, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::{output, pacing};
 use anyhow::{Result, bail};
-use fabtop_analysis::Diagnosis;
-use fabtop_infiniband::Survey;
+use fabtop_checks::Diagnosis;
+use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::{Check, Frame, Severity};
-use fabtop_view::report::{self, Style};
+use fabtop_terminal::report::{self, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-const COUNTER_CHECKS: [Check; 5] =
-    [Check::CongestionRoot, Check::SlowHost, Check::LinkErrors, Check::LinkFlapping, Check::CounterSaturated];
-const ROUTE_CHECKS: [Check; 3] = [Check::CreditLoop, Check::RouteUnreachable, Check::RouteImbalance];
+const COUNTER_CHECKS: [Check; 5] = [
+    Check::CongestionRoot,
+    Check::SlowHost,
+    Check::LinkErrors,
+    Check::LinkFlapping,
+    Check::CounterSaturated,
+];
+const ROUTE_CHECKS: [Check; 3] = [
+    Check::CreditLoop,
+    Check::RouteUnreachable,
+    Check::RouteImbalance,
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,8 +69,10 @@ fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
     };
     let mut now = (*input.topology()).clone();
     now.managers = None;
-    let (now, mut combined) =
-        (Frame::empty(fabtop_model::Layout::new(now.into(), []), last.time), Frame::default());
+    let (now, mut combined) = (
+        Frame::empty(fabtop_model::Layout::new(now.into(), []), last.time),
+        Frame::default(),
+    );
     fabtop_model::Combiner::default().combine(&[&now, &last], &mut combined);
     Ok(combined)
 }
@@ -69,14 +80,17 @@ fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
 pub fn run(args: Args) -> Result<u8> {
     let checks = &args.checks;
     let tables = checks.wants(&ROUTE_CHECKS) || args.input.routing.as_deref() == Some("static");
-    let survey = Survey {
+    let survey = DiscoveryOptions {
         managers: checks.wants(&[Check::SubnetManager]),
         tables,
         partitions: checks.wants(&[Check::Partition]),
         lanes: checks.wants(&[Check::CongestionRoot]),
         follow: false,
     };
-    let mut input = args.input.open(Need { duration: args.duration, ..Need::of_fabric(survey) })?;
+    let mut input = args.input.open(OpenOptions {
+        duration: args.duration,
+        ..OpenOptions::of_fabric(survey)
+    })?;
     let mut diagnosis = Diagnosis::new(checks.options(&mut input)?);
     let mut board = input.board();
     board.whole_past = true;
@@ -85,8 +99,14 @@ pub fn run(args: Args) -> Result<u8> {
     }
     if !input.live || checks.wants(&COUNTER_CHECKS) || args.duration.is_some() {
         let duration = args.duration.unwrap_or(Duration::from_secs(5));
-        let bar = if input.live { ProgressBar::new(duration.as_millis() as u64) } else { ProgressBar::hidden() };
-        bar.set_style(ProgressStyle::with_template("watching {wide_bar} {percent}%")?);
+        let bar = if input.live {
+            ProgressBar::new(duration.as_millis() as u64)
+        } else {
+            ProgressBar::hidden()
+        };
+        bar.set_style(ProgressStyle::with_template(
+            "watching {wide_bar} {percent}%",
+        )?);
         input.watch(args.interval, Some(duration), |frame, _| {
             diagnosis
                 .push(frame)
@@ -98,38 +118,74 @@ pub fn run(args: Args) -> Result<u8> {
         })?;
         bar.finish_and_clear();
     }
-    if let Some(window) = input.source().differences().filter(|_| !diagnosis.has_window()) {
+    if let Some(window) = input
+        .source()
+        .differences()
+        .filter(|_| !diagnosis.has_window())
+    {
         diagnosis.push_window(&window);
         board.push(&window, checks.tick);
     }
     input.source().conclude();
     let topology = input.topology();
     if topology.nodes().is_empty() {
-        bail!("{} has no node or port to judge; add a topology or counters", input.name);
+        bail!(
+            "{} has no node or port to judge; add a topology or counters",
+            input.name
+        );
     }
-    let (report, mut out) = (std::sync::Arc::new(diagnosis.report(&topology)), output::stdout());
+    let (report, mut out) = (
+        std::sync::Arc::new(diagnosis.report(&topology)),
+        output::stdout(),
+    );
     if let Some(path) = &args.html {
         board.set_topology(&topology);
         board.report = report.clone();
-        output::save(path, |file| file.write_all(fabtop_view::page::standalone(&board).as_bytes()))?;
+        output::save(path, |file| {
+            file.write_all(fabtop_server::page::standalone(&board).as_bytes())
+        })?;
     }
     let printed = match args.json {
         true => input.json(&report, &mut out),
         false => input
             .heading(&mut out)
             .and_then(|()| {
-                report::write(&report, Style { colour: output::colour(), everything: args.all }, &mut out)
+                report::write(
+                    &report,
+                    Style {
+                        colour: output::colour(),
+                        everything: args.all,
+                    },
+                    &mut out,
+                )
             })
             .and_then(|()| out.flush())
             .map_err(Into::into),
     };
     // A reader that stops early must not turn a bad fabric into status 0.
-    printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-    if let Some(skipped) = report.skipped.iter().find(|skipped| checks.only.contains(&skipped.check)) {
+    printed.or_else(|error| {
+        if output::is_closed_pipe(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })?;
+    if let Some(skipped) = report
+        .skipped
+        .iter()
+        .find(|skipped| checks.only.contains(&skipped.check))
+    {
         bail!("{} could not run: {}", skipped.check.name(), skipped.reason);
     }
     let least = [Severity::Info, Severity::Warning, Severity::Critical]
         .into_iter()
         .find(|severity| severity.name() == args.fail_on);
-    Ok(least.is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least)).into())
+    Ok(least
+        .is_some_and(|least| {
+            report
+                .findings
+                .iter()
+                .any(|finding| finding.severity >= least)
+        })
+        .into())
 }

@@ -1,12 +1,14 @@
-use crate::input::{Input, InputArgs, Need};
+use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::{Error, Result};
 use fabtop_formats::write;
-use fabtop_infiniband::Survey;
-use fabtop_model::shape::Shape;
+use fabtop_infiniband::DiscoveryOptions;
+use fabtop_model::Shape;
 use fabtop_model::text::{count, matches};
 use fabtop_model::{NodeId, PortId, Topology};
-use fabtop_view::Table;
+use fabtop_terminal::Table;
+use fabtop_topology::Lookup;
+use fabtop_topology::shape;
 use serde_json::{Value, json};
 use std::io::Write;
 use std::time::Duration;
@@ -43,7 +45,12 @@ pub struct Args {
     #[arg(long, value_name = "NODE")]
     node: Option<String>,
     /// Only adapters whose name within their host fits, as in mlx5_0 or 'mlx5_*'
-    #[arg(long, value_name = "PATTERN", value_delimiter = ',', visible_alias = "rail")]
+    #[arg(
+        long,
+        value_name = "PATTERN",
+        value_delimiter = ',',
+        visible_alias = "rail"
+    )]
     adapter: Vec<String>,
     /// Print JSON
     #[arg(long)]
@@ -60,12 +67,17 @@ struct Selection {
 
 pub fn run(args: Args) -> Result<()> {
     let everything = !(args.switches || args.hosts || args.links || args.managers);
-    let mut input = args.input.open(Need::of_fabric(Survey {
+    let mut input = args.input.open(OpenOptions::of_fabric(DiscoveryOptions {
         managers: args.format == Format::Text && (everything || args.managers),
-        ..Survey::default()
+        ..DiscoveryOptions::default()
     }))?;
     let (topology, mut out) = (input.topology(), output::stdout());
-    let named = args.node.as_deref().map(|name| topology.resolve_part(name)).transpose().map_err(Error::msg)?;
+    let named = args
+        .node
+        .as_deref()
+        .map(|name| topology.resolve_part(name))
+        .transpose()
+        .map_err(Error::msg)?;
     let on_rail = |port| {
         args.adapter.is_empty()
             || topology
@@ -74,7 +86,9 @@ pub fn run(args: Args) -> Result<()> {
                 .is_some_and(|(_, rail)| args.adapter.iter().any(|pattern| matches(pattern, rail)))
     };
     let chosen = |port: PortId| {
-        on_rail(port) && input.concerns(&topology, port) && named.is_none_or(|part| part.covers(&topology, port))
+        on_rail(port)
+            && input.concerns(&topology, port)
+            && named.is_none_or(|part| part.covers(&topology, port))
     };
     match args.format {
         Format::Ibnetdiscover => write::ibnetdiscover(&topology, &mut out)?,
@@ -86,21 +100,32 @@ pub fn run(args: Args) -> Result<()> {
             )),
         },
         Format::Dot => {
-            let mut diagnosis = fabtop_analysis::Diagnosis::default();
-            input.watch(Duration::from_secs(1), Some(Duration::from_secs(1)), |frame, _| {
-                diagnosis.push(frame);
-                Ok(true)
-            })?;
+            let mut diagnosis = fabtop_checks::Diagnosis::default();
+            input.watch(
+                Duration::from_secs(1),
+                Some(Duration::from_secs(1)),
+                |frame, _| {
+                    diagnosis.push(frame);
+                    Ok(true)
+                },
+            )?;
             write::dot(&topology, &diagnosis.report(&topology).findings, &mut out)?;
         }
         Format::Text => {
             let narrowed = named.is_some() || input.hosts.is_some() || !args.adapter.is_empty();
             let listed = |&node: &NodeId| {
-                (everything || if topology[node].is_switch() { args.switches } else { args.hosts })
+                (everything
+                    || if topology[node].is_switch() {
+                        args.switches
+                    } else {
+                        args.hosts
+                    })
                     && (!narrowed || topology[node].ports().any(chosen))
             };
-            let links =
-                topology.links().filter(|&(a, b)| (everything || args.links) && (chosen(a) || chosen(b))).collect();
+            let links = topology
+                .links()
+                .filter(|&(a, b)| (everything || args.links) && (chosen(a) || chosen(b)))
+                .collect();
             let selection = Selection {
                 nodes: topology.node_ids().filter(listed).collect(),
                 links,
@@ -157,22 +182,34 @@ fn document<'a>(topology: &'a Topology, selection: &'a Selection) -> impl serde:
     Body {
         nodes: Rows(&selection.nodes, Box::new(node)),
         links: Rows(&selection.links, Box::new(link)),
-        managers: topology.managers.as_ref().map(|managers| managers.iter().map(manager).collect()),
+        managers: topology
+            .managers
+            .as_ref()
+            .map(|managers| managers.iter().map(manager).collect()),
         unresponsive: topology
             .port_ids()
             .filter(|&port| topology[port].silent_peer)
             .map(|port| topology.reference(port))
             .collect(),
-        shape: Shape::of(topology),
+        shape: shape::recognise(topology),
     }
 }
 
-fn text(input: &Input, topology: &Topology, selection: &Selection, out: &mut dyn Write) -> std::io::Result<()> {
+fn text(
+    input: &Input,
+    topology: &Topology,
+    selection: &Selection,
+    out: &mut dyn Write,
+) -> std::io::Result<()> {
     input.heading(out)?;
     let mut nodes = Table::new("KIND|ID|>PORTS|>LID|NAME");
     for &id in &selection.nodes {
         let node = &topology[id];
-        let kind = if node.is_aggregation() { "aggregation" } else { node.kind.name() };
+        let kind = if node.is_aggregation() {
+            "aggregation"
+        } else {
+            node.kind.name()
+        };
         nodes.row([
             kind.into(),
             node.id.to_string(),
@@ -195,7 +232,12 @@ fn text(input: &Input, topology: &Topology, selection: &Selection, out: &mut dyn
         .filter(|&port| topology[port].silent_peer)
         .for_each(|port| links.row([topology.label(port), "(no answer)".into()]));
     let mut managers = Table::new("MANAGER|GUID|>LID|STATE|>PRIORITY|>ACTIVITY");
-    for manager in topology.managers.iter().flatten().filter(|_| selection.managers) {
+    for manager in topology
+        .managers
+        .iter()
+        .flatten()
+        .filter(|_| selection.managers)
+    {
         let port = topology.find_port_guid(manager.port_guid);
         managers.row([
             cell(port.map(|port| topology.label(port))),
@@ -206,9 +248,15 @@ fn text(input: &Input, topology: &Topology, selection: &Selection, out: &mut dyn
             cell(manager.activity),
         ]);
     }
-    [nodes, links, managers].iter().try_for_each(|table| table.write(out))?;
-    let adapters = topology.nodes().iter().filter(|node| node.is_host_adapter()).count();
-    let shape = Shape::of(topology).map(|shape| format!(" ({})", shape.summary));
+    [nodes, links, managers]
+        .iter()
+        .try_for_each(|table| table.write(out))?;
+    let adapters = topology
+        .nodes()
+        .iter()
+        .filter(|node| node.is_host_adapter())
+        .count();
+    let shape = shape::recognise(topology).map(|shape| format!(" ({})", shape.summary));
     writeln!(
         out,
         "In all: {}, {}, {}{}",

@@ -89,7 +89,11 @@ impl Cli {
     pub fn run(self) -> Result<u8> {
         let Some(command) = self.command else {
             let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
-            return <Cli as clap::Parser>::parse_from(["fabtop", if on_terminal { "top" } else { "--help" }]).run();
+            return <Cli as clap::Parser>::parse_from([
+                "fabtop",
+                if on_terminal { "top" } else { "--help" },
+            ])
+            .run();
         };
         match command {
             Command::Record(args) => return record::run(args),

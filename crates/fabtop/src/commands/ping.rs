@@ -3,6 +3,7 @@ use crate::output;
 use crate::pacing::{self, Clock};
 use anyhow::{Error, Result, bail};
 use fabtop_model::text::duration;
+use fabtop_topology::Lookup;
 use serde_json::json;
 use std::io::Write;
 use std::time::Duration;
@@ -30,7 +31,11 @@ pub fn run(args: Args) -> Result<()> {
     let port = topology.resolve_endpoint(&args.node).map_err(Error::msg)?;
     let (mut clock, mut answers) = (Clock::new(args.interval, None), Vec::new());
     pacing::catch_signals()?;
-    let mut text: Box<dyn Write> = if args.json { Box::new(std::io::sink()) } else { Box::new(std::io::stdout()) };
+    let mut text: Box<dyn Write> = if args.json {
+        Box::new(std::io::sink())
+    } else {
+        Box::new(std::io::stdout())
+    };
     input.heading(&mut text)?;
     while answers.len() < args.count as usize && clock.tick() {
         let answer = fabric.ping(port).map(|time| time.as_secs_f64());
@@ -38,7 +43,12 @@ pub fn run(args: Args) -> Result<()> {
             text,
             "{} {}",
             topology.label(port),
-            answer.as_ref().map_or_else(Clone::clone, |&seconds| format!("answered in {}", duration(seconds)))
+            answer
+                .as_ref()
+                .map_or_else(Clone::clone, |&seconds| format!(
+                    "answered in {}",
+                    duration(seconds)
+                ))
         )?;
         answers.push(answer.ok());
     }

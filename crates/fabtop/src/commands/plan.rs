@@ -1,12 +1,13 @@
-use crate::input::{InputArgs, Need};
+use crate::input::{InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::{Error, Result, anyhow, bail};
-use fabtop_infiniband::Survey;
+use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::text::percent;
 use fabtop_model::{Part, Topology};
 use fabtop_routing::engine::{self, Engine, Options};
 use fabtop_routing::{Audit, Score};
-use fabtop_view::Table;
+use fabtop_terminal::Table;
+use fabtop_topology::Lookup;
 use serde_json::json;
 use std::io::Write;
 use std::path::PathBuf;
@@ -46,7 +47,11 @@ struct Plan {
 
 impl Plan {
     fn of(engine: &'static str, topology: &Topology, routing_seconds: Option<f64>) -> Plan {
-        Plan { engine, score: Score::of(topology, &Audit::of(topology)), routing_seconds }
+        Plan {
+            engine,
+            score: Score::of(topology, &Audit::of(topology)),
+            routing_seconds,
+        }
     }
 }
 
@@ -60,7 +65,13 @@ pub fn run(args: Args) -> Result<()> {
             "{ours} is free of credit loops only with service levels and lanes that this file cannot carry; let OpenSM route with {theirs}"
         );
     }
-    let input = args.input.open(Need::of_fabric(Survey { tables: true, ..Survey::default() }))?;
+    let input = args.input.open(OpenOptions::of_fabric(DiscoveryOptions {
+        needs: fabtop_model::Needs {
+            routes: true,
+            ..Default::default()
+        },
+        ..DiscoveryOptions::default()
+    }))?;
     let mut topology = (*input.topology()).clone();
     for name in &args.without {
         let Part { node, port } = topology.resolve_part(name).map_err(Error::msg)?;
@@ -77,12 +88,25 @@ pub fn run(args: Args) -> Result<()> {
             .map_err(Error::msg)?,
         lmc: args.lmc,
     };
-    let (mut plans, mut unfit) =
-        (Vec::from_iter(topology.has_routes().then(|| Plan::of("current", &topology, None))), Vec::new());
-    for engine in Engine::ALL.into_iter().filter(|&engine| args.engine.is_none_or(|chosen| chosen == engine)) {
+    let (mut plans, mut unfit) = (
+        Vec::from_iter(
+            topology
+                .has_routes()
+                .then(|| Plan::of("current", &topology, None)),
+        ),
+        Vec::new(),
+    );
+    for engine in Engine::ALL
+        .into_iter()
+        .filter(|&engine| args.engine.is_none_or(|chosen| chosen == engine))
+    {
         let (mut routed, start) = (topology.clone(), Instant::now());
         match engine::route(&mut routed, engine, &options) {
-            Ok(()) => plans.push(Plan::of(engine.name(), &routed, Some(start.elapsed().as_secs_f64()))),
+            Ok(()) => plans.push(Plan::of(
+                engine.name(),
+                &routed,
+                Some(start.elapsed().as_secs_f64()),
+            )),
             Err(why) => {
                 unfit.push((engine.name(), why));
                 continue;
@@ -93,10 +117,14 @@ pub fn run(args: Args) -> Result<()> {
             plans
                 .last()
                 .filter(|plan| plan.score.credit_loops > 0)
-                .inspect(|_| output::warn("these routes have a credit loop, and can deadlock; updn has none"));
+                .inspect(|_| {
+                    output::warn("these routes have a credit loop, and can deadlock; updn has none")
+                });
         }
     }
-    if let Some((engine, why)) = unfit.first().filter(|_| args.engine.is_some() || unfit.len() == Engine::ALL.len())
+    if let Some((engine, why)) = unfit
+        .first()
+        .filter(|_| args.engine.is_some() || unfit.len() == Engine::ALL.len())
     {
         return Err(anyhow!("{engine} does not fit: {why}"));
     }
@@ -113,8 +141,9 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         return input.json(json!({"plans": plans, "unfit": unfit.iter().map(|(engine, reason)| json!({"engine": engine, "reason": reason})).collect::<Vec<_>>()}), &mut out);
     }
-    let mut table =
-        Table::new("ENGINE|>MEAN HOPS|>MOST HOPS|>WORST LINK LOAD|>BISECTION|>CREDIT LOOPS|>UNREACHABLE PAIRS");
+    let mut table = Table::new(
+        "ENGINE|>MEAN HOPS|>MOST HOPS|>WORST LINK LOAD|>BISECTION|>CREDIT LOOPS|>UNREACHABLE PAIRS",
+    );
     for Plan { engine, score, .. } in &plans {
         let unreachable = Some(score.unreachable_pairs).filter(|&pairs| pairs > 0);
         table.row([
@@ -127,10 +156,18 @@ pub fn run(args: Args) -> Result<()> {
             cell(unreachable),
         ]);
     }
-    input.heading(&mut out).and_then(|()| table.write(&mut out))?;
-    unfit.iter().try_for_each(|(engine, why)| writeln!(out, "{engine} does not fit: {why}"))?;
-    args.lfts
+    input
+        .heading(&mut out)
+        .and_then(|()| table.write(&mut out))?;
+    unfit
         .iter()
-        .try_for_each(|path| writeln!(out, "Load the tables with: opensm -R file -U {}", path.display()))?;
+        .try_for_each(|(engine, why)| writeln!(out, "{engine} does not fit: {why}"))?;
+    args.lfts.iter().try_for_each(|path| {
+        writeln!(
+            out,
+            "Load the tables with: opensm -R file -U {}",
+            path.display()
+        )
+    })?;
     Ok(out.flush()?)
 }

@@ -1,8 +1,9 @@
-use crate::input::{InputArgs, Need};
+use crate::input::{InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::{Error, Result};
 use fabtop_model::{LinkLayer, PortId, Topology, physical_state, tofu};
-use fabtop_view::Table;
+use fabtop_terminal::Table;
+use fabtop_topology::Lookup;
 use serde_json::{Value, json};
 use std::io::Write;
 
@@ -22,7 +23,11 @@ pub struct Args {
 }
 
 fn describe(topology: &Topology, id: PortId) -> Value {
-    let (port, node, address) = (&topology[id], topology.node_of(id), &topology[topology.addressed(id)]);
+    let (port, node, address) = (
+        &topology[id],
+        topology.node_of(id),
+        &topology[topology.addressed(id)],
+    );
     let text = |guid: Option<fabtop_model::Guid>| guid.map(|guid| guid.to_string());
     json!({
         "node": node.id, "device": node.local.as_ref().map(|local| &local.1), "port": port.number, "name": topology.label(id),
@@ -48,19 +53,43 @@ fn details(topology: &Topology, port: PortId, out: &mut dyn Write) -> std::io::R
             writeln!(out, "  {:14} {}", name.replace('_', " "), fabtop_model::text::printable(&value))?;
         }
     }
-    let Some(pcie) = topology.node_of(port).pcie else { return Ok(()) };
-    let below =
-        pcie.degraded().then(|| format!(", BELOW its maximum of x{} at {} GT/s", pcie.max_width, pcie.max_speed));
-    writeln!(out, "  {:14} x{} at {} GT/s{}", "PCIe", pcie.width, pcie.speed, cell(below))
+    let Some(pcie) = topology.node_of(port).pcie else {
+        return Ok(());
+    };
+    let below = pcie.degraded().then(|| {
+        format!(
+            ", BELOW its maximum of x{} at {} GT/s",
+            pcie.max_width, pcie.max_speed
+        )
+    });
+    writeln!(
+        out,
+        "  {:14} x{} at {} GT/s{}",
+        "PCIe",
+        pcie.width,
+        pcie.speed,
+        cell(below)
+    )
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let input = args.input.open(Need::default())?;
+    let input = args.input.open(OpenOptions::default())?;
     let (topology, mut out) = (input.topology(), output::stdout());
-    let named = args.node.as_deref().map(|name| topology.resolve_part(name)).transpose().map_err(Error::msg)?;
-    let chosen =
-        |&port: &PortId| input.concerns(&topology, port) && named.is_none_or(|part| part.covers(&topology, port));
-    let ports: Vec<PortId> = topology.nodes().iter().flat_map(|node| node.ports()).filter(chosen).collect();
+    let named = args
+        .node
+        .as_deref()
+        .map(|name| topology.resolve_part(name))
+        .transpose()
+        .map_err(Error::msg)?;
+    let chosen = |&port: &PortId| {
+        input.concerns(&topology, port) && named.is_none_or(|part| part.covers(&topology, port))
+    };
+    let ports: Vec<PortId> = topology
+        .nodes()
+        .iter()
+        .flat_map(|node| node.ports())
+        .filter(chosen)
+        .collect();
     if args.json {
         return input.json(
             json!({"ports": ports.iter().map(|&port| describe(&topology, port)).collect::<Vec<_>>()}),
@@ -70,7 +99,10 @@ pub fn run(args: Args) -> Result<()> {
     let mut table = Table::new("PORT|LAYER|STATE|PHYSICAL|RATE|>LID|PEER");
     for &id in &ports {
         let port = &topology[id];
-        let (state, peer) = (port.state.map(|state| state.name()), port.peer.map(|peer| topology.label(peer)));
+        let (state, peer) = (
+            port.state.map(|state| state.name()),
+            port.peer.map(|peer| topology.label(peer)),
+        );
         table.row([
             topology.label(id),
             port.link_layer.name().into(),
@@ -87,6 +119,9 @@ pub fn run(args: Args) -> Result<()> {
         topology[port].link_layer != LinkLayer::Tofu
             && (ports.len() <= DETAILED_PORTS || topology.node_of(port).local.is_some())
     };
-    ports.iter().filter(detailed).try_for_each(|&port| details(&topology, port, &mut out))?;
+    ports
+        .iter()
+        .filter(detailed)
+        .try_for_each(|&port| details(&topology, port, &mut out))?;
     Ok(out.flush()?)
 }

@@ -1,4 +1,4 @@
-use crate::input::{InputArgs, Need};
+use crate::input::{InputArgs, OpenOptions};
 use crate::output;
 use crate::pacing::{self, Clock};
 use crate::recording::{self, BoundArgs};
@@ -32,19 +32,48 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<u8> {
     if !args.command.is_empty() {
-        return recording::job::wrap(&args.command, &args.output, &args.input, args.interval, &args.bounds);
+        return recording::job::wrap(
+            &args.command,
+            &args.output,
+            &args.input,
+            args.interval,
+            &args.bounds,
+        );
     }
-    let mut input =
-        args.input.open(Need { duration: args.duration, endless: args.input.local, ..Need::following() })?;
-    let mut recorder = recording::create(&args.output, args.input.selection().host, args.interval, &args.bounds)?;
-    let (mut clock, mut frame) = (Clock::new(args.interval, args.duration).aligned(), Frame::default());
+    let mut input = args.input.open(OpenOptions {
+        duration: args.duration,
+        endless: args.input.local,
+        ..OpenOptions::following()
+    })?;
+    let mut recorder = recording::create(
+        &args.output,
+        args.input.selection().host,
+        args.interval,
+        &args.bounds,
+    )?;
+    let (mut clock, mut frame) = (
+        Clock::new(args.interval, args.duration).aligned(),
+        Frame::default(),
+    );
     pacing::catch_signals()?;
-    while (if input.live { clock.tick() } else { !pacing::stopped() }) && input.read(&mut frame) {
-        recorder.push(&frame).with_context(|| recording::cut_short(&args.output))?;
+    while (if input.live {
+        clock.tick()
+    } else {
+        !pacing::stopped()
+    }) && input.read(&mut frame)
+    {
+        recorder
+            .push(&frame)
+            .with_context(|| recording::cut_short(&args.output))?;
     }
-    let readings = recorder.finish(clock.missed).with_context(|| recording::cut_short(&args.output))?;
+    let readings = recorder
+        .finish(clock.missed)
+        .with_context(|| recording::cut_short(&args.output))?;
     if readings == 0 {
-        bail!("{} has no counters to record; add a counter table or a live source", input.name);
+        bail!(
+            "{} has no counters to record; add a counter table or a live source",
+            input.name
+        );
     } else if args.json {
         input.json(
             serde_json::json!({"readings": readings, "missed_deadlines": clock.missed}),

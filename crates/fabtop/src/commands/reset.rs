@@ -2,7 +2,8 @@ use crate::input::InputArgs;
 use crate::output;
 use anyhow::{Error, Result, bail};
 use fabtop_model::text::{count, listed};
-use fabtop_model::{Frame, PortId, Problem, Source};
+use fabtop_model::{Collector, Frame, PortId, Problem};
+use fabtop_topology::Lookup;
 use serde_json::json;
 use std::io::Write;
 
@@ -50,7 +51,12 @@ pub fn run(args: Args) -> Result<()> {
         };
         is_named && input.concerns(&topology, port) && (!args.saturated || stuck())
     };
-    let mut ports: Vec<PortId> = frame.layout.ports().filter(chosen).map(|(_, port)| port).collect();
+    let mut ports: Vec<PortId> = frame
+        .layout
+        .ports()
+        .filter(chosen)
+        .map(|(_, port)| port)
+        .collect();
     if !args.yes && !ports.is_empty() {
         let mut answer = String::new();
         write!(
@@ -66,7 +72,10 @@ pub fn run(args: Args) -> Result<()> {
     }
     let wanted = ports.len();
     ports.retain(|&port| {
-        fabric.reset(port).map_err(|why| problems.push(Problem::new(topology.label(port), why))).is_ok()
+        fabric
+            .reset(port)
+            .map_err(|why| problems.push(Problem::new(topology.label(port), why)))
+            .is_ok()
     });
     input.problems.extend(problems);
     match args.json {
@@ -77,7 +86,10 @@ pub fn run(args: Args) -> Result<()> {
         false => writeln!(std::io::stdout(), "Cleared {} of {}.", count(ports.len(), "port"), input.name)?,
     }
     if ports.len() < wanted {
-        bail!("{} could not be cleared; try them again", count(wanted - ports.len(), "port"));
+        bail!(
+            "{} could not be cleared; try them again",
+            count(wanted - ports.len(), "port")
+        );
     }
     Ok(())
 }

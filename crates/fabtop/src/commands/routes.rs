@@ -1,11 +1,12 @@
-use crate::input::{InputArgs, Need};
+use crate::input::{InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::{Context, Error, Result, bail};
-use fabtop_infiniband::Survey;
+use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::text::count;
 use fabtop_model::{Lid, NO_ROUTE, NodeId, PortId, Topology};
 use fabtop_routing::Audit;
-use fabtop_view::Table;
+use fabtop_terminal::Table;
+use fabtop_topology::Lookup;
 use serde_json::json;
 use std::collections::HashMap;
 use std::io::Write;
@@ -33,10 +34,15 @@ pub struct Args {
 /// Each LID, its output port and its owner.
 fn entries(topology: &Topology, switch: NodeId) -> Result<Vec<(u16, u8, Option<PortId>)>> {
     let table = topology[switch].table.as_ref().with_context(|| {
-        format!("{} has no forwarding table in this input; name a switch", topology[switch].name())
+        format!(
+            "{} has no forwarding table in this input; name a switch",
+            topology[switch].name()
+        )
     })?;
-    let owners: HashMap<Lid, PortId> =
-        topology.port_ids().flat_map(|port| topology[port].lids().map(move |lid| (lid, port))).collect();
+    let owners: HashMap<Lid, PortId> = topology
+        .port_ids()
+        .flat_map(|port| topology[port].lids().map(move |lid| (lid, port)))
+        .collect();
     Ok(table
         .ports
         .iter()
@@ -47,27 +53,53 @@ fn entries(topology: &Topology, switch: NodeId) -> Result<Vec<(u16, u8, Option<P
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let input = args.input.open(Need::of_fabric(Survey { tables: true, ..Survey::default() }))?;
+    let input = args.input.open(OpenOptions::of_fabric(DiscoveryOptions {
+        needs: fabtop_model::Needs {
+            routes: true,
+            ..Default::default()
+        },
+        ..DiscoveryOptions::default()
+    }))?;
     let (topology, mut out) = (input.topology(), output::stdout());
     input.needs_routes()?;
     if args.format == "lfts" {
         return Ok(fabtop_formats::write::lfts(&topology, &mut out).and_then(|()| out.flush())?);
     } else if let Some(name) = &args.node {
         let switch = topology.resolve(name).map_err(Error::msg)?;
-        let (entries, mut table) = (entries(&topology, switch)?, Table::new(">LID|>PORT|DESTINATION"));
+        let (entries, mut table) = (
+            entries(&topology, switch)?,
+            Table::new(">LID|>PORT|DESTINATION"),
+        );
         if args.json {
             let rows: Vec<_> = entries.iter().map(|(lid, port, owner)| json!({"lid": lid, "port": port, "destination": owner.map(|owner| topology.reference(owner))})).collect();
-            return input.json(json!({"switch": topology[switch].id, "entries": rows}), &mut out);
+            return input.json(
+                json!({"switch": topology[switch].id, "entries": rows}),
+                &mut out,
+            );
         }
         entries.iter().for_each(|(lid, port, owner)| {
-            table.row([lid.to_string(), port.to_string(), cell(owner.map(|owner| topology.label(owner)))])
+            table.row([
+                lid.to_string(),
+                port.to_string(),
+                cell(owner.map(|owner| topology.label(owner))),
+            ])
         });
-        return Ok(input.heading(&mut out).and_then(|()| table.write(&mut out)).and_then(|()| out.flush())?);
+        return Ok(input
+            .heading(&mut out)
+            .and_then(|()| table.write(&mut out))
+            .and_then(|()| out.flush())?);
     } else if topology.links().next().is_none() {
-        bail!("tables can be followed only with a topology; add one, or list a switch's table with --node");
+        bail!(
+            "tables can be followed only with a topology; add one, or list a switch's table with --node"
+        );
     }
     let audit = Audit::of(&topology);
-    let unknown = audit.breaks.values().map(|broken| broken.pairs).sum::<u64>() - audit.broken();
+    let unknown = audit
+        .breaks
+        .values()
+        .map(|broken| broken.pairs)
+        .sum::<u64>()
+        - audit.broken();
     let mut links: Vec<PortId> = topology
         .port_ids()
         .filter(|&port| topology.leads_to_switch(port) && topology.node_of(port).is_switch())
@@ -78,7 +110,13 @@ pub fn run(args: Args) -> Result<()> {
         let loops: Vec<Vec<_>> = audit
             .loops
             .iter()
-            .map(|cycle| cycle.hops.iter().map(|hop| topology.reference(hop.0)).collect())
+            .map(|cycle| {
+                cycle
+                    .hops
+                    .iter()
+                    .map(|hop| topology.reference(hop.0))
+                    .collect()
+            })
             .collect();
         let body = json!({"pairs": audit.arrived(), "unreachable": audit.broken(), "unknown": unknown, "detours": audit.detours, "hops": audit.histogram, "credit_loops": loops, "adaptive": topology.adaptive, "links": loads});
         return input.json(body, &mut out);
@@ -93,16 +131,31 @@ pub fn run(args: Args) -> Result<()> {
         count(audit.loops.len(), "credit loop")
     )?;
     if topology.adaptive != Some(false) {
-        writeln!(out, "Where routing is adaptive, these static tables are only part of the truth.")?;
+        writeln!(
+            out,
+            "Where routing is adaptive, these static tables are only part of the truth."
+        )?;
     }
-    let (mut hops, mut loads) = (Table::new(">SWITCHES CROSSED|>PAIRS"), Table::new("LINK|>PAIRS|>DESTINATIONS"));
-    audit.histogram.iter().for_each(|(crossed, pairs)| hops.row([crossed.to_string(), pairs.to_string()]));
-    for &port in links.iter().take(if args.all { usize::MAX } else { BUSIEST_LINKS }) {
+    let (mut hops, mut loads) = (
+        Table::new(">SWITCHES CROSSED|>PAIRS"),
+        Table::new("LINK|>PAIRS|>DESTINATIONS"),
+    );
+    audit
+        .histogram
+        .iter()
+        .for_each(|(crossed, pairs)| hops.row([crossed.to_string(), pairs.to_string()]));
+    for &port in links
+        .iter()
+        .take(if args.all { usize::MAX } else { BUSIEST_LINKS })
+    {
         loads.row([
             topology.link_label(port, "->"),
             audit.pairs[port.index()].to_string(),
             audit.destinations[port.index()].to_string(),
         ]);
     }
-    Ok(hops.write(&mut out).and_then(|()| loads.write(&mut out)).and_then(|()| out.flush())?)
+    Ok(hops
+        .write(&mut out)
+        .and_then(|()| loads.write(&mut out))
+        .and_then(|()| out.flush())?)
 }

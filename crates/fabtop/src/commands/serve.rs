@@ -1,4 +1,4 @@
-use crate::input::{InputArgs, Need, prometheus::secret};
+use crate::input::{InputArgs, OpenOptions, prometheus::secret};
 use crate::judging::CheckArgs;
 use crate::monitor::Monitor;
 use crate::output::warn;
@@ -79,14 +79,21 @@ fn push_for_ever(service: &Service, remote: &RemoteWriter, interval: Duration) {
     let mut clock = Clock::new(interval, None).aligned();
     while clock.tick() {
         let (now, (counters, rest)) = (time::now(), service.metrics());
-        remote
-            .push([&counters, &rest].into_iter().flat_map(|text| str::from_utf8(text).unwrap_or("").lines()), now);
+        remote.push(
+            [&counters, &rest]
+                .into_iter()
+                .flat_map(|text| str::from_utf8(text).unwrap_or("").lines()),
+            now,
+        );
     }
     remote.flush(Duration::from_secs(2));
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (token, host) = (secret(args.token_file.as_ref(), "FABTOP_TOKEN")?, args.input.selection().host);
+    let (token, host) = (
+        secret(args.token_file.as_ref(), "FABTOP_TOKEN")?,
+        args.input.selection().host,
+    );
     let tls = args
         .tls_cert
         .as_ref()
@@ -94,16 +101,41 @@ pub fn run(args: Args) -> Result<()> {
         .map(|(certificate, key)| http::tls(certificate, key))
         .transpose()?;
     let listener = std::net::TcpListener::bind(&args.listen).with_context(|| {
-        format!("cannot listen on {}; choose another with --listen, as in 127.0.0.1:9684", args.listen)
+        format!(
+            "cannot listen on {}; choose another with --listen, as in 127.0.0.1:9684",
+            args.listen
+        )
     })?;
-    let endpoint = args.remote_write.as_ref().map(|url| args.input.access.endpoint(url)).transpose()?;
+    let endpoint = args
+        .remote_write
+        .as_ref()
+        .map(|url| args.input.access.endpoint(url))
+        .transpose()?;
     let mut inputs = separate(&args.input)
         .into_iter()
-        .map(|(name, input)| Ok((name, input.open(Need { endless: true, patient: true, ..Need::following() })?)))
+        .map(|(name, input)| {
+            Ok((
+                name,
+                input.open(OpenOptions {
+                    endless: true,
+                    patient: true,
+                    ..OpenOptions::following()
+                })?,
+            ))
+        })
         .collect::<Result<Vec<_>>>()?;
-    let (mut monitor, mut board) = (Monitor::new(args.checks.options(&mut inputs[0].1)?), inputs[0].1.board());
-    (board.title, board.whole_past) =
-        (inputs.iter().map(|(_, input)| input.title()).collect::<Vec<_>>().join(" and "), !inputs[0].1.live);
+    let (mut monitor, mut board) = (
+        Monitor::new(args.checks.options(&mut inputs[0].1)?),
+        inputs[0].1.board(),
+    );
+    (board.title, board.whole_past) = (
+        inputs
+            .iter()
+            .map(|(_, input)| input.title())
+            .collect::<Vec<_>>()
+            .join(" and "),
+        !inputs[0].1.live,
+    );
     let board = Mutex::new(board);
     let start = |(name, mut input): (_, crate::input::Input)| {
         let (mut frame, mut last) = (Frame::default(), None);
@@ -119,10 +151,19 @@ pub fn run(args: Args) -> Result<()> {
         .as_ref()
         .map(|folder| recording::create(folder, host.clone(), args.interval, &args.bounds))
         .transpose()?;
-    let remote = endpoint.map(|endpoint| RemoteWriter::start(endpoint, host, args.push_queue as usize, warn));
-    let service = Arc::new(Service::new(feeds, board.into_inner()?, remote, args.max_app_series));
-    let (address, scheme, open) =
-        (listener.local_addr()?, if tls.is_some() { "https" } else { "http" }, token.is_none());
+    let remote = endpoint
+        .map(|endpoint| RemoteWriter::start(endpoint, host, args.push_queue as usize, warn));
+    let service = Arc::new(Service::new(
+        feeds,
+        board.into_inner()?,
+        remote,
+        args.max_app_series,
+    ));
+    let (address, scheme, open) = (
+        listener.local_addr()?,
+        if tls.is_some() { "https" } else { "http" },
+        token.is_none(),
+    );
     pacing::catch_signals()?;
     let (mut clock, mut judged) = (Clock::new(args.interval, None), service.frame());
     monitor.publish(&judged.layout.topology, &service.board);
@@ -136,17 +177,18 @@ pub fn run(args: Args) -> Result<()> {
         }
     ));
     std::thread::scope(|scope| {
-        service
-            .remote
-            .iter()
-            .for_each(|remote| drop(scope.spawn(|| push_for_ever(&service, remote, args.push_interval))));
+        service.remote.iter().for_each(|remote| {
+            drop(scope.spawn(|| push_for_ever(&service, remote, args.push_interval)))
+        });
         while clock.tick() {
             let frame = service.frame();
             if !Arc::ptr_eq(&std::mem::replace(&mut judged, frame.clone()), &frame) {
                 monitor.push(&frame, &service.board);
                 monitor.publish(&frame.layout.topology, &service.board);
-                if let Some((Err(error), folder)) =
-                    recorder.as_mut().map(|recorder| recorder.push(&frame)).zip(args.record.as_ref())
+                if let Some((Err(error), folder)) = recorder
+                    .as_mut()
+                    .map(|recorder| recorder.push(&frame))
+                    .zip(args.record.as_ref())
                 {
                     warn(format_args!("{}: {error}", recording::cut_short(folder)));
                     recorder = None;
@@ -154,5 +196,7 @@ pub fn run(args: Args) -> Result<()> {
             }
         }
     });
-    Ok(recorder.map_or(Ok(0), |recorder| recorder.finish(clock.missed)).map(drop)?)
+    Ok(recorder
+        .map_or(Ok(0), |recorder| recorder.finish(clock.missed))
+        .map(drop)?)
 }

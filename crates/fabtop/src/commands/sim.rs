@@ -3,9 +3,9 @@ use crate::output::{self, Problems, save};
 use crate::pacing;
 use anyhow::{Context, Result, bail};
 use fabtop_formats::write;
-use fabtop_model::{Frame, Source, tofu};
+use fabtop_model::{Collector, Frame, tofu};
 use fabtop_sim::scenario::BUILT_IN;
-use fabtop_view::Table;
+use fabtop_terminal::Table;
 use serde_json::json;
 use std::io::Write;
 use std::path::PathBuf;
@@ -39,28 +39,46 @@ fn list(json: bool, out: &mut dyn Write) -> Result<()> {
         );
     }
     let mut table = Table::new("SCENARIO|WHAT IT SHOWS");
-    BUILT_IN.iter().for_each(|(name, description, _)| table.row([name.to_string(), description.to_string()]));
+    BUILT_IN
+        .iter()
+        .for_each(|(name, description, _)| table.row([name.to_string(), description.to_string()]));
     table.write(out)?;
-    writeln!(out, "Mix them with +. --topology takes {}.", fabtop_sim::build::FORMS)?;
+    writeln!(
+        out,
+        "Mix them with +. --topology takes {}.",
+        fabtop_sim::build::FORMS
+    )?;
     Ok(out.flush()?)
 }
 
 pub fn run(args: Args) -> Result<()> {
     let mut out = output::stdout();
-    let Some((name, folder)) = args.scenario.zip(args.output) else { return list(args.json, &mut out) };
+    let Some((name, folder)) = args.scenario.zip(args.output) else {
+        return list(args.json, &mut out);
+    };
     let given = input::stored(&args.files, None, None, &mut Problems::default())?
         .sources
         .first()
         .map(|source| (*source.topology()).clone());
     let mut simulation = input::simulation(&name, &args.simulator, given, args.duration)?;
     let topology = simulation.topology();
-    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+    if folder
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
+    {
         bail!("{} is not empty; name a new folder", folder.display());
     }
-    std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    std::fs::create_dir_all(&folder)
+        .with_context(|| format!("cannot make {}", folder.display()))?;
     // TofuD's topology follows from the coordinates in the counter table.
-    if !topology.nodes().iter().any(|node| tofu::is_router(&node.id)) {
-        save(&folder.join("topology.txt"), |out| write::ibnetdiscover(&topology, out))?;
+    if !topology
+        .nodes()
+        .iter()
+        .any(|node| tofu::is_router(&node.id))
+    {
+        save(&folder.join("topology.txt"), |out| {
+            write::ibnetdiscover(&topology, out)
+        })?;
         save(&folder.join("routes.txt"), |out| {
             write::lfts(&topology, out)
                 .and_then(|()| write::lanes(&topology, out))
@@ -70,7 +88,12 @@ pub fn run(args: Args) -> Result<()> {
     save(&folder.join("counters.csv"), |out| {
         let (mut table, mut frame) = (write::CounterTable::default(), Frame::default());
         while simulation.read(&mut frame, &mut Vec::new()) {
-            table.write(&frame, &Vec::from_iter(0..frame.layout.owners.len()), &[], out)?;
+            table.write(
+                &frame,
+                &Vec::from_iter(0..frame.layout.owners.len()),
+                &[],
+                out,
+            )?;
         }
         Ok(())
     })?;
@@ -81,10 +104,16 @@ pub fn run(args: Args) -> Result<()> {
         body: &simulation.truth,
         problems: &[],
     };
-    save(&folder.join("truth.json"), |out| Ok(serde_json::to_writer_pretty(out, &truth)?))?;
+    save(&folder.join("truth.json"), |out| {
+        Ok(serde_json::to_writer_pretty(out, &truth)?)
+    })?;
     if args.json {
         return output::json(&truth, &mut out);
     }
-    writeln!(out, "Wrote SIMULATED files. Try: fabtop diagnose {}", folder.display())?;
+    writeln!(
+        out,
+        "Wrote SIMULATED files. Try: fabtop diagnose {}",
+        folder.display()
+    )?;
     Ok(out.flush()?)
 }

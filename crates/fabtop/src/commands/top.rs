@@ -1,12 +1,12 @@
-use crate::input::{Input, InputArgs, Need};
+use crate::input::{Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::monitor::{Monitor, lock};
 use crate::pacing::{self, Clock};
 use anyhow::{Result, bail};
-use fabtop_analysis::Options;
+use fabtop_checks::Options;
+use fabtop_engine::RecentHistory;
 use fabtop_model::Frame;
-use fabtop_view::Board;
-use fabtop_view::top::{Request, Top};
+use fabtop_terminal::top::{Request, Top};
 use std::io::IsTerminal;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
@@ -35,7 +35,7 @@ struct Player {
     frame: Frame,
     /// Readings taken.
     position: i64,
-    board: Arc<Mutex<Board>>,
+    board: Arc<Mutex<RecentHistory>>,
 }
 
 impl Player {
@@ -48,22 +48,37 @@ impl Player {
             }
         }
         self.monitor.publish(
-            &if self.position > 0 { self.frame.layout.topology.clone() } else { self.input.topology() },
+            &if self.position > 0 {
+                self.frame.layout.topology.clone()
+            } else {
+                self.input.topology()
+            },
             &self.board,
         );
         self.position == target
     }
 
     fn rewind(&mut self) -> Result<()> {
-        self.input = self.args.open(Need { quiet: true, ..Need::default() })?;
+        self.input = self.args.open(OpenOptions {
+            quiet: true,
+            ..OpenOptions::default()
+        })?;
         (self.monitor, self.position) = (Monitor::new(self.options.clone()), 0);
         *lock(&self.board) = self.input.board();
         Ok(())
     }
 
-    fn play(mut self, interval: Duration, requests: &Receiver<Request>, statuses: &Sender<String>) -> Result<()> {
-        let (mut paused, mut clock, mut more) =
-            (false, Clock::new(interval, None), self.advance_to(if self.input.live { 1 } else { 2 }));
+    fn play(
+        mut self,
+        interval: Duration,
+        requests: &Receiver<Request>,
+        statuses: &Sender<String>,
+    ) -> Result<()> {
+        let (mut paused, mut clock, mut more) = (
+            false,
+            Clock::new(interval, None),
+            self.advance_to(if self.input.live { 1 } else { 2 }),
+        );
         loop {
             let problems = Some(self.input.problems.list.len())
                 .filter(|&problems| problems > 0)
@@ -82,7 +97,9 @@ impl Player {
                 problems.unwrap_or_default()
             ))?;
             match requests.recv_timeout(clock.until_next()) {
-                Err(RecvTimeoutError::Timeout) if !paused && more => more = self.advance_to(self.position + 1),
+                Err(RecvTimeoutError::Timeout) if !paused && more => {
+                    more = self.advance_to(self.position + 1)
+                }
                 Ok(Request::Pause) => paused = !paused,
                 Ok(Request::Seek(by)) if !self.input.live => {
                     let target = (self.position + by).max(2);
@@ -102,8 +119,14 @@ pub fn run(args: Args) -> Result<()> {
     if !std::io::stdout().is_terminal() {
         bail!("top needs a terminal; for a pipe, use `fabtop counters --interval 1s`");
     }
-    let mut input = args.input.open(Need { endless: true, ..Need::following() })?;
-    let (options, board) = (args.checks.options(&mut input)?, Arc::new(Mutex::new(input.board())));
+    let mut input = args.input.open(OpenOptions {
+        endless: true,
+        ..OpenOptions::following()
+    })?;
+    let (options, board) = (
+        args.checks.options(&mut input)?,
+        Arc::new(Mutex::new(input.board())),
+    );
     input.problems.quiet = true;
     let ((requests, heard), (told, statuses)) = (mpsc::channel(), mpsc::channel());
     let player = Player {
@@ -121,15 +144,27 @@ pub fn run(args: Args) -> Result<()> {
     let (mut top, mut status, mut changed) = (Top::open()?, "starting".to_owned(), true);
     let playing = std::thread::spawn(move || player.play(args.interval, &heard, &told));
     while !pacing::stopped() && !playing.is_finished() {
-        changed |= statuses.try_iter().last().map(|latest| status = latest).is_some();
+        changed |= statuses
+            .try_iter()
+            .last()
+            .map(|latest| status = latest)
+            .is_some();
         if std::mem::take(&mut changed) {
             top.draw(&lock(&board), &status)?;
         }
         changed = top.wait(Duration::from_millis(50))?;
-        match if changed { top.handle(&lock(&board))? } else { None } {
+        match if changed {
+            top.handle(&lock(&board))?
+        } else {
+            None
+        } {
             Some(Request::Quit) => break,
             request => request.map_or(Ok(()), |request| requests.send(request))?,
         }
     }
-    if playing.is_finished() { playing.join().unwrap_or(Ok(())) } else { Ok(()) }
+    if playing.is_finished() {
+        playing.join().unwrap_or(Ok(()))
+    } else {
+        Ok(())
+    }
 }

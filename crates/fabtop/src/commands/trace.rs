@@ -1,12 +1,13 @@
-use crate::input::{InputArgs, Need};
+use crate::input::{InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use crate::pacing;
 use anyhow::{Context, Error, Result};
-use fabtop_infiniband::Survey;
+use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::text::{listed, percent};
 use fabtop_model::{Load, PortId, Windower};
 use fabtop_routing::End;
-use fabtop_view::Table;
+use fabtop_terminal::Table;
+use fabtop_topology::Lookup;
 use serde_json::json;
 use std::io::Write;
 use std::time::Duration;
@@ -31,20 +32,35 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut input = args.input.open(Need::of_fabric(Survey { tables: true, ..Survey::default() }))?;
-    let (topology, mut out, mut windower) = (input.topology(), output::stdout(), Windower::default());
+    let mut input = args.input.open(OpenOptions::of_fabric(DiscoveryOptions {
+        needs: fabtop_model::Needs {
+            routes: true,
+            ..Default::default()
+        },
+        ..DiscoveryOptions::default()
+    }))?;
+    let (topology, mut out, mut windower) =
+        (input.topology(), output::stdout(), Windower::default());
     input.needs_routes()?;
     let (from, to) = (
         topology.resolve_endpoint(&args.from).map_err(Error::msg)?,
         topology.resolve_endpoint(&args.to).map_err(Error::msg)?,
     );
     // With LMC, each of a port's LIDs has a route of its own.
-    let lid = topology[to].lids().find(|lid| lid.to_string() == args.to).or(topology[to].lid);
+    let lid = topology[to]
+        .lids()
+        .find(|lid| lid.to_string() == args.to)
+        .or(topology[to].lid);
     let path = fabtop_routing::path(
         &topology,
         from,
         to,
-        lid.with_context(|| format!("{} has no LID; check that a subnet manager runs", topology.label(to)))?,
+        lid.with_context(|| {
+            format!(
+                "{} has no LID; check that a subnet manager runs",
+                topology.label(to)
+            )
+        })?,
     );
     input.watch(args.duration, Some(args.duration), |frame, _| {
         windower.push(frame);
@@ -56,32 +72,57 @@ pub fn run(args: Args) -> Result<()> {
             .layout
             .ports()
             .find(|&(_, own)| {
-                windower.last().is_some_and(|last| last.layout.topology.reference(own) == topology.reference(port))
+                windower.last().is_some_and(|last| {
+                    last.layout.topology.reference(own) == topology.reference(port)
+                })
             })
             .map(|(at, _)| at)
     };
     let totals = |port: PortId| {
-        let (frame, owner) = (windower.last()?, &windower.last()?.layout.owners[owner(port)?]);
+        let (frame, owner) = (
+            windower.last()?,
+            &windower.last()?.layout.owners[owner(port)?],
+        );
         Some(
             owner
                 .set
                 .errors
                 .iter()
                 .filter_map(|&at| {
-                    Some((&owner.set.counters[at].name, frame.get(owner.first + at).filter(|&raw| raw > 0)?))
+                    Some((
+                        &owner.set.counters[at].name,
+                        frame.get(owner.first + at).filter(|&raw| raw > 0)?,
+                    ))
                 })
                 .collect::<Vec<_>>(),
         )
     };
-    let (mut table, mut hops) = (Table::new("FROM|TO|RATE|>USE|>STALL|ERROR TOTALS"), Vec::new());
-    for (port, peer) in path.hops.iter().filter_map(|&port| Some((port, topology[port].peer?))) {
-        let load =
-            windower.window().zip(owner(port)).map_or(Load::default(), |(window, at)| window.load(at, args.tick));
+    let (mut table, mut hops) = (
+        Table::new("FROM|TO|RATE|>USE|>STALL|ERROR TOTALS"),
+        Vec::new(),
+    );
+    for (port, peer) in path
+        .hops
+        .iter()
+        .filter_map(|&port| Some((port, topology[port].peer?)))
+    {
+        let load = windower
+            .window()
+            .zip(owner(port))
+            .map_or(Load::default(), |(window, at)| window.load(at, args.tick));
         let errors: Vec<_> = [port, peer]
             .into_iter()
-            .flat_map(|end| totals(end).into_iter().flatten().map(move |(name, raw)| (end, name, raw)))
+            .flat_map(|end| {
+                totals(end)
+                    .into_iter()
+                    .flatten()
+                    .map(move |(name, raw)| (end, name, raw))
+            })
             .collect();
-        let shown = listed(errors.iter().map(|(_, name, raw)| format!("{name} {raw}")), 3);
+        let shown = listed(
+            errors.iter().map(|(_, name, raw)| format!("{name} {raw}")),
+            3,
+        );
         table.row([
             topology.label(port),
             topology.label(peer),
@@ -97,13 +138,26 @@ pub fn run(args: Args) -> Result<()> {
         hops.push(json!({"from": topology.reference(port), "to": topology.reference(peer), "rate": topology.link_rate(port).map(|rate| rate.to_string()), "utilisation": load.used, "stall_fraction": load.stall, "errors": errors}));
     }
     if args.json {
-        return input.json(json!({"hops": hops, "end": path.end, "adaptive": topology.adaptive}), &mut out);
+        return input.json(
+            json!({"hops": hops, "end": path.end, "adaptive": topology.adaptive}),
+            &mut out,
+        );
     }
-    input.heading(&mut out).and_then(|()| table.write(&mut out))?;
+    input
+        .heading(&mut out)
+        .and_then(|()| table.write(&mut out))?;
     if path.end != End::Arrived {
-        writeln!(out, "The route ends early: {} {}.", topology[path.last].name(), path.end.describe())?;
+        writeln!(
+            out,
+            "The route ends early: {} {}.",
+            topology[path.last].name(),
+            path.end.describe()
+        )?;
     } else if topology.adaptive == Some(true) {
-        writeln!(out, "Routing is adaptive, so packets may take other paths too.")?;
+        writeln!(
+            out,
+            "Routing is adaptive, so packets may take other paths too."
+        )?;
     }
     Ok(out.flush()?)
 }

@@ -1,11 +1,11 @@
 //! A source as the user's flags adjust it: nodes renamed, the kind of routing stated, and time bounded.
 
 use fabtop_formats::Files;
-use fabtop_model::{Frame, Guid, Layout, Nanos, Problem, Source, Topology, Window};
+use fabtop_model::{Collector, Frame, Guid, Layout, Nanos, Problem, Topology, Window};
 use std::sync::Arc;
 
 struct Adjusted {
-    inner: Box<dyn Source>,
+    inner: Box<dyn Collector>,
     names: Vec<(Guid, String)>,
     adaptive: Option<bool>,
     span: std::ops::RangeInclusive<Nanos>,
@@ -15,12 +15,12 @@ struct Adjusted {
 }
 
 pub fn source(
-    inner: Box<dyn Source>,
+    inner: Box<dyn Collector>,
     names: Vec<(Guid, String)>,
     adaptive: Option<bool>,
     since: Option<Nanos>,
     until: Option<Nanos>,
-) -> Box<dyn Source> {
+) -> Box<dyn Collector> {
     if names.is_empty() && adaptive.is_none() && since.or(until).is_none() {
         return inner;
     }
@@ -48,14 +48,17 @@ impl Adjusted {
         if !Arc::ptr_eq(&self.layouts.0, layout) {
             self.layouts = (
                 layout.clone(),
-                Arc::new(Layout { topology: self.adjust(layout.topology.clone()), owners: layout.owners.clone() }),
+                Arc::new(Layout {
+                    topology: self.adjust(layout.topology.clone()),
+                    owners: layout.owners.clone(),
+                }),
             );
         }
         self.layouts.1.clone()
     }
 }
 
-impl Source for Adjusted {
+impl Collector for Adjusted {
     fn topology(&self) -> Arc<Topology> {
         self.adjust(self.inner.topology())
     }
@@ -74,8 +77,14 @@ impl Source for Adjusted {
     }
 
     fn differences(&mut self) -> Option<Window> {
-        let window = self.inner.differences().filter(|window| self.span.contains(&window.end))?;
-        Some(Window { layout: self.layout(&window.layout), ..window })
+        let window = self
+            .inner
+            .differences()
+            .filter(|window| self.span.contains(&window.end))?;
+        Some(Window {
+            layout: self.layout(&window.layout),
+            ..window
+        })
     }
 
     fn conclude(&mut self) {

@@ -4,10 +4,15 @@ use anyhow::{Context, Result, bail};
 use fabtop_infiniband::capture::Tap;
 use fabtop_infiniband::client::{Client, Settings, Transport};
 use fabtop_infiniband::umad::{self, Umad};
-use fabtop_infiniband::{Fabric, Survey};
+use fabtop_infiniband::{DiscoveryOptions, Fabric};
 
 /// Where launchers state how many ranks they started, and which one this is.
-const LAUNCH_SIZES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "MV2_COMM_WORLD_SIZE"];
+const LAUNCH_SIZES: [&str; 4] = [
+    "OMPI_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "SLURM_STEP_NUM_TASKS",
+    "MV2_COMM_WORLD_SIZE",
+];
 const LAUNCH_RANKS: [&str; 3] = ["PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
 
 #[derive(clap::Args, Clone, Default)]
@@ -41,7 +46,9 @@ fn in_parallel_launch() -> bool {
 
 /// From the environment, since arguments are visible to every user.
 fn m_key() -> Result<u64> {
-    let Ok(text) = std::env::var("FABTOP_M_KEY") else { return Ok(0) };
+    let Ok(text) = std::env::var("FABTOP_M_KEY") else {
+        return Ok(0);
+    };
     text.strip_prefix("0x")
         .map_or(text.parse(), |digits| u64::from_str_radix(digits, 16))
         .ok()
@@ -50,7 +57,7 @@ fn m_key() -> Result<u64> {
 
 impl FabricArgs {
     /// Also returns the input's name.
-    pub fn open(&self, survey: Survey, asked_for: bool) -> Result<(Fabric, String)> {
+    pub fn open(&self, survey: DiscoveryOptions, asked_for: bool) -> Result<(Fabric, String)> {
         if !asked_for && in_parallel_launch() {
             bail!(
                 "every rank of this parallel launch would sweep the whole fabric; run it once, or insist with --fabric"
@@ -64,18 +71,25 @@ impl FabricArgs {
             timeout: self.timeout.unwrap_or(usual.timeout),
             ..usual
         };
-        let port = umad::choose(&umad::local_ports()?, self.ca.as_deref(), self.port, |port| {
-            umad::manager_of(port, settings)
-        })?;
+        let port = umad::choose(
+            &umad::local_ports()?,
+            self.ca.as_deref(),
+            self.port,
+            |port| umad::manager_of(port, settings),
+        )?;
         let mut transport: Box<dyn Transport> = Box::new(Umad::open(&port)?);
         if let Some(path) = &self.capture {
-            let failed = |error| crate::output::warn(format_args!("the capture ends here: {error}"));
+            let failed =
+                |error| crate::output::warn(format_args!("the capture ends here: {error}"));
             transport = Box::new(
                 std::fs::File::create(path)
                     .and_then(|file| Tap::new(transport, file, failed))
                     .with_context(|| format!("cannot write {}", path.display()))?,
             );
         }
-        Ok((Fabric::discover(Client::new(transport, settings), survey)?, format!("the fabric at {port}")))
+        Ok((
+            Fabric::discover(Client::new(transport, settings), survey)?,
+            format!("the fabric at {port}"),
+        ))
     }
 }

@@ -4,28 +4,36 @@ use crate::output::Problems;
 use anyhow::{Context, Result, anyhow, bail};
 use fabtop_formats::{Content, Files};
 use fabtop_model::text::listed;
-use fabtop_model::{Cable, Guid, Nanos, Problem, Source, time};
+use fabtop_model::{Cable, Collector, Guid, Nanos, Problem, time};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-const SYSTEM_NAME_MAPS: [&str; 3] =
-    ["/etc/infiniband-diags/ib-node-name-map", "/etc/rdma/ib-node-name-map", "/etc/opensm/ib-node-name-map"];
+const SYSTEM_NAME_MAPS: [&str; 3] = [
+    "/etc/infiniband-diags/ib-node-name-map",
+    "/etc/rdma/ib-node-name-map",
+    "/etc/opensm/ib-node-name-map",
+];
 const DEEPEST_FOLDER: usize = 4;
 const MOST_TOML_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
 pub struct Stored {
-    pub sources: Vec<Box<dyn Source>>,
+    pub sources: Vec<Box<dyn Collector>>,
     pub names: Vec<(Guid, String)>,
     pub cables: Vec<Cable>,
 }
 
 /// `Ok(None)` if its format is not known.
 pub fn parse(path: &Path) -> Result<Option<Content>, Problem> {
-    let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+    let name = if path == Path::new("-") {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    };
     fabtop_formats::parse(
         &name,
-        fabtop_formats::open(path).map_err(|error| Problem::new(&name, format!("cannot be read: {error}")))?,
+        fabtop_formats::open(path)
+            .map_err(|error| Problem::new(&name, format!("cannot be read: {error}")))?,
     )
 }
 
@@ -33,10 +41,15 @@ pub fn parse(path: &Path) -> Result<Option<Content>, Problem> {
 pub fn read_text(path: &Path) -> Result<String> {
     let mut text = String::new();
     let read = fabtop_formats::open(path).and_then(|file| {
-        encoding_rs_io::DecodeReaderBytes::new(file).take(MOST_TOML_BYTES).read_to_string(&mut text)
+        encoding_rs_io::DecodeReaderBytes::new(file)
+            .take(MOST_TOML_BYTES)
+            .read_to_string(&mut text)
     });
     if read.with_context(|| format!("cannot read {}", path.display()))? as u64 == MOST_TOML_BYTES {
-        bail!("{} is larger than 16 MiB, so it is not the file that was meant", path.display());
+        bail!(
+            "{} is larger than 16 MiB, so it is not the file that was meant",
+            path.display()
+        );
     }
     Ok(text.trim_start_matches('\u{feff}').into())
 }
@@ -72,8 +85,12 @@ pub fn stored(
 ) -> Result<Stored> {
     let (mut stored, mut contents, mut newest) = (Stored::default(), Vec::new(), None);
     for path in paths {
-        let (mut files, mut passed, in_folder, before) =
-            (Vec::new(), Vec::new(), path.is_dir(), contents.len() + stored.sources.len());
+        let (mut files, mut passed, in_folder, before) = (
+            Vec::new(),
+            Vec::new(),
+            path.is_dir(),
+            contents.len() + stored.sources.len(),
+        );
         if in_folder {
             list(path, 0, &mut files)?
         } else {
@@ -82,7 +99,9 @@ pub fn stored(
         for file in files {
             if file.is_dir() {
                 let mut found = Vec::new();
-                stored.sources.extend(fabtop_store::open(&file, since, until, &mut found)?);
+                stored
+                    .sources
+                    .extend(fabtop_store::open(&file, since, until, &mut found)?);
                 problems.extend(found);
                 continue;
             }
@@ -102,7 +121,10 @@ pub fn stored(
             );
         }
         problems.extend((!passed.is_empty()).then(|| {
-            Problem::new(path.display(), format!("passed over what is not input: {}", listed(passed, 5)))
+            Problem::new(
+                path.display(),
+                format!("passed over what is not input: {}", listed(passed, 5)),
+            )
         }));
     }
     for content in &mut contents {
@@ -115,7 +137,9 @@ pub fn stored(
             .and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok())
             .map_or_else(time::now, |age| age.as_nanos() as Nanos);
         let mut found = Vec::new();
-        stored.sources.insert(0, Box::new(Files::merge(contents, undated, &mut found)));
+        stored
+            .sources
+            .insert(0, Box::new(Files::merge(contents, undated, &mut found)));
         problems.extend(found);
     }
     Ok(stored)
@@ -131,7 +155,10 @@ pub fn name_map(given: Option<&Path>, problems: &mut Problems) -> Result<Vec<(Gu
     };
     let content = parse(path)?.filter(|content| !content.names.is_empty());
     let content = content.ok_or_else(|| {
-        anyhow!("{} names no node; each line should be like 0x0002c90300434800 \"leaf01\"", path.display())
+        anyhow!(
+            "{} names no node; each line should be like 0x0002c90300434800 \"leaf01\"",
+            path.display()
+        )
     })?;
     problems.extend(content.problems);
     Ok(content.names)

@@ -25,7 +25,9 @@ pub struct LocalArgs {
 }
 
 pub fn folder(text: &str) -> Result<PathBuf, &'static str> {
-    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
+    Some(PathBuf::from(text))
+        .filter(|path| path.is_dir())
+        .ok_or("there is no such folder")
 }
 
 fn position(text: &str) -> Result<tofu::Coordinates, &'static str> {
@@ -34,9 +36,19 @@ fn position(text: &str) -> Result<tofu::Coordinates, &'static str> {
 
 impl super::InputArgs {
     pub fn selection(&self) -> Selection {
-        let LocalArgs { root, device, exclude_device: excluded, pid: pids, tofu_position } = self.node_args.clone();
+        let LocalArgs {
+            root,
+            device,
+            exclude_device: excluded,
+            pid: pids,
+            tofu_position,
+        } = self.node_args.clone();
         // Beside --fabric, -C and -P choose the way into the subnet and narrow nothing.
-        let (adapter, port) = if self.fabric { (None, None) } else { (self.subnet.ca.clone(), self.subnet.port) };
+        let (adapter, port) = if self.fabric {
+            (None, None)
+        } else {
+            (self.subnet.ca.clone(), self.subnet.port)
+        };
         let selection = Selection {
             root,
             devices: device.into_iter().chain(adapter).collect(),
@@ -47,6 +59,9 @@ impl super::InputArgs {
             tofu_position,
             ..Selection::default()
         };
-        Selection { host: fabtop_devices::host_name(&selection), ..selection }
+        Selection {
+            host: fabtop_devices::host_name(&selection),
+            ..selection
+        }
     }
 }

@@ -16,8 +16,8 @@ use crate::output::Problems;
 use crate::pacing;
 use anyhow::{Result, bail};
 use fabtop_devices::{Local, Selection};
-use fabtop_infiniband::Survey;
-use fabtop_model::{Combiner, Nanos, Source, Together, hostlist, time, tofu};
+use fabtop_infiniband::DiscoveryOptions;
+use fabtop_model::{Collector, Combiner, MergedCollector, Nanos, hostlist, time, tofu};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -91,10 +91,10 @@ fn tofu_extent(text: &str) -> Result<tofu::Coordinates, &'static str> {
 
 /// What a command wants of its input.
 #[derive(Clone, Copy, Default)]
-pub struct Need {
+pub struct OpenOptions {
     /// With no input named, read the fabric, where otherwise this node is read.
     pub fabric_by_default: bool,
-    pub survey: Survey,
+    pub survey: DiscoveryOptions,
     /// Run the simulator in real time and without end.
     pub endless: bool,
     /// Print no problems, since a terminal view owns the screen.
@@ -107,14 +107,28 @@ pub struct Need {
     pub duration: Option<Duration>,
 }
 
-impl Need {
+impl OpenOptions {
     /// For a command that runs for long, and so must follow a fabric's changes.
-    pub fn following() -> Need {
-        Need { survey: Survey { managers: true, follow: true, ..Survey::default() }, ..Need::default() }
+    pub fn following() -> OpenOptions {
+        OpenOptions {
+            survey: DiscoveryOptions {
+                needs: fabtop_model::Needs {
+                    managers: true,
+                    ..Default::default()
+                },
+                follow: true,
+                ..DiscoveryOptions::default()
+            },
+            ..OpenOptions::default()
+        }
     }
 
-    pub fn of_fabric(survey: Survey) -> Need {
-        Need { fabric_by_default: true, survey, ..Need::default() }
+    pub fn of_fabric(survey: DiscoveryOptions) -> OpenOptions {
+        OpenOptions {
+            fabric_by_default: true,
+            survey,
+            ..OpenOptions::default()
+        }
     }
 }
 
@@ -129,8 +143,19 @@ impl InputArgs {
     }
 
     fn hosts(&self) -> Result<Option<BTreeSet<String>>> {
-        let list = self.job.as_deref().map(crate::judging::hosts_of_job).transpose()?.or(self.nodes.clone());
-        list.map(|list| Ok(hostlist::expand(&list).map_err(anyhow::Error::msg)?.into_iter().collect())).transpose()
+        let list = self
+            .job
+            .as_deref()
+            .map(crate::judging::hosts_of_job)
+            .transpose()?
+            .or(self.nodes.clone());
+        list.map(|list| {
+            Ok(hostlist::expand(&list)
+                .map_err(anyhow::Error::msg)?
+                .into_iter()
+                .collect())
+        })
+        .transpose()
     }
 
     /// For commands that send datagrams of their own. The input has the fabric's topology, and no readings.
@@ -138,8 +163,10 @@ impl InputArgs {
         if !self.fabric && !self.names_nothing() {
             bail!("{command} works only on the live fabric; use --fabric and no other input");
         }
-        let ((mut fabric, name), mut problems) =
-            (self.subnet.open(Survey::default(), self.fabric)?, Problems::default());
+        let ((mut fabric, name), mut problems) = (
+            self.subnet.open(DiscoveryOptions::default(), self.fabric)?,
+            Problems::default(),
+        );
         problems.extend(fabric.take_problems());
         let source = adjusted::source(
             Box::new(fabric.topology()),
@@ -148,23 +175,49 @@ impl InputArgs {
             None,
             None,
         );
-        Ok((fabric, Input { source, name, live: true, simulated: false, hosts: self.hosts()?, problems }))
+        Ok((
+            fabric,
+            Input {
+                source,
+                name,
+                live: true,
+                simulated: false,
+                hosts: self.hosts()?,
+                problems,
+            },
+        ))
     }
 
-    pub fn open(&self, need: Need) -> Result<Input> {
-        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+    pub fn open(&self, need: OpenOptions) -> Result<Input> {
+        if self
+            .since
+            .zip(self.until)
+            .is_some_and(|(since, until)| since > until)
+        {
             bail!("--since is after --until; swap them");
-        } else if self.sim.is_none() && (self.simulator.topology.is_some() || self.simulator.seed.is_some()) {
-            bail!("--topology and --seed are for the simulator; add --sim healthy, or name a topology as a FILE");
+        } else if self.sim.is_none()
+            && (self.simulator.topology.is_some() || self.simulator.seed.is_some())
+        {
+            bail!(
+                "--topology and --seed are for the simulator; add --sim healthy, or name a topology as a FILE"
+            );
         }
         let (hosts, mut problems) = (self.hosts()?, Problems::default());
         problems.quiet = need.quiet;
-        let (mut sources, mut names) = (Vec::<Box<dyn Source>>::new(), Vec::new());
+        let (mut sources, mut names) = (Vec::<Box<dyn Collector>>::new(), Vec::new());
         let mut stored = files::stored(&self.files, self.since, self.until, &mut problems)?;
         if let Some(scenario) = &self.sim {
-            let given = stored.sources.drain(..).next().map(|source| (*source.topology()).clone());
+            let given = stored
+                .sources
+                .drain(..)
+                .next()
+                .map(|source| (*source.topology()).clone());
             let simulation = simulation(scenario, &self.simulator, given, need.duration)?;
-            sources.push(Box::new(if need.endless { simulation.endless() } else { simulation }));
+            sources.push(Box::new(if need.endless {
+                simulation.endless()
+            } else {
+                simulation
+            }));
             names.push(format!("scenario {scenario}"));
         }
         if self.fabric || self.names_nothing() && need.fabric_by_default {
@@ -173,16 +226,30 @@ impl InputArgs {
             sources.push(Box::new(fabric));
             names.push(name);
         }
-        if self.local || self.node_args.root.is_some() || self.names_nothing() && !need.fabric_by_default {
-            let selection = Selection { keeper: need.keeper.map(Into::into), ..self.selection() };
+        if self.local
+            || self.node_args.root.is_some()
+            || self.names_nothing() && !need.fabric_by_default
+        {
+            let selection = Selection {
+                keeper: need.keeper.map(Into::into),
+                ..self.selection()
+            };
             let mut local = Local::open(selection.clone());
             problems.extend(local.take_problems());
-            if let Some(pid) = selection.pids.first().filter(|_| local.is_empty() && !need.patient) {
+            if let Some(pid) = selection
+                .pids
+                .first()
+                .filter(|_| local.is_empty() && !need.patient)
+            {
                 bail!(
                     "process {pid} has no counters that can be read in {}; is it instrumented, and yours?",
                     fabtop_devices::apps::folder(&selection).display()
                 );
-            } else if local.is_empty() && !need.patient && sources.is_empty() && problems.list.is_empty() {
+            } else if local.is_empty()
+                && !need.patient
+                && sources.is_empty()
+                && problems.list.is_empty()
+            {
                 bail!(
                     "found no RDMA device (/sys/class/infiniband), TofuD router (/proc/tofu), BlueField (/sys/class/hwmon) or instrumented process (/dev/shm) to read; name a file, or try --sim incast"
                 );
@@ -190,9 +257,12 @@ impl InputArgs {
             sources.push(Box::new(local));
             names.push(format!("this node ({})", selection.host));
         }
-        let live = sources.len() > usize::from(self.sim.is_some()) || self.sim.is_some() && need.endless;
+        let live =
+            sources.len() > usize::from(self.sim.is_some()) || self.sim.is_some() && need.endless;
         if live && self.since.or(self.until).is_some() {
-            bail!("--since and --until apply to recordings, counter tables and --prometheus, not to live input");
+            bail!(
+                "--since and --until apply to recordings, counter tables and --prometheus, not to live input"
+            );
         }
         if let Some(url) = &self.prometheus {
             let until = self.until.unwrap_or_else(time::now);
@@ -201,31 +271,54 @@ impl InputArgs {
                 self.since.unwrap_or(until - 300 * time::SECOND),
                 until,
             );
-            stored.sources.extend(agents.map_err(|why| anyhow::anyhow!("{url} {why}"))?);
+            stored
+                .sources
+                .extend(agents.map_err(|why| anyhow::anyhow!("{url} {why}"))?);
             names.push(url.clone());
         }
         names.extend(
-            (!self.files.is_empty())
-                .then(|| fabtop_model::text::listed(self.files.iter().map(|path| path.display()), 3)),
+            (!self.files.is_empty()).then(|| {
+                fabtop_model::text::listed(self.files.iter().map(|path| path.display()), 3)
+            }),
         );
         // Beside a live source, files add only what they know of the topology.
-        sources.extend(
-            stored.sources.into_iter().map(|source| if live { Box::new(source.topology()) } else { source }),
-        );
-        let on_tofu = sources
-            .iter()
-            .any(|source| source.topology().nodes().iter().any(|node| tofu::coordinates(&node.id).is_some()));
+        sources.extend(stored.sources.into_iter().map(|source| {
+            if live {
+                Box::new(source.topology())
+            } else {
+                source
+            }
+        }));
+        let on_tofu = sources.iter().any(|source| {
+            source
+                .topology()
+                .nodes()
+                .iter()
+                .any(|node| tofu::coordinates(&node.id).is_some())
+        });
         let source = if sources.len() == 1 && !(on_tofu && self.sim.is_none() && !live) {
             sources.remove(0)
         } else {
             let mut combiner = Combiner::default();
             combiner.tofu_extent = self.tofu_extent;
-            let skew = self
-                .skew
-                .map_or(if sources.len() > 1 { time::SECOND / 10 } else { 0 }, |skew| skew.as_nanos() as Nanos);
-            Box::new(Together::new(sources, combiner, Some(skew).filter(|_| !live)))
+            let skew = self.skew.map_or(
+                if sources.len() > 1 {
+                    time::SECOND / 10
+                } else {
+                    0
+                },
+                |skew| skew.as_nanos() as Nanos,
+            );
+            Box::new(MergedCollector::new(
+                sources,
+                combiner,
+                Some(skew).filter(|_| !live),
+            ))
         };
-        stored.names.splice(..0, files::name_map(self.node_name_map.as_deref(), &mut problems)?);
+        stored.names.splice(
+            ..0,
+            files::name_map(self.node_name_map.as_deref(), &mut problems)?,
+        );
         let source = adjusted::source(
             source,
             stored.names,

@@ -3,14 +3,14 @@
 use crate::output::{self, Document, Problems};
 use crate::pacing::{self, Clock};
 use anyhow::{Result, bail};
-use fabtop_model::{Frame, PortId, Source, Topology, hostlist};
+use fabtop_model::{Collector, Frame, PortId, Topology, hostlist};
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub struct Input {
-    pub(super) source: Box<dyn Source>,
+    pub(super) source: Box<dyn Collector>,
     pub name: String,
     /// Readings are taken now, and so must be paced.
     pub live: bool,
@@ -31,7 +31,7 @@ impl Input {
         more
     }
 
-    pub fn source(&mut self) -> &mut dyn Source {
+    pub fn source(&mut self) -> &mut dyn Collector {
         &mut *self.source
     }
 
@@ -44,8 +44,11 @@ impl Input {
     ) -> Result<()> {
         pacing::catch_signals()?;
         let (mut clock, mut frame) = (Clock::new(interval, duration), Frame::default());
-        while (if self.live { clock.tick() } else { !pacing::stopped() })
-            && self.read(&mut frame)
+        while (if self.live {
+            clock.tick()
+        } else {
+            !pacing::stopped()
+        }) && self.read(&mut frame)
             && each(&frame, self)?
         {}
         Ok(())
@@ -74,12 +77,16 @@ impl Input {
     }
 
     pub fn title(&self) -> String {
-        fabtop_model::text::printable(&format!("{}{}", if self.simulated { "SIMULATED: " } else { "" }, self.name))
-            .into_owned()
+        fabtop_model::text::printable(&format!(
+            "{}{}",
+            if self.simulated { "SIMULATED: " } else { "" },
+            self.name
+        ))
+        .into_owned()
     }
 
-    pub fn board(&self) -> fabtop_view::Board {
-        let mut board = fabtop_view::Board::default();
+    pub fn board(&self) -> fabtop_engine::RecentHistory {
+        let mut board = fabtop_engine::RecentHistory::default();
         board.title = self.title();
         board
     }

@@ -20,7 +20,11 @@ pub struct AccessArgs {
 
 /// Never from an argument, which every user can see.
 pub fn secret(file: Option<&PathBuf>, variable: &str) -> Result<Option<String>> {
-    let Some(path) = file else { return Ok(std::env::var(variable).ok().filter(|secret| !secret.is_empty())) };
+    let Some(path) = file else {
+        return Ok(std::env::var(variable)
+            .ok()
+            .filter(|secret| !secret.is_empty()));
+    };
     Some(super::read_text(path)?.trim().to_owned())
         .filter(|secret| !secret.is_empty())
         .map(Some)
@@ -30,8 +34,14 @@ pub fn secret(file: Option<&PathBuf>, variable: &str) -> Result<Option<String>> 
 impl AccessArgs {
     pub fn endpoint(&self, url: &str) -> Result<Endpoint> {
         let credentials = Credentials {
-            token: secret(self.prometheus_token_file.as_ref(), "FABTOP_PROMETHEUS_TOKEN")?,
-            basic: secret(self.prometheus_basic_file.as_ref(), "FABTOP_PROMETHEUS_BASIC")?,
+            token: secret(
+                self.prometheus_token_file.as_ref(),
+                "FABTOP_PROMETHEUS_TOKEN",
+            )?,
+            basic: secret(
+                self.prometheus_basic_file.as_ref(),
+                "FABTOP_PROMETHEUS_BASIC",
+            )?,
             authorities: self
                 .prometheus_ca_file
                 .as_deref()

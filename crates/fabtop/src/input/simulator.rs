@@ -29,10 +29,13 @@ fn scenario(name: &str) -> Result<Scenario> {
         }
         None => Scenario::parse(&super::read_text(path)?),
     };
-    let scenario =
-        scenario.map_err(Error::msg).with_context(|| format!("{name} is no scenario in TOML or CSV of flows"))?;
+    let scenario = scenario
+        .map_err(Error::msg)
+        .with_context(|| format!("{name} is no scenario in TOML or CSV of flows"))?;
     if scenario.traffic.is_empty() && scenario.faults.is_empty() {
-        bail!("{name} has no traffic; add a [[traffic]] table, or rows under the columns from and to");
+        bail!(
+            "{name} has no traffic; add a [[traffic]] table, or rows under the columns from and to"
+        );
     }
     Ok(scenario)
 }
@@ -44,9 +47,12 @@ pub fn simulation(
     duration: Option<Duration>,
 ) -> Result<Simulation> {
     let mut scenario = scenario(name)?;
-    (scenario.topology, scenario.seed) =
-        (args.topology.clone().or(scenario.topology), args.seed.unwrap_or(scenario.seed));
-    scenario.readings =
-        duration.map_or(scenario.readings, |duration| duration.as_secs().clamp(1, 1_000_000) as u32 + 1);
+    (scenario.topology, scenario.seed) = (
+        args.topology.clone().or(scenario.topology),
+        args.seed.unwrap_or(scenario.seed),
+    );
+    scenario.readings = duration.map_or(scenario.readings, |duration| {
+        duration.as_secs().clamp(1, 1_000_000) as u32 + 1
+    });
     Simulation::new(&scenario, given).map_err(Error::msg)
 }

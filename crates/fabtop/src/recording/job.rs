@@ -3,7 +3,7 @@
 
 use super::launch::{self, Launch};
 use super::summary;
-use crate::input::{InputArgs, Need};
+use crate::input::{InputArgs, OpenOptions};
 use crate::output::warn;
 use crate::pacing::{self, Clock};
 use anyhow::{Context, Result};
@@ -16,8 +16,15 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-const PASSED_ON: [i32; 7] =
-    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2, libc::SIGCHLD];
+const PASSED_ON: [i32; 7] = [
+    libc::SIGINT,
+    libc::SIGTERM,
+    libc::SIGHUP,
+    libc::SIGQUIT,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGCHLD,
+];
 
 fn run_command(words: &[OsString], keeper: Option<&str>) -> Result<u8> {
     let mut signals = SignalsInfo::<WithOrigin>::new(PASSED_ON)?;
@@ -29,16 +36,24 @@ fn run_command(words: &[OsString], keeper: Option<&str>) -> Result<u8> {
         Ok(child) => child,
         Err(error) => {
             warn(format_args!("cannot run {}: {error}", words[0].display()));
-            return Ok(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 });
+            return Ok(if error.kind() == std::io::ErrorKind::NotFound {
+                127
+            } else {
+                126
+            });
         }
     };
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
+            return Ok(status
+                .code()
+                .or(status.signal().map(|signal| 128 + signal))
+                .unwrap_or(1) as u8);
         }
         // What the terminal sends has reached the command already.
-        for origin in
-            signals.wait().filter(|origin| origin.signal != libc::SIGCHLD && origin.cause != Cause::Kernel)
+        for origin in signals
+            .wait()
+            .filter(|origin| origin.signal != libc::SIGCHLD && origin.cause != Cause::Kernel)
         {
             // SAFETY: the child has not been waited for, so the id is still its own.
             unsafe { libc::kill(child.id() as i32, origin.signal) };
@@ -55,7 +70,12 @@ fn sample(
     bounds: &super::BoundArgs,
     ready: impl FnOnce(),
 ) -> Result<()> {
-    let mut input = args.open(Need { endless: true, patient: true, keeper: Some(keeper), ..Need::following() })?;
+    let mut input = args.open(OpenOptions {
+        endless: true,
+        patient: true,
+        keeper: Some(keeper),
+        ..OpenOptions::following()
+    })?;
     let (mut recorder, mut clock, mut frame) = (
         super::create(folder, args.selection().host, interval, bounds)?,
         Clock::new(interval, None).aligned(),
@@ -68,11 +88,16 @@ fn sample(
             input.source().conclude();
         }
         if input.read(&mut frame) {
-            recorder.push(&frame).with_context(|| super::cut_short(folder))?;
+            recorder
+                .push(&frame)
+                .with_context(|| super::cut_short(folder))?;
         }
         ready.take().into_iter().for_each(|ready| ready());
     }
-    recorder.finish(clock.missed).map(drop).with_context(|| super::cut_short(folder))
+    recorder
+        .finish(clock.missed)
+        .map(drop)
+        .with_context(|| super::cut_short(folder))
 }
 
 pub fn wrap(
@@ -84,7 +109,10 @@ pub fn wrap(
 ) -> Result<u8> {
     let (keeper, selection): (&str, _) = (launch::token().leak(), args.selection());
     let Ok(launch) = Launch::join(folder, keeper, &selection.host).inspect_err(|error| {
-        warn(format_args!("cannot record in {}: {error}; the command runs unrecorded", folder.display()))
+        warn(format_args!(
+            "cannot record in {}: {error}; the command runs unrecorded",
+            folder.display()
+        ))
     }) else {
         return run_command(words, None);
     };
@@ -95,17 +123,32 @@ pub fn wrap(
                 .map_err(|error| warn(format_args!("{error:#}; the command goes on unrecorded")))
                 .is_ok()
         };
-        let sampler = launch.samples.then_some(record).map(|record| scope.spawn(record));
+        let sampler = launch
+            .samples
+            .then_some(record)
+            .map(|record| scope.spawn(record));
         let _ = first_reading.recv();
         let (status, ended) = (run_command(words, Some(keeper)), Instant::now());
         // A rank that failed must not linger, since its launcher ends the job only when it sees that.
         while sampler.is_some() && matches!(status, Ok(0)) && launch.others_are_running(ended) {
             std::thread::sleep(Duration::from_millis(20));
         }
-        (status, sampler.is_none_or(|sampler| (pacing::stop(sampler.thread()), sampler.join().unwrap_or(false)).1))
+        (
+            status,
+            sampler.is_none_or(|sampler| {
+                (
+                    pacing::stop(sampler.thread()),
+                    sampler.join().unwrap_or(false),
+                )
+                    .1
+            }),
+        )
     });
-    let kept =
-        launch.samples.then(|| fabtop_devices::apps::segments(&selection, &mut Vec::new())).into_iter().flatten();
+    let kept = launch
+        .samples
+        .then(|| fabtop_devices::apps::segments(&selection, &mut Vec::new()))
+        .into_iter()
+        .flatten();
     kept.filter(|segment| segment.keeper == keeper && !segment.live)
         .for_each(|segment| drop(std::fs::remove_file(segment.path)));
     if launch.leave().unwrap_or(false)

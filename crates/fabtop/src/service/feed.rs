@@ -32,10 +32,15 @@ pub struct Feed {
 
 impl Feed {
     /// `frame` is what is served until the first reading.
-    pub fn start(name: &'static str, mut input: Input, frame: Option<Frame>, interval: Duration) -> Arc<Feed> {
-        let frame = Arc::new(
-            frame.unwrap_or_else(|| Frame::empty(Layout::new(input.topology(), []), fabtop_model::time::now())),
-        );
+    pub fn start(
+        name: &'static str,
+        mut input: Input,
+        frame: Option<Frame>,
+        interval: Duration,
+    ) -> Arc<Feed> {
+        let frame = Arc::new(frame.unwrap_or_else(|| {
+            Frame::empty(Layout::new(input.topology(), []), fabtop_model::time::now())
+        }));
         let state = Mutex::new(State {
             frame,
             began: Instant::now(),
@@ -53,18 +58,25 @@ impl Feed {
         let (theirs, mut clock) = (feed.clone(), Clock::new(interval, None));
         let keep_reading = move || {
             while theirs.interval.is_some() {
-                let (mut frame, mut problems, began) = (Frame::default(), Vec::new(), Instant::now());
+                let (mut frame, mut problems, began) =
+                    (Frame::default(), Vec::new(), Instant::now());
                 input.source().read(&mut frame, &mut problems);
                 let count = problems.len();
                 input.problems.extend(problems);
                 let mut state = lock(&theirs.state);
-                (state.frame, state.began, state.took, state.problems) =
-                    (Arc::new(frame), began, began.elapsed(), state.problems + count);
+                (state.frame, state.began, state.took, state.problems) = (
+                    Arc::new(frame),
+                    began,
+                    began.elapsed(),
+                    state.problems + count,
+                );
                 theirs.changed.notify_all();
                 drop(
                     theirs
                         .changed
-                        .wait_timeout_while(state, clock.until_next(), |state| !std::mem::take(&mut state.wanted)),
+                        .wait_timeout_while(state, clock.until_next(), |state| {
+                            !std::mem::take(&mut state.wanted)
+                        }),
                 );
             }
         };
@@ -81,7 +93,10 @@ impl Feed {
             let (asked, mut state) = (Instant::now(), lock(&self.state));
             state.wanted = true;
             self.changed.notify_all();
-            drop(self.changed.wait_timeout_while(state, DEADLINE, |state| state.began < asked));
+            drop(
+                self.changed
+                    .wait_timeout_while(state, DEADLINE, |state| state.began < asked),
+            );
         }
     }
 }
@@ -90,22 +105,50 @@ pub fn report(feeds: &[Arc<Feed>], text: &mut Text) {
     let mut family = |name, help, figure: &dyn Fn(&Feed, &State) -> f64| {
         text.family(
             (name, help),
-            feeds.iter().map(|feed| (label("source", feed.name), figure(feed, &lock(&feed.state)))),
+            feeds
+                .iter()
+                .map(|feed| (label("source", feed.name), figure(feed, &lock(&feed.state)))),
         )
     };
     let on_time = |feed: &Feed, state: &State| {
-        feed.interval
-            .is_none_or(|interval| state.began.elapsed() < 3 * interval.max(state.took) + Duration::from_secs(2))
+        feed.interval.is_none_or(|interval| {
+            state.began.elapsed() < 3 * interval.max(state.took) + Duration::from_secs(2)
+        })
     };
-    family("source_up", "Whether the source's readings come on time and have values.", &|feed, state| {
-        (on_time(feed, state) && (state.frame.present.is_empty() || state.frame.present.contains(&true))).into()
-    });
-    family("source_age_seconds", "The age of the reading that is served.", &|_, state| {
-        state.began.elapsed().as_secs_f64()
-    });
-    family("source_read_seconds", "How long that reading took.", &|_, state| state.took.as_secs_f64());
-    family("source_unread_values", "Counters that could not be read in it.", &|_, state| {
-        state.frame.present.iter().filter(|&&present| !present).count() as f64
-    });
-    family("source_problems_total", "Problems reported so far.", &|_, state| state.problems as f64);
+    family(
+        "source_up",
+        "Whether the source's readings come on time and have values.",
+        &|feed, state| {
+            (on_time(feed, state)
+                && (state.frame.present.is_empty() || state.frame.present.contains(&true)))
+            .into()
+        },
+    );
+    family(
+        "source_age_seconds",
+        "The age of the reading that is served.",
+        &|_, state| state.began.elapsed().as_secs_f64(),
+    );
+    family(
+        "source_read_seconds",
+        "How long that reading took.",
+        &|_, state| state.took.as_secs_f64(),
+    );
+    family(
+        "source_unread_values",
+        "Counters that could not be read in it.",
+        &|_, state| {
+            state
+                .frame
+                .present
+                .iter()
+                .filter(|&&present| !present)
+                .count() as f64
+        },
+    );
+    family(
+        "source_problems_total",
+        "Problems reported so far.",
+        &|_, state| state.problems as f64,
+    );
 }

@@ -6,7 +6,7 @@ use crate::output::{Document, SCHEMA_VERSION};
 use anyhow::{Context, Result};
 use base64::Engine;
 use bytes::{Buf, Bytes, buf::Chain};
-use fabtop_view::page;
+use fabtop_server::page;
 use http_body_util::Full;
 use hyper::{Method, Request, Response, StatusCode, header};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -33,22 +33,29 @@ type Reply = Response<Full<Chain<Bytes, Bytes>>>;
 pub fn tls(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(certificate)
         .and_then(Iterator::collect)
-        .with_context(|| format!("cannot read PEM certificates from {}", certificate.display()))?;
+        .with_context(|| {
+            format!(
+                "cannot read PEM certificates from {}",
+                certificate.display()
+            )
+        })?;
     let key = PrivateKeyDer::from_pem_file(key)
         .with_context(|| format!("cannot read a PEM key from {}", key.display()))?;
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(chain, key)
-        .context("--tls-cert and --tls-key do not make a pair")?;
+    let config = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    )
+    .with_safe_default_protocol_versions()?
+    .with_no_client_auth()
+    .with_single_cert(chain, key)
+    .context("--tls-cert and --tls-key do not make a pair")?;
     Ok(Arc::new(config).into())
 }
 
 fn reply(status: StatusCode, kind: &'static str, first: impl Into<Bytes>, second: Bytes) -> Reply {
     let mut reply = Response::new(Full::new(first.into().chain(second)));
     *reply.status_mut() = status;
-    let challenge =
-        (status == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Basic realm=\"fabtop\""));
+    let challenge = (status == StatusCode::UNAUTHORIZED)
+        .then_some((header::WWW_AUTHENTICATE, "Basic realm=\"fabtop\""));
     let headers = [
         (header::CONTENT_TYPE, kind),
         (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -56,14 +63,17 @@ fn reply(status: StatusCode, kind: &'static str, first: impl Into<Bytes>, second
         (header::CACHE_CONTROL, "no-store"),
     ];
     reply.headers_mut().extend(
-        headers.into_iter().chain(challenge).map(|(name, value)| (name, header::HeaderValue::from_static(value))),
+        headers
+            .into_iter()
+            .chain(challenge)
+            .map(|(name, value)| (name, header::HeaderValue::from_static(value))),
     );
     reply
 }
 
 fn route(service: &Service, path: &str) -> Reply {
     let found = |kind, body: String| reply(StatusCode::OK, kind, body, Bytes::new());
-    let document = |body: &dyn Fn(&fabtop_view::Board) -> Option<serde_json::Value>| {
+    let document = |body: &dyn Fn(&fabtop_engine::RecentHistory) -> Option<serde_json::Value>| {
         let board = lock(&service.board);
         serde_json::to_string(&Document {
             schema_version: SCHEMA_VERSION,
@@ -80,12 +90,19 @@ fn route(service: &Service, path: &str) -> Reply {
         "/page.js" => Some(found("text/javascript", page::SCRIPT.into())),
         "/healthz" => Some(found(TEXT, "ok\n".into())),
         "/metrics" => Some(service.metrics()).map(|(counters, rest)| {
-            reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", counters, rest)
+            reply(
+                StatusCode::OK,
+                "text/plain; version=0.0.4; charset=utf-8",
+                counters,
+                rest,
+            )
         }),
         "/api/v1/findings" => document(&|board| serde_json::to_value(&board.report).ok()),
         "/api/v1/map" => Some(found(JSON, page::map(&lock(&service.board)))),
-        _ => path.strip_prefix("/api/v1/history/").and_then(|port| port.rsplit_once(':')).and_then(
-            |(node, number)| {
+        _ => path
+            .strip_prefix("/api/v1/history/")
+            .and_then(|port| port.rsplit_once(':'))
+            .and_then(|(node, number)| {
                 document(&|board| {
                     Some(page::history(
                         board,
@@ -95,8 +112,7 @@ fn route(service: &Service, path: &str) -> Reply {
                         })?,
                     ))
                 })
-            },
-        ),
+            }),
     };
     answer.unwrap_or_else(|| {
         reply(
@@ -110,30 +126,45 @@ fn route(service: &Service, path: &str) -> Reply {
 
 /// A bearer token, or for browsers the same as any user's password. The time taken does not tell how much was right.
 fn is_authorized<B>(request: &Request<B>, token: &str) -> bool {
-    let offered =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).and_then(|value| {
-            match value.split_once(' ')? {
-                ("Basic", pair) => Some(
-                    String::from_utf8(base64::engine::general_purpose::STANDARD.decode(pair).ok()?)
-                        .ok()?
-                        .split_once(':')?
-                        .1
-                        .to_owned(),
-                ),
-                (scheme, token) => scheme.eq_ignore_ascii_case("Bearer").then(|| token.into()),
-            }
+    let offered = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok())
+        .and_then(|value| match value.split_once(' ')? {
+            ("Basic", pair) => Some(
+                String::from_utf8(
+                    base64::engine::general_purpose::STANDARD
+                        .decode(pair)
+                        .ok()?,
+                )
+                .ok()?
+                .split_once(':')?
+                .1
+                .to_owned(),
+            ),
+            (scheme, token) => scheme.eq_ignore_ascii_case("Bearer").then(|| token.into()),
         });
     offered.is_some_and(|offered| {
         offered.len() == token.len()
-            && offered.bytes().zip(token.bytes()).fold(0, |differs, (a, b)| std::hint::black_box(differs | a ^ b))
+            && offered
+                .bytes()
+                .zip(token.bytes())
+                .fold(0, |differs, (a, b)| std::hint::black_box(differs | a ^ b))
                 == 0
     })
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, service: Arc<Service>, token: Option<Arc<str>>) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    service: Arc<Service>,
+    token: Option<Arc<str>>,
+) {
     let answer = hyper::service::service_fn(|request: Request<hyper::body::Incoming>| {
         let refusal = match *request.method() {
-            _ if token.as_ref().is_some_and(|token| !is_authorized(&request, token)) => {
+            _ if token
+                .as_ref()
+                .is_some_and(|token| !is_authorized(&request, token)) =>
+            {
                 Some(StatusCode::UNAUTHORIZED)
             }
             Method::GET | Method::HEAD => None,
@@ -155,7 +186,10 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, service: Arc<Serv
             .max_buf_size(MOST_HEADER_BYTES)
             .serve_connection(TokioIo::new(stream), answer)
     );
-    if tokio::time::timeout(CONNECTION_TIME, connection.as_mut()).await.is_err() {
+    if tokio::time::timeout(CONNECTION_TIME, connection.as_mut())
+        .await
+        .is_err()
+    {
         connection.as_mut().graceful_shutdown();
         let _ = tokio::time::timeout(CONNECTION_TIME, connection).await;
     }
@@ -168,8 +202,10 @@ pub fn start(
     token: Option<Arc<str>>,
     tls: Option<TlsAcceptor>,
 ) -> std::io::Result<()> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(WORKERS)
+        .build()?;
     listener.set_nonblocking(true)?;
     let (listener, places) = (
         runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?,
@@ -181,12 +217,19 @@ pub fn start(
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let (service, token, tls, _) = (service.clone(), token.clone(), tls.clone(), stream.set_nodelay(true));
+            let (service, token, tls, _) = (
+                service.clone(),
+                token.clone(),
+                tls.clone(),
+                stream.set_nodelay(true),
+            );
             tokio::spawn(async move {
                 match tls {
                     None => converse(stream, service, token).await,
                     Some(tls) => {
-                        if let Ok(Ok(stream)) = tokio::time::timeout(HEADER_TIME, tls.accept(stream)).await {
+                        if let Ok(Ok(stream)) =
+                            tokio::time::timeout(HEADER_TIME, tls.accept(stream)).await
+                        {
                             converse(stream, service, token).await;
                         }
                     }
@@ -195,5 +238,7 @@ pub fn start(
             });
         }
     };
-    std::thread::Builder::new().spawn(move || runtime.block_on(accept)).map(drop)
+    std::thread::Builder::new()
+        .spawn(move || runtime.block_on(accept))
+        .map(drop)
 }

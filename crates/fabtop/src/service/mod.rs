@@ -5,9 +5,9 @@ pub mod http;
 
 use crate::monitor::lock;
 use bytes::Bytes;
+use fabtop_engine::RecentHistory;
 use fabtop_model::{Combiner, Frame};
 use fabtop_prometheus::{Exporter, RemoteWriter, Text};
-use fabtop_view::Board;
 use feed::Feed;
 use std::sync::{Arc, Mutex};
 
@@ -25,9 +25,16 @@ impl Gatherer {
         let parts: Vec<Arc<Frame>> = feeds.iter().map(|feed| feed.latest()).collect();
         if let [only] = &parts[..] {
             return only.clone();
-        } else if !parts.iter().map(Arc::as_ptr).eq(self.parts.iter().map(Arc::as_ptr)) {
+        } else if !parts
+            .iter()
+            .map(Arc::as_ptr)
+            .eq(self.parts.iter().map(Arc::as_ptr))
+        {
             let mut frame = Frame::default();
-            self.combiner.combine(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), &mut frame);
+            self.combiner.combine(
+                &parts.iter().map(|part| &**part).collect::<Vec<_>>(),
+                &mut frame,
+            );
             (self.parts, self.frame) = (parts, Arc::new(frame));
         }
         self.frame.clone()
@@ -36,7 +43,7 @@ impl Gatherer {
 
 pub struct Service {
     pub feeds: Vec<Arc<Feed>>,
-    pub board: Mutex<Board>,
+    pub board: Mutex<RecentHistory>,
     pub remote: Option<RemoteWriter>,
     gatherer: Mutex<Gatherer>,
     /// With the last frame and its text, which clients share, so that memory does not grow with their number.
@@ -45,17 +52,35 @@ pub struct Service {
 
 /// CPU seconds and resident bytes.
 fn own_cost() -> Option<(f64, u64)> {
-    let (stat, status) =
-        (std::fs::read_to_string("/proc/self/stat").ok()?, std::fs::read_to_string("/proc/self/status").ok()?);
-    let ticks: f64 =
-        stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum();
-    Some((ticks / 100.0, status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1024))
+    let (stat, status) = (
+        std::fs::read_to_string("/proc/self/stat").ok()?,
+        std::fs::read_to_string("/proc/self/status").ok()?,
+    );
+    let ticks: f64 = stat
+        .rsplit_once(") ")?
+        .1
+        .split(' ')
+        .skip(11)
+        .take(2)
+        .filter_map(|ticks| ticks.parse::<f64>().ok())
+        .sum();
+    Some((
+        ticks / 100.0,
+        status
+            .split_once("VmRSS:")?
+            .1
+            .split_whitespace()
+            .next()?
+            .parse::<u64>()
+            .ok()?
+            * 1024,
+    ))
 }
 
 impl Service {
     pub fn new(
         feeds: Vec<Arc<Feed>>,
-        board: Board,
+        board: RecentHistory,
         remote: Option<RemoteWriter>,
         most_app_series: usize,
     ) -> Service {
@@ -88,10 +113,18 @@ impl Service {
         let (mut text, report) = (Text::default(), lock(&self.board).report.clone());
         fabtop_prometheus::findings(&report, &mut text);
         feed::report(&self.feeds, &mut text);
-        self.remote.iter().for_each(|remote| remote.report(&mut text));
+        self.remote
+            .iter()
+            .for_each(|remote| remote.report(&mut text));
         let cost = own_cost();
-        text.family(("process_cpu_seconds_total", "This agent's CPU time."), cost.map(|cost| ("", cost.0)));
-        text.family(("process_resident_memory_bytes", "This agent's memory."), cost.map(|cost| ("", cost.1)));
+        text.family(
+            ("process_cpu_seconds_total", "This agent's CPU time."),
+            cost.map(|cost| ("", cost.0)),
+        );
+        text.family(
+            ("process_resident_memory_bytes", "This agent's memory."),
+            cost.map(|cost| ("", cost.1)),
+        );
         (counters, text.0.into())
     }
 }

@@ -23,19 +23,31 @@ impl Card {
         let blocks = [
             ("tile0", "0 DISABLE,4c MEMORY_READS,4d MEMORY_WRITES", 2),
             ("tile2", "0 DISABLE,4c MEMORY_READS,4d MEMORY_WRITES", 2),
-            ("l3cachehalf0", "0 DISABLE,17 HITS_BANK0,18 HITS_BANK1,19 MISSES_BANK0,1a MISSES_BANK1", 5),
+            (
+                "l3cachehalf0",
+                "0 DISABLE,17 HITS_BANK0,18 HITS_BANK1,19 MISSES_BANK0,1a MISSES_BANK1",
+                5,
+            ),
             ("llt_miss0", "0 RD_REQ,1 WR_REQ", 2),
         ];
         for (block, events, counters) in blocks {
-            let lines: Vec<String> =
-                events.split(',').map(|event| format!("{}\n", event.replace(' ', ": "))).collect();
+            let lines: Vec<String> = events
+                .split(',')
+                .map(|event| format!("{}\n", event.replace(' ', ": ")))
+                .collect();
             folder.write(
                 &format!("{MONITOR}/{block}/event_list"),
-                lines.iter().map(|line| format!("{}{line}", if vendor { "" } else { "0x" })).collect::<String>(),
+                lines
+                    .iter()
+                    .map(|line| format!("{}{line}", if vendor { "" } else { "0x" }))
+                    .collect::<String>(),
             );
             (0..counters).for_each(|n| {
                 _ = folder
-                    .write(&format!("{MONITOR}/{block}/event{n}"), format!("0x{}", lines[0]))
+                    .write(
+                        &format!("{MONITOR}/{block}/event{n}"),
+                        format!("0x{}", lines[0]),
+                    )
                     .write(&format!("{MONITOR}/{block}/counter{n}"), "0x0\n")
             });
         }
@@ -81,49 +93,82 @@ fn reading_and_refusals_write_nothing() {
             .iter()
             .map(|block| text(&block["kind"]))
             .collect::<Vec<_>>(),
-        ["register", "l3", "crspace", "register", "counter", "counter"]
+        [
+            "register", "l3", "crspace", "register", "counter", "counter"
+        ]
     );
     assert_eq!(
-        card.run("counters --json").row(json!({"source": "bluefield", "device": "pcie0", "unit": "bytes"}))["raw"],
+        card.run("counters --json")
+            .row(json!({"source": "bluefield", "device": "pcie0", "unit": "bytes"}))["raw"],
         0x1a2b
     );
-    card.run("bluefield program tile0 MEMORY_READ").refuses("the nearest are MEMORY_READS");
-    card.run("bluefield program tile0 0x4c 0x4d 0x4c").refuses("2 counters, too few for 3 events");
-    card.run("bluefield program tile0 0xab").refuses("has no event 0xab");
-    card.run("bluefield clear ecc --force").refuses("never writes to ecc");
-    card.run("bluefield count-clock llt_miss0 4").refuses("smaller mask");
+    card.run("bluefield program tile0 MEMORY_READ")
+        .refuses("the nearest are MEMORY_READS");
+    card.run("bluefield program tile0 0x4c 0x4d 0x4c")
+        .refuses("2 counters, too few for 3 events");
+    card.run("bluefield program tile0 0xab")
+        .refuses("has no event 0xab");
+    card.run("bluefield clear ecc --force")
+        .refuses("never writes to ecc");
+    card.run("bluefield count-clock llt_miss0 4")
+        .refuses("smaller mask");
     card.folder
         .write(&format!("{MONITOR}/tile2/event1"), "0x4d: MEMORY_WRITES\n")
         .tool("rm -r sys/class/hwmon/hwmon3/l3cachehalf0");
-    card.run("bluefield measure memory-bandwidth").refuses("tile2 is running");
+    card.run("bluefield measure memory-bandwidth")
+        .refuses("tile2 is running");
     card.folder.tool(&format!("install -m 755 {BINARY} fabtop"));
-    card.folder.tool(&format!("chmod 444 {MONITOR}/tile0/event1"));
+    card.folder
+        .tool(&format!("chmod 444 {MONITOR}/tile0/event1"));
     card.folder.tool("chmod 755 .");
     let mut ordinary = card.folder.command("./fabtop");
     if card.folder.tool("id -u") == "0\n" {
         ordinary.uid(65534);
     }
-    run(&mut ordinary, "bluefield program tile0 MEMORY_READS --root .").refuses("run as root");
+    run(
+        &mut ordinary,
+        "bluefield program tile0 MEMORY_READS --root .",
+    )
+    .refuses("run as root");
     assert_eq!(card.folder.read("writes"), "");
 }
 
 #[test]
 fn blocks_are_programmed_with_either_driver() {
     for card in [Card::new(false), Card::new(true)] {
-        card.run("bluefield program tile0 memory_writes").says("MEMORY_WRITES");
-        card.run("bluefield program l3cachehalf0 HITS_BANK1,MISSES_BANK0").says("running");
+        card.run("bluefield program tile0 memory_writes")
+            .says("MEMORY_WRITES");
+        card.run("bluefield program l3cachehalf0 HITS_BANK1,MISSES_BANK0")
+            .says("running");
         let read = card.run("counters --json");
-        assert_eq!(read.row(json!({"device": "tile0", "name": "MEMORY_WRITES"}))["raw"], 0x4d << 20);
+        assert_eq!(
+            read.row(json!({"device": "tile0", "name": "MEMORY_WRITES"}))["raw"],
+            0x4d << 20
+        );
         assert_ne!(card.file("l3cachehalf0/counter0"), "0x0");
         card.run("bluefield start l3cachehalf0").refuses("--force");
-        ["stop l3cachehalf0", "clear l3cachehalf0", "stop tile0", "count-clock llt_miss0 2"]
-            .iter()
-            .for_each(|line| assert_eq!(card.run(&format!("bluefield {line}")).status, 0, "{line}"));
+        [
+            "stop l3cachehalf0",
+            "clear l3cachehalf0",
+            "stop tile0",
+            "count-clock llt_miss0 2",
+        ]
+        .iter()
+        .for_each(|line| assert_eq!(card.run(&format!("bluefield {line}")).status, 0, "{line}"));
         assert_eq!(
-            ["l3cachehalf0/counter0", "l3cachehalf0/enable", "tile0/event0"].map(|name| card.file(name)),
+            [
+                "l3cachehalf0/counter0",
+                "l3cachehalf0/enable",
+                "tile0/event0"
+            ]
+            .map(|name| card.file(name)),
             ["0x0", "0", "0x0: DISABLE"]
         );
-        assert!(card.run("counters --json").row(json!({"device": "llt_miss0", "name": "CYCLES"})).is_object());
+        assert!(
+            card.run("counters --json")
+                .row(json!({"device": "llt_miss0", "name": "CYCLES"}))
+                .is_object()
+        );
     }
 }
 
@@ -131,10 +176,14 @@ fn blocks_are_programmed_with_either_driver() {
 fn a_measurement_survives_wraps_and_torn_reads_and_restores_what_was_there() {
     let card = Card::new(false);
     card.run("bluefield program l3cachehalf0 MISSES_BANK1");
-    let found = card.run("bluefield measure cache-hit-rate --duration 10ms --force --json").json();
+    let found = card
+        .run("bluefield measure cache-hit-rate --duration 10ms --force --json")
+        .json();
     assert!(
         list(&found["counts"]).len() == 4
-            && list(&found["counts"]).iter().all(|row| (1..1 << 30).contains(&row["count"].as_u64().unwrap())),
+            && list(&found["counts"])
+                .iter()
+                .all(|row| (1..1 << 30).contains(&row["count"].as_u64().unwrap())),
         "{found}"
     );
     assert!(
@@ -146,7 +195,9 @@ fn a_measurement_survives_wraps_and_torn_reads_and_restores_what_was_there() {
         ["0x1a: MISSES_BANK1", "0x0: DISABLE", "1"]
     );
     assert!(
-        card.run("bluefield measure llt_miss0 WR_REQ --duration 3s --json").json()["counts"][0]["count"].as_u64()
+        card.run("bluefield measure llt_miss0 WR_REQ --duration 3s --json")
+            .json()["counts"][0]["count"]
+            .as_u64()
             > Some(1 << 32)
     );
     for rival in [false, true] {
@@ -165,7 +216,15 @@ fn a_measurement_survives_wraps_and_torn_reads_and_restores_what_was_there() {
         let said = std::io::read_to_string(measuring.0.stderr.take().unwrap()).unwrap();
         assert_eq!(
             (said.contains("reprogrammed"), card.file("tile0/event0")),
-            (rival, if rival { "0x4d: MEMORY_WRITES" } else { "0x0: DISABLE" }.into())
+            (
+                rival,
+                if rival {
+                    "0x4d: MEMORY_WRITES"
+                } else {
+                    "0x0: DISABLE"
+                }
+                .into()
+            )
         );
     }
 }
@@ -175,9 +234,17 @@ fn an_event_that_a_cut_list_hides_can_be_given_by_number() {
     let card = Card::new(false);
     card.folder.write(
         &format!("{MONITOR}/llt_miss0/event_list"),
-        (0..150).map(|n| format!("{n:#x}: SOME_LONG_EVENT_NAME_{n}\n")).collect::<String>(),
+        (0..150)
+            .map(|n| format!("{n:#x}: SOME_LONG_EVENT_NAME_{n}\n"))
+            .collect::<String>(),
     );
-    card.run("bluefield events llt_miss0").says("cuts this list");
-    assert_eq!(card.folder.fabtop("bluefield program llt_miss0 0xab --root .").status, 0);
+    card.run("bluefield events llt_miss0")
+        .says("cuts this list");
+    assert_eq!(
+        card.folder
+            .fabtop("bluefield program llt_miss0 0xab --root .")
+            .status,
+        0
+    );
     assert_eq!(card.file("llt_miss0/event0"), "0xab");
 }

@@ -12,7 +12,9 @@ const FIELDS: &str = "lrh.vl lrh.sl lrh.dlid lrh.slid lrh.pktlen=lrh.length_word
     mad.transactionid=mad.transaction smpdirected.hopcount=directed_route.hop_count";
 
 fn number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or(text.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok())
+    text.strip_prefix("0x").map_or(text.parse().ok(), |digits| {
+        u64::from_str_radix(digits, 16).ok()
+    })
 }
 
 fn decoded(folder: &Folder, file: &str) -> Vec<Value> {
@@ -26,15 +28,26 @@ fn decoded(folder: &Folder, file: &str) -> Vec<Value> {
 
 /// Returns how many packets there are.
 fn assert_tshark_agrees(folder: &Folder, file: &str) -> usize {
-    let fields: Vec<(&str, &str)> =
-        FIELDS.split_whitespace().map(|field| field.split_once('=').unwrap_or((field, field))).collect();
-    let flags: String = fields.iter().map(|(theirs, _)| format!(" -e infiniband.{theirs}")).collect();
-    let (theirs, ours) =
-        (folder.tool(&format!("tshark -n -r {file} -T fields -E occurrence=f{flags}")), decoded(folder, file));
+    let fields: Vec<(&str, &str)> = FIELDS
+        .split_whitespace()
+        .map(|field| field.split_once('=').unwrap_or((field, field)))
+        .collect();
+    let flags: String = fields
+        .iter()
+        .map(|(theirs, _)| format!(" -e infiniband.{theirs}"))
+        .collect();
+    let (theirs, ours) = (
+        folder.tool(&format!(
+            "tshark -n -r {file} -T fields -E occurrence=f{flags}"
+        )),
+        decoded(folder, file),
+    );
     assert_eq!(theirs.lines().count(), ours.len());
     for (line, packet) in theirs.lines().zip(&ours) {
         for (cell, (name, paths)) in line.split('\t').zip(&fields) {
-            let value = paths.split('|').find_map(|path| packet.pointer(&format!("/{}", path.replace('.', "/"))));
+            let value = paths
+                .split('|')
+                .find_map(|path| packet.pointer(&format!("/{}", path.replace('.', "/"))));
             assert_eq!(
                 value.and_then(|value| value.as_u64().or_else(|| number(text(value)))),
                 number(&cell.replace("True", "1").replace("False", "0")),
@@ -55,13 +68,32 @@ fn transport(opcode: u8, pair: u8, sequence: u32, first: u8) -> Vec<u8> {
 }
 
 fn global(length: usize, next: u8) -> Vec<u8> {
-    [0x61, 0x03, 0x45, 0x67, 0, length as u8, next, 9].into_iter().chain(1..=32).collect()
+    [0x61, 0x03, 0x45, 0x67, 0, length as u8, next, 9]
+        .into_iter()
+        .chain(1..=32)
+        .collect()
 }
 
 fn infiniband(body: Vec<u8>, routed: bool) -> Vec<u8> {
-    let body = if routed { [global(body.len() + 4, 0x1b), body].concat() } else { body };
-    let mut packet =
-        [vec![0x10, 0x32 + u8::from(routed), 0, 5, 0, (body.len() / 4 + 3) as u8, 0, 6], body].concat();
+    let body = if routed {
+        [global(body.len() + 4, 0x1b), body].concat()
+    } else {
+        body
+    };
+    let mut packet = [
+        vec![
+            0x10,
+            0x32 + u8::from(routed),
+            0,
+            5,
+            0,
+            (body.len() / 4 + 3) as u8,
+            0,
+            6,
+        ],
+        body,
+    ]
+    .concat();
     seal(&mut packet);
     packet
 }
@@ -69,53 +101,97 @@ fn infiniband(body: Vec<u8>, routed: bool) -> Vec<u8> {
 fn erf(packets: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     let mut file = Vec::new();
     let mut writer = Writer::new(&mut file).unwrap();
-    packets.into_iter().for_each(|packet| writer.write(1_800_000_000_123_456_000, &packet).unwrap());
+    packets
+        .into_iter()
+        .for_each(|packet| writer.write(1_800_000_000_123_456_000, &packet).unwrap());
     file
 }
 
 fn pcap(link: u32, packets: &[Vec<u8>]) -> Vec<u8> {
-    let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>();
-    let records = packets
-        .iter()
-        .flat_map(|packet| [words(&[1, 0, packet.len() as u32, packet.len() as u32]), packet.clone()].concat());
-    words(&[0xa1b2_c3d4, 0x0004_0002, 0, 0, 65535, link]).into_iter().chain(records).collect()
+    let words = |words: &[u32]| {
+        words
+            .iter()
+            .flat_map(|word| word.to_le_bytes())
+            .collect::<Vec<u8>>()
+    };
+    let records = packets.iter().flat_map(|packet| {
+        [
+            words(&[1, 0, packet.len() as u32, packet.len() as u32]),
+            packet.clone(),
+        ]
+        .concat()
+    });
+    words(&[0xa1b2_c3d4, 0x0004_0002, 0, 0, 65535, link])
+        .into_iter()
+        .chain(records)
+        .collect()
 }
 
 #[test]
 fn tshark_agrees_on_every_opcode_and_link() {
     // tshark reads the opcodes of reliable datagrams as those of a vendor's transport, and has no XRC.
-    let (folder, opcodes) = (Folder::new(), (0..=20).chain([22, 23]).chain(32..=43).chain([100, 101]));
+    let (folder, opcodes) = (
+        Folder::new(),
+        (0..=20).chain([22, 23]).chain(32..=43).chain([100, 101]),
+    );
     folder.write(
         "all.pcap",
-        erf(opcodes
-            .clone()
-            .flat_map(|opcode| [false, true].map(|routed| infiniband(transport(opcode, 2, 77, 3), routed)))),
+        erf(opcodes.clone().flat_map(|opcode| {
+            [false, true].map(|routed| infiniband(transport(opcode, 2, 77, 3), routed))
+        })),
     );
     folder.tool("editcap -F pcapng all.pcap all.pcapng");
-    assert_eq!([assert_tshark_agrees(&folder, "all.pcap"), assert_tshark_agrees(&folder, "all.pcapng")], [74, 74]);
+    assert_eq!(
+        [
+            assert_tshark_agrees(&folder, "all.pcap"),
+            assert_tshark_agrees(&folder, "all.pcapng")
+        ],
+        [74, 74]
+    );
     assert!(
         decoded(&folder, "all.pcapng")
             .iter()
-            .all(|packet| packet["time"] == "2027-01-15T08:00:00.123456Z" && packet["icrc_good"] == true)
+            .all(|packet| packet["time"] == "2027-01-15T08:00:00.123456Z"
+                && packet["icrc_good"] == true)
     );
     let udp = [0xc0, 1, 0x12, 0xb7, 0, 72, 0, 0];
     let layers = [
         [&[0x89, 0x15][..], &global(64, 0x1b)].concat(),
         [&[0x86, 0xdd][..], &global(72, 17), &udp].concat(),
-        [&[0x81, 0, 0, 3, 8, 0, 0x45, 3, 0, 92, 0, 0, 0x40, 0, 9, 17, 0, 0, 192, 0, 2, 1, 192, 0, 2, 2][..], &udp]
-            .concat(),
+        [
+            &[
+                0x81, 0, 0, 3, 8, 0, 0x45, 3, 0, 92, 0, 0, 0x40, 0, 9, 17, 0, 0, 192, 0, 2, 1, 192,
+                0, 2, 2,
+            ][..],
+            &udp,
+        ]
+        .concat(),
     ];
     let frames: Vec<Vec<u8>> = opcodes
         .flat_map(|opcode| {
-            layers.each_ref().map(|layer| [&[2; 12][..], layer, &transport(opcode, 2, 77, 3), &[0; 4]].concat())
+            layers
+                .each_ref()
+                .map(|layer| [&[2; 12][..], layer, &transport(opcode, 2, 77, 3), &[0; 4]].concat())
         })
         .collect();
-    assert_eq!(assert_tshark_agrees(folder.write("roce.pcap", pcap(1, &frames)), "roce.pcap"), 111);
     assert_eq!(
-        (&decoded(&folder, "roce.pcap")[2]["source"], &decoded(&folder, "roce.pcap")[2]["congestion"]),
+        assert_tshark_agrees(folder.write("roce.pcap", pcap(1, &frames)), "roce.pcap"),
+        111
+    );
+    assert_eq!(
+        (
+            &decoded(&folder, "roce.pcap")[2]["source"],
+            &decoded(&folder, "roce.pcap")[2]["congestion"]
+        ),
         (&json!("192.0.2.1"), &json!(true))
     );
-    folder.write("raw.pcap", pcap(247, &[0x4a, 0xaa].map(|opcode| infiniband(transport(opcode, 2, 1, 0), false))));
+    folder.write(
+        "raw.pcap",
+        pcap(
+            247,
+            &[0x4a, 0xaa].map(|opcode| infiniband(transport(opcode, 2, 1, 0), false)),
+        ),
+    );
     let raw = decoded(&folder, "raw.pcap");
     assert_eq!(
         [
@@ -156,15 +232,32 @@ fn a_summary_counts_what_went_wrong_in_each_flow() {
         .map(|sequence| infiniband(transport(4, 2, sequence, 0), false))
         .into();
     packets[6][30] ^= 1;
-    packets.extend([infiniband(transport(17, 3, 1, 0x60), false), infiniband(transport(0x81, 3, 0, 0), false)]);
+    packets.extend([
+        infiniband(transport(17, 3, 1, 0x60), false),
+        infiniband(transport(0x81, 3, 0, 0), false),
+    ]);
     let (folder, file) = (Folder::new(), erf(packets));
-    let flows =
-        folder.write("flows.pcap", &file).fabtop("decode --summary --json flows.pcap").json()["flows"].clone();
+    let flows = folder
+        .write("flows.pcap", &file)
+        .fabtop("decode --summary --json flows.pcap")
+        .json()["flows"]
+        .clone();
     let figures = |at: usize| {
-        ["packets", "bytes", "sequence_gaps", "retransmissions", "bad_crcs", "naks", "congestion_marks"]
-            .map(|name| flows[at][name].as_u64().unwrap())
+        [
+            "packets",
+            "bytes",
+            "sequence_gaps",
+            "retransmissions",
+            "bad_crcs",
+            "naks",
+            "congestion_marks",
+        ]
+        .map(|name| flows[at][name].as_u64().unwrap())
     };
-    assert_eq!([figures(0), figures(1)], [[7, 336, 1, 2, 1, 0, 0], [2, 92, 0, 0, 0, 1, 1]]);
+    assert_eq!(
+        [figures(0), figures(1)],
+        [[7, 336, 1, 2, 1, 0, 0], [2, 92, 0, 0, 0, 1, 1]]
+    );
     assert_eq!(
         folder
             .write("cut.pcap", &file[..file.len() - 9])
@@ -183,15 +276,24 @@ fn our_own_mads_are_well_formed_and_hold_no_key() {
     let (lab, folder) = (Lab::up(&net::fat_tree(4, 2), "minhop", &[]), Folder::new());
     run(
         lab.command(BINARY).env("FABTOP_M_KEY", "0x5ec2e75ec2e7"),
-        &format!("diagnose --duration 10ms --capture {}", folder.path("own.pcap").display()),
+        &format!(
+            "diagnose --duration 10ms --capture {}",
+            folder.path("own.pcap").display()
+        ),
     );
     assert!(assert_tshark_agrees(&folder, "own.pcap") > 400);
-    assert_eq!(folder.tool("tshark -n -r own.pcap -Y _ws.malformed||infiniband.smplid.mkey>0"), "");
+    assert_eq!(
+        folder.tool("tshark -n -r own.pcap -Y _ws.malformed||infiniband.smplid.mkey>0"),
+        ""
+    );
     assert!(
         !std::fs::read(folder.path("own.pcap"))
             .unwrap()
             .windows(6)
             .any(|bytes| bytes == [0x5e, 0xc2, 0xe7, 0x5e, 0xc2, 0xe7])
     );
-    folder.fabtop("decode own.pcap").says("Subn Get NodeInfo path 0,1,3").says("Perf GetResp PortCountersExtended");
+    folder
+        .fabtop("decode own.pcap")
+        .says("Subn Get NodeInfo path 0,1,3")
+        .says("Perf GetResp PortCountersExtended");
 }

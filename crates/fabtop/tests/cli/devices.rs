@@ -44,7 +44,15 @@ fn one_bad_file_or_device_costs_only_itself() {
     let result = folder.fabtop("counters --root . --json");
     let rows: Vec<String> = list(&result.json()["counters"])
         .iter()
-        .map(|row| format!("{} {} {} {}", text(&row["device"]), text(&row["name"]), row["value"], row["saturated"]))
+        .map(|row| {
+            format!(
+                "{} {} {} {}",
+                text(&row["device"]),
+                text(&row["name"]),
+                row["value"],
+                row["saturated"]
+            )
+        })
         .collect();
     let expected = [
         "mlx4_0 PortXmitData 4000 false",
@@ -56,20 +64,36 @@ fn one_bad_file_or_device_costs_only_itself() {
         "mlx5_0 out_of_buffer 3 false",
     ];
     assert_eq!(
-        (rows, list(&result.says("N/A (no PMA)").says("link_downed").json()["problems"]).len()),
+        (
+            rows,
+            list(&result.says("N/A (no PMA)").says("link_downed").json()["problems"]).len()
+        ),
         (expected.map(String::from).into(), 3)
     );
     let ports = folder.fabtop("ports --root . --json").json();
-    let layers: Vec<_> =
-        list(&ports["ports"]).iter().map(|port| (text(&port["link_layer"]), text(&port["rate"]))).collect();
+    let layers: Vec<_> = list(&ports["ports"])
+        .iter()
+        .map(|port| (text(&port["link_layer"]), text(&port["rate"])))
+        .collect();
     assert_eq!(
         layers,
-        [("infiniband", "4xEDR"), ("infiniband", "4xEDR"), ("ethernet", "40 Gb/s"), ("infiniband", "4xEDR")]
+        [
+            ("infiniband", "4xEDR"),
+            ("infiniband", "4xEDR"),
+            ("ethernet", "40 Gb/s"),
+            ("infiniband", "4xEDR")
+        ]
     );
-    for filter in ["--exclude-device mlx4_0,efa*", "--device mlx5_*", "-P 2 -C mlx4_0", "--counter port_xmit_data"]
-    {
+    for filter in [
+        "--exclude-device mlx4_0,efa*",
+        "--device mlx5_*",
+        "-P 2 -C mlx4_0",
+        "--counter port_xmit_data",
+    ] {
         assert_eq!(
-            folder.fabtop(&format!("counters --root . {filter} --json")).json()["problems"],
+            folder
+                .fabtop(&format!("counters --root . {filter} --json"))
+                .json()["problems"],
             json!([]),
             "{filter}"
         );
@@ -97,7 +121,11 @@ fn a_node_judges_what_it_can_see() {
             ("counters/port_xmit_wait", "0"),
         ],
     );
-    folder.port("mlx5_1", 1, &[("state", "1: DOWN"), ("counters/symbol_error", "9")]);
+    folder.port(
+        "mlx5_1",
+        1,
+        &[("state", "1: DOWN"), ("counters/symbol_error", "9")],
+    );
     assert_eq!(folder.fabtop("diagnose --root . --duration 10ms").status, 0);
     folder
         .port("mlx5_0", 1, &slot)
@@ -115,9 +143,10 @@ fn a_node_judges_what_it_can_see() {
         .unwrap();
     let start = std::time::Instant::now();
     eventually("the diagnosis", || {
-        for (file, rate) in
-            [("mlx5_0/ports/1/counters/port_xmit_wait", 5e7), ("mlx5_1/ports/1/counters/symbol_error", 100.0)]
-        {
+        for (file, rate) in [
+            ("mlx5_0/ports/1/counters/port_xmit_wait", 5e7),
+            ("mlx5_1/ports/1/counters/symbol_error", 100.0),
+        ] {
             // Written in place and never empty, as sysfs has it.
             let file = std::fs::File::options()
                 .write(true)
@@ -135,7 +164,12 @@ fn a_node_judges_what_it_can_see() {
     let result = Run::from(watcher.wait_with_output().unwrap());
     assert_eq!(
         result.says("beyond this node's view").checks(),
-        ["congestion-root out-of-view", "link-degraded", "link-errors", "link-not-active"]
+        [
+            "congestion-root out-of-view",
+            "link-degraded",
+            "link-errors",
+            "link-not-active"
+        ]
     );
 }
 
@@ -149,7 +183,9 @@ fn devices_that_come_and_go_are_noticed() {
             .args("counters --root . --interval 50ms --duration 100s --json".split(' '))
             .stdout(Stdio::piped()),
     );
-    let mut lines = BufReader::new(watcher.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut lines = BufReader::new(watcher.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert!(lines.next().unwrap().contains("\"raw\":7"));
     folder
         .port("../second", 1, &[("counters/symbol_error", "1")])
@@ -165,7 +201,10 @@ pub fn sample_tree(name: &str) -> Option<Folder> {
     folder.tool(&if path.is_dir() {
         format!("cp -r {}/. sys/class/infiniband", path.display())
     } else {
-        format!("tar --strip-components=1 -xf {} -C sys/class/infiniband", path.display())
+        format!(
+            "tar --strip-components=1 -xf {} -C sys/class/infiniband",
+            path.display()
+        )
     });
     Some(folder)
 }
@@ -182,11 +221,21 @@ fn real_trees_give_their_stated_values_and_agree_with_node_exporter() {
         legacy_multicast_packets_received=PortMulticastRcvPkts legacy_multicast_packets_transmitted=PortMulticastXmitPkts";
     for (name, ports, data, stuck) in [
         ("mlx4-and-iwarp", 3, 14_933_760u64, "PortXmitWait"),
-        ("h100-nine-devices.tar.gz", 9, 4 * 230_442_669_431_839, "LinkDownedCounter"),
+        (
+            "h100-nine-devices.tar.gz",
+            9,
+            4 * 230_442_669_431_839,
+            "LinkDownedCounter",
+        ),
     ] {
-        let (Some(folder), port) = (sample_tree(name), free_port()) else { return };
+        let (Some(folder), port) = (sample_tree(name), free_port()) else {
+            return;
+        };
         let ours = folder.fabtop("counters --root . --json");
-        assert_eq!(list(&folder.fabtop("ports --root . --json").json()["ports"]).len(), ports);
+        assert_eq!(
+            list(&folder.fabtop("ports --root . --json").json()["ports"]).len(),
+            ports
+        );
         assert_eq!(
             (
                 &ours.row(json!({"name": "PortXmitData"}))["value"],
@@ -198,13 +247,19 @@ fn real_trees_give_their_stated_values_and_agree_with_node_exporter() {
             "--web.listen-address=127.0.0.1:{port} --path.sysfs=sys --collector.disable-defaults --collector.infiniband"
         );
         let (_exporter, url) = (
-            Daemon::start(folder.command("prometheus-node-exporter").args(flags.split(' ')).stderr(Stdio::null())),
+            Daemon::start(
+                folder
+                    .command("prometheus-node-exporter")
+                    .args(flags.split(' '))
+                    .stderr(Stdio::null()),
+            ),
             format!("http://127.0.0.1:{port}/metrics"),
         );
         eventually("node_exporter", || get(&url).contains("node_infiniband"));
         let (theirs, mut compared) = (get(&url), 0);
-        for (metric, rest) in
-            theirs.lines().filter_map(|line| line.strip_prefix("node_infiniband_")?.split_once("_total{"))
+        for (metric, rest) in theirs
+            .lines()
+            .filter_map(|line| line.strip_prefix("node_infiniband_")?.split_once("_total{"))
         {
             let (name, words) = (
                 pairs
@@ -213,10 +268,17 @@ fn real_trees_give_their_stated_values_and_agree_with_node_exporter() {
                     .expect(metric),
                 rest.split('"').collect::<Vec<_>>(),
             );
-            let row = ours.row(json!({"device": words[1], "port": words[3].parse::<u8>().unwrap(), "name": name}));
+            let row = ours.row(
+                json!({"device": words[1], "port": words[3].parse::<u8>().unwrap(), "name": name}),
+            );
             // Where a port has both, the counter of counters_ext is the one shown.
-            if text(&row["description"]).starts_with("counters_ext") == metric.starts_with("legacy") {
-                assert_eq!(row["value"].as_f64(), words[4][2..].parse().ok(), "{metric} {rest}");
+            if text(&row["description"]).starts_with("counters_ext") == metric.starts_with("legacy")
+            {
+                assert_eq!(
+                    row["value"].as_f64(),
+                    words[4][2..].parse().ok(),
+                    "{metric} {rest}"
+                );
                 compared += 1;
             }
         }
@@ -238,12 +300,17 @@ pub fn tofu_node(folder: &Folder, root: &str, position: &str, lines: &[String]) 
 #[test]
 fn tofu_ports_are_read_by_ioctl_and_masked_slots_never() {
     let folder = Folder::new();
-    let mut lines: Vec<String> = (1..=10).map(|port| format!("0 425000000 850000000 0 0 5 {port} 7 8")).collect();
+    let mut lines: Vec<String> = (1..=10)
+        .map(|port| format!("0 425000000 850000000 0 0 5 {port} 7 8"))
+        .collect();
     (lines[2], lines[3]) = ("22 0 0 0 0 0 0 0 0".into(), "14 0 0 0 0 0 0 0 0".into());
     tofu_node(&folder, "n1", "3 0 7 1 2 0\n", &lines);
     let read = |mask: &str, flags: &str| {
         run(
-            folder.command(BINARY).env("LD_PRELOAD", "./tofu.so").env("TOFU_MASK", mask),
+            folder
+                .command(BINARY)
+                .env("LD_PRELOAD", "./tofu.so")
+                .env("TOFU_MASK", mask),
             &format!("counters --root n1 --json {flags}"),
         )
     };
@@ -258,12 +325,26 @@ fn tofu_ports_are_read_by_ioctl_and_masked_slots_never() {
         64
     );
     let value = |name: &str| {
-        all.row(json!({"source": "tofu", "node": "tofu:3.0.7.1.2.0", "port_name": "X+", "name": name}))["value"]
+        all.row(
+            json!({"source": "tofu", "node": "tofu:3.0.7.1.2.0", "port_name": "X+", "name": name}),
+        )["value"]
             .as_f64()
             .unwrap()
     };
-    assert_eq!(["zero_credit_cycles_vc0", "zero_credit_cycles_vc1", "tofu_sent_data"].map(value), [1.0, 2.0, 96.0]);
-    let one = read("ffffff7f", "--counter tofu_sent_data -P 2 --tofu-position 1,1,1,0,0,0").json();
+    assert_eq!(
+        [
+            "zero_credit_cycles_vc0",
+            "zero_credit_cycles_vc1",
+            "tofu_sent_data"
+        ]
+        .map(value),
+        [1.0, 2.0, 96.0]
+    );
+    let one = read(
+        "ffffff7f",
+        "--counter tofu_sent_data -P 2 --tofu-position 1,1,1,0,0,0",
+    )
+    .json();
     assert_eq!(
         list(&one["counters"])
             .iter()
@@ -275,17 +356,30 @@ fn tofu_ports_are_read_by_ioctl_and_masked_slots_never() {
 
 #[test]
 fn the_guides_eighty_values_come_through_the_ioctl_and_from_the_file() {
-    let (Some(path), folder) = (sample("tofu/get_port_stat.csv"), Folder::new()) else { return };
+    let (Some(path), folder) = (sample("tofu/get_port_stat.csv"), Folder::new()) else {
+        return;
+    };
     let lines: Vec<String> = std::fs::read_to_string(&path)
         .unwrap()
         .lines()
         .skip(1)
         .map(|line| line.split_once(',').unwrap().1.replace(',', " "))
         .collect();
-    tofu_node(&folder, "n1", "0 0 0 0 0 0", &lines.iter().map(|line| format!("0 {line}")).collect::<Vec<_>>());
+    tofu_node(
+        &folder,
+        "n1",
+        "0 0 0 0 0 0",
+        &lines
+            .iter()
+            .map(|line| format!("0 {line}"))
+            .collect::<Vec<_>>(),
+    );
     for input in ["--root n1".into(), path.display().to_string()] {
-        let found =
-            run(folder.command(BINARY).env("LD_PRELOAD", "./tofu.so"), &format!("counters --json {input}")).json();
+        let found = run(
+            folder.command(BINARY).env("LD_PRELOAD", "./tofu.so"),
+            &format!("counters --json {input}"),
+        )
+        .json();
         assert_eq!(
             list(&found["counters"])
                 .iter()

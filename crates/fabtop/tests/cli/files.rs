@@ -19,18 +19,35 @@ fn odd_nodes_speeds_and_silent_routes_are_kept() {
         ["4xFDR10", "2xHDR", "4xNDR", "4xunknown"]
     );
     assert_eq!(
-        (&found["nodes"][3]["aggregation"], &found["nodes"][4]["kind"], &found["unresponsive"]),
-        (&json!(true), &json!("router"), &json!([{"node": "0x00000000000000a0", "port": 9}]))
+        (
+            &found["nodes"][3]["aggregation"],
+            &found["nodes"][4]["kind"],
+            &found["unresponsive"]
+        ),
+        (
+            &json!(true),
+            &json!("router"),
+            &json!([{"node": "0x00000000000000a0", "port": 9}])
+        )
     );
-    assert_eq!(fabtop("diagnose dumps/odd.txt --json").checks(), ["unresponsive-node"]);
+    assert_eq!(
+        fabtop("diagnose dumps/odd.txt --json").checks(),
+        ["unresponsive-node"]
+    );
     fabtop("discover dumps/odd.txt").says("edge #1[1, faceplate 7]");
-    let (folder, odd) = (Folder::new(), fixture("dumps/odd.txt").display().to_string());
+    let (folder, odd) = (
+        Folder::new(),
+        fixture("dumps/odd.txt").display().to_string(),
+    );
     folder
         .write("names", "0x00000000000000c0 \"io2 #\x1b[2J\" # a comment\n")
         .fabtop(&format!("discover {odd} --node-name-map names"))
         .says("io2 #\u{fffd}[2J");
     folder
-        .write("twins", read("dumps/odd.txt").replace("MT4119 ConnectX5   Mellanox Technologies", "io"))
+        .write(
+            "twins",
+            read("dumps/odd.txt").replace("MT4119 ConnectX5   Mellanox Technologies", "io"),
+        )
         .fabtop("ports twins --node io")
         .refuses("names 2 nodes");
 }
@@ -46,17 +63,28 @@ fn a_terminal_log_of_several_commands_is_read_whole() {
         (json!(5), json!("PortRcvErrors"))
     );
     assert_eq!(
-        (result.row(json!({"name": "PortXmitData", "node": "0x00000000000000f0"}))["value"].clone(), &*result.err),
+        (
+            result.row(json!({"name": "PortXmitData", "node": "0x00000000000000f0"}))["value"]
+                .clone(),
+            &*result.err
+        ),
         (json!(4000), "")
     );
-    assert_eq!(fabtop("ports dumps/session.txt --node edge2[22] --json").json()["ports"][0]["state"], "down");
-    assert_eq!(list(&fabtop("discover dumps/session.txt --json").json()["nodes"]).len(), 2);
+    assert_eq!(
+        fabtop("ports dumps/session.txt --node edge2[22] --json").json()["ports"][0]["state"],
+        "down"
+    );
+    assert_eq!(
+        list(&fabtop("discover dumps/session.txt --json").json()["nodes"]).len(),
+        2
+    );
 }
 
 #[test]
 fn saturated_and_reset_counters_never_become_rates() {
     let result = fabtop("counters dumps/counters.csv --json");
-    let rate = |port: u8, name: &str| result.row(json!({"port": port, "name": name}))["rate"].as_f64();
+    let rate =
+        |port: u8, name: &str| result.row(json!({"port": port, "name": name}))["rate"].as_f64();
     assert_eq!(
         [
             rate(2, "PortXmitData"),
@@ -66,8 +94,13 @@ fn saturated_and_reset_counters_never_become_rates() {
         ],
         [Some(4000.0), None, None, Some(0.0)]
     );
-    fabtop("counters dumps/counters.csv").says("52.0 Gb/s").says("stall unknown");
-    assert_eq!(fabtop("counters dumps/counters.csv --format csv").out, read("dumps/counters.csv"));
+    fabtop("counters dumps/counters.csv")
+        .says("52.0 Gb/s")
+        .says("stall unknown");
+    assert_eq!(
+        fabtop("counters dumps/counters.csv --format csv").out,
+        read("dumps/counters.csv")
+    );
 }
 
 #[test]
@@ -78,10 +111,15 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
         ("ibdiagnet2/ibdiagnet2.ibnetdiscover", "discover", "links"),
         ("dumps/odd.txt", "discover", "nodes"),
     ] {
-        let (clean, mut packed) =
-            (read(name), flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+        let (clean, mut packed) = (
+            read(name),
+            flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()),
+        );
         packed.write_all(clean.as_bytes()).unwrap();
-        let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16 = format!("\u{feff}{clean}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         let mut texts = vec![
             format!("\u{feff}{clean}"),
             clean.replace('\n', "\r\n"),
@@ -103,11 +141,20 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
             .filter(|_| command == "counters"),
         );
         let expected = fabtop(&format!("{command} {name} --json")).json()[key].clone();
-        for (at, variant) in
-            texts.into_iter().map(String::into_bytes).chain([utf16, packed.finish().unwrap()]).enumerate()
+        for (at, variant) in texts
+            .into_iter()
+            .map(String::into_bytes)
+            .chain([utf16, packed.finish().unwrap()])
+            .enumerate()
         {
-            let result = folder.write("variant", variant).fabtop(&format!("{command} variant --json"));
-            assert_eq!((&result.json()[key], &*result.err), (&expected, ""), "{name} variant {at}");
+            let result = folder
+                .write("variant", variant)
+                .fabtop(&format!("{command} variant --json"));
+            assert_eq!(
+                (&result.json()[key], &*result.err),
+                (&expected, ""),
+                "{name} variant {at}"
+            );
         }
     }
 }
@@ -132,8 +179,13 @@ fn bad_input_is_named_and_costs_only_itself() {
         .write("poem", "Nothing here\n")
         .fabtop("diagnose poem")
         .refuses("poem holds nothing in a known format. The formats are: ibdiagnet2");
-    folder.fabtop("diagnose absent").refuses("absent: cannot be read");
-    folder.write("long", "x".repeat(3 << 20)).fabtop("diagnose long").refuses("longer than 1 MiB");
+    folder
+        .fabtop("diagnose absent")
+        .refuses("absent: cannot be read");
+    folder
+        .write("long", "x".repeat(3 << 20))
+        .fabtop("diagnose long")
+        .refuses("longer than 1 MiB");
     folder.fabtop("sim healthy -o case");
     for name in ["case/routes.txt", "case/topology.txt"] {
         let whole = folder.read(name);
@@ -144,7 +196,10 @@ fn bad_input_is_named_and_costs_only_itself() {
         folder.write(name, whole);
     }
     folder
-        .write("slower", folder.read("case/topology.txt").replace("4xHDR", "4xEDR"))
+        .write(
+            "slower",
+            folder.read("case/topology.txt").replace("4xHDR", "4xEDR"),
+        )
         .fabtop("discover slower case/topology.txt")
         .says("case/topology.txt won");
 }
@@ -155,7 +210,10 @@ fn an_ibdiagnet2_folder_is_enough_to_diagnose_congestion() {
     let root = &result.says("ibdiagnet2.log").warnings()[0];
     assert_eq!(
         (result.checks(), &root["location"]),
-        (vec!["congestion-root slow-receiver".into()], &json!("leaf1[2, faceplate 1/1/2] -> gpu2 mlx5_0 (4xNDR)"))
+        (
+            vec!["congestion-root slow-receiver".into()],
+            &json!("leaf1[2, faceplate 1/1/2] -> gpu2 mlx5_0 (4xNDR)")
+        )
     );
     assert!((root["evidence"]["stall_fraction"].as_f64().unwrap() - 0.6).abs() < 1e-6);
     assert_eq!(
@@ -168,11 +226,20 @@ fn an_ibdiagnet2_folder_is_enough_to_diagnose_congestion() {
     );
     for part in ["db_csv", "lst", "ibnetdiscover", "net_dump"] {
         let links = fabtop(&format!("discover ibdiagnet2/ibdiagnet2.{part} --json")).links();
-        assert!(links.len() == 2 && links.iter().all(|link| link.contains("NDR")), "{part}");
+        assert!(
+            links.len() == 2 && links.iter().all(|link| link.contains("NDR")),
+            "{part}"
+        );
     }
     fabtop("discover ibdiagnet2/ibdiagnet2.sm").says("master");
     let ports = fabtop("ports ibdiagnet2");
-    assert!(!ports.says("28.39.1002").says("0x7fff").out.contains("5ec2e7"));
+    assert!(
+        !ports
+            .says("28.39.1002")
+            .says("0x7fff")
+            .out
+            .contains("5ec2e7")
+    );
     let (folder, run) = (Folder::new(), read("ibdiagnet2/ibdiagnet2.db_csv"));
     folder
         .write("a/run.db_csv", &run)
@@ -185,7 +252,9 @@ fn an_ibdiagnet2_folder_is_enough_to_diagnose_congestion() {
 fn graphviz_renders_the_map_and_slurm_gets_a_tree() {
     let folder = Folder::new();
     folder.write("names", "0x02fab70000000010 a\\\"];b<c>\n");
-    let dot = folder.fabtop("discover --sim incast --format dot --node-name-map names").out;
+    let dot = folder
+        .fabtop("discover --sim incast --format dot --node-name-map names")
+        .out;
     let svg = folder.write("map.dot", dot).tool("dot -Tsvg map.dot");
     assert!(
         svg.contains("stroke=\"red\"")
@@ -200,13 +269,31 @@ fn graphviz_renders_the_map_and_slurm_gets_a_tree() {
         )
     };
     let hosts: String = (1..=6)
-        .flat_map(|host| [port(1 + host / 4, ["a", "b"][host as usize / 4], host, 0), port(3, "storage", host, 1)])
+        .flat_map(|host| {
+            [
+                port(1 + host / 4, ["a", "b"][host as usize / 4], host, 0),
+                port(3, "storage", host, 1),
+            ]
+        })
         .collect();
-    let conf = folder.write("ports", hosts).fabtop("discover ports --format slurm --adapter mlx5_0").out;
+    let conf = folder
+        .write("ports", hosts)
+        .fabtop("discover ports --format slurm --adapter mlx5_0")
+        .out;
     assert_eq!(
         conf.lines().skip(1).collect::<Vec<_>>(),
-        ["SwitchName=a Nodes=n[1-3]", "SwitchName=b Nodes=n[4-6]", "SwitchName=level2-1 Switches=a,b"]
+        [
+            "SwitchName=a Nodes=n[1-3]",
+            "SwitchName=b Nodes=n[4-6]",
+            "SwitchName=level2-1 Switches=a,b"
+        ]
     );
     let deep = fabtop("discover --sim healthy --topology fat-tree3:4,4 --format slurm");
-    assert_eq!(deep.says("SwitchName=level3-1 Switches=level2-[1-4]").out.matches("Nodes=").count(), 8);
+    assert_eq!(
+        deep.says("SwitchName=level3-1 Switches=level2-[1-4]")
+            .out
+            .matches("Nodes=")
+            .count(),
+        8
+    );
 }

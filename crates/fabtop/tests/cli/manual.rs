@@ -18,7 +18,10 @@ fn blocks(language: &str) -> Vec<String> {
         .chain(pages)
         .map(|page| std::fs::read_to_string(page).unwrap())
         .collect();
-    text.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).map(Into::into).collect()
+    text.split("```")
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .map(Into::into)
+        .collect()
 }
 
 /// A `console` block's commands run anywhere, and print the lines that follow them. An `sh` block's need hardware, so
@@ -26,22 +29,56 @@ fn blocks(language: &str) -> Vec<String> {
 #[test]
 fn the_manuals_commands_run() {
     let (folder, mut ran) = (Folder::new(), 0);
-    let [config, scenario] = &blocks("toml")[..] else { panic!("expected a configuration and a scenario") };
-    folder.write("fabtop.toml", config).write("scenario.toml", scenario);
-    for step in blocks("console").iter().flat_map(|block| block.split("$ ").skip(1)) {
+    let [config, scenario] = &blocks("toml")[..] else {
+        panic!("expected a configuration and a scenario")
+    };
+    folder
+        .write("fabtop.toml", config)
+        .write("scenario.toml", scenario);
+    for step in blocks("console")
+        .iter()
+        .flat_map(|block| block.split("$ ").skip(1))
+    {
         let (command, shown) = step.split_once('\n').unwrap();
-        let command = command.replacen("cargo run --release --", "fabtop", 1).replacen("fabtop", BINARY, 1);
-        let result = Run::from(folder.command("sh").args(["-c", &command]).output().unwrap());
+        let command = command
+            .replacen("cargo run --release --", "fabtop", 1)
+            .replacen("fabtop", BINARY, 1);
+        let result = Run::from(
+            folder
+                .command("sh")
+                .args(["-c", &command])
+                .output()
+                .unwrap(),
+        );
         assert!(result.status < 2, "{command}: {}", result.err);
-        shown.lines().filter(|line| *line != "...").for_each(|line| _ = result.says(line));
+        shown
+            .lines()
+            .filter(|line| *line != "...")
+            .for_each(|line| _ = result.says(line));
         ran += 1;
     }
-    blocks("sql").iter().for_each(|query| assert_ne!(crate::recordings::duckdb(&folder, query), ""));
-    for line in
-        blocks("sh").iter().flat_map(|block| block.lines()).filter_map(|line| Some(line.split_once("fabtop ")?.1))
+    blocks("sql")
+        .iter()
+        .for_each(|query| assert_ne!(crate::recordings::duckdb(&folder, query), ""));
+    for line in blocks("sh")
+        .iter()
+        .flat_map(|block| block.lines())
+        .filter_map(|line| Some(line.split_once("fabtop ")?.1))
     {
-        let arguments = line.split(['#', '>']).next().unwrap().split(" -- ").next().unwrap();
-        assert_eq!(folder.fabtop(&format!("{} --help", arguments.replace('\'', ""))).status, 0, "{line}");
+        let arguments = line
+            .split(['#', '>'])
+            .next()
+            .unwrap()
+            .split(" -- ")
+            .next()
+            .unwrap();
+        assert_eq!(
+            folder
+                .fabtop(&format!("{} --help", arguments.replace('\'', "")))
+                .status,
+            0,
+            "{line}"
+        );
     }
     assert!(ran > 8);
 }
@@ -77,7 +114,10 @@ fn input_past_a_limit_is_refused_within_bounded_memory_and_time() {
         Run::from(
             folder
                 .command("sh")
-                .args(["-c", &format!("{source} | (ulimit -v 3000000; ulimit -t 200; {BINARY} discover -)")])
+                .args([
+                    "-c",
+                    &format!("{source} | (ulimit -v 3000000; ulimit -t 200; {BINARY} discover -)"),
+                ])
                 .output()
                 .unwrap(),
         )

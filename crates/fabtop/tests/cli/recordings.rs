@@ -9,12 +9,24 @@ use std::process::Stdio;
 
 fn node() -> Folder {
     let folder = Folder::new();
-    folder.port("mlx5_0", 1, &[("counters/port_xmit_data", "1000"), ("counters/symbol_error", "7")]);
+    folder.port(
+        "mlx5_0",
+        1,
+        &[
+            ("counters/port_xmit_data", "1000"),
+            ("counters/symbol_error", "7"),
+        ],
+    );
     folder
 }
 
 fn readings(folder: &Folder, recording: &str) -> usize {
-    folder.fabtop(&format!("counters {recording} --format csv")).out.lines().skip(1).count()
+    folder
+        .fabtop(&format!("counters {recording} --format csv"))
+        .out
+        .lines()
+        .skip(1)
+        .count()
 }
 
 fn files(folder: &Folder, kind: &str) -> Vec<std::path::PathBuf> {
@@ -44,25 +56,46 @@ fn findings_are_the_same_live_recorded_and_exported() {
                 .warnings()
                 .iter()
                 .map(|finding| {
-                    json!([finding["id"], finding["summary"], finding["victims"], list(&finding["episodes"]).len()])
+                    json!([
+                        finding["id"],
+                        finding["summary"],
+                        finding["victims"],
+                        list(&finding["episodes"]).len()
+                    ])
                 })
                 .collect::<Vec<Value>>()
         });
-        folder.fabtop(&format!("record --sim {scenario} -o run")).says("missed 0 deadlines");
-        folder.write("export/counters.csv", folder.fabtop("counters run --format csv").out);
+        folder
+            .fabtop(&format!("record --sim {scenario} -o run"))
+            .says("missed 0 deadlines");
+        folder.write(
+            "export/counters.csv",
+            folder.fabtop("counters run --format csv").out,
+        );
         if scenario != "tofu" {
             folder
-                .write("export/topology", folder.fabtop("discover run --format ibnetdiscover").out)
-                .write("export/routes", folder.fabtop("routes run --format lfts").out);
+                .write(
+                    "export/topology",
+                    folder.fabtop("discover run --format ibnetdiscover").out,
+                )
+                .write(
+                    "export/routes",
+                    folder.fabtop("routes run --format lfts").out,
+                );
         }
         let live = essence(folder.fabtop(&format!("diagnose --sim {scenario} --json")));
         assert!(!live.is_empty());
         assert_eq!(essence(folder.fabtop("diagnose run --json")), live);
         assert_eq!(
-            essence(folder.fabtop("diagnose export --json")).iter().map(|finding| &finding[0]).collect::<Vec<_>>(),
+            essence(folder.fabtop("diagnose export --json"))
+                .iter()
+                .map(|finding| &finding[0])
+                .collect::<Vec<_>>(),
             live.iter().map(|finding| &finding[0]).collect::<Vec<_>>()
         );
-        folder.fabtop(&format!("record --sim {scenario} -o run")).refuses("already holds a recording");
+        folder
+            .fabtop(&format!("record --sim {scenario} -o run"))
+            .refuses("already holds a recording");
     }
 }
 
@@ -70,25 +103,46 @@ fn findings_are_the_same_live_recorded_and_exported() {
 fn duckdb_reads_the_same_values_and_time_can_be_bounded() {
     let folder = Folder::new();
     folder.fabtop("record --sim burst -o run");
-    let row = folder.fabtop("counters run --node leaf06[5] --json").row(json!({"name": "PortXmitData"}));
+    let row = folder
+        .fabtop("counters run --node leaf06[5] --json")
+        .row(json!({"name": "PortXmitData"}));
     let query = format!(
         "select max(PortXmitData), count(*) from 'run/ports/*.parquet' p join 'run/topology/*.parquet' t using (node, port) where t.name = 'leaf06[5]' and node = '{}'",
         text(&row["node"])
     );
     assert_eq!(duckdb(&folder, &query), format!("('{}', '11')", row["raw"]));
     let episode = folder.fabtop("diagnose run --json").warnings()[0]["episodes"][0].clone();
-    let status =
-        |flag: &str, bound: &str| folder.fabtop(&format!("diagnose run {flag} {}", text(&episode[bound]))).status;
-    assert_eq!([status("--until", "start"), status("--since", "start"), status("--since", "end")], [0, 1, 0]);
+    let status = |flag: &str, bound: &str| {
+        folder
+            .fabtop(&format!("diagnose run {flag} {}", text(&episode[bound])))
+            .status
+    };
+    assert_eq!(
+        [
+            status("--until", "start"),
+            status("--since", "start"),
+            status("--since", "end")
+        ],
+        [0, 1, 0]
+    );
 }
 
 #[test]
 fn a_recording_of_format_1_opens() {
     let result = fabtop("diagnose format-1 --json");
-    assert_eq!((result.checks(), &result.json()["problems"]), (vec!["congestion-root incast".into()], &json!([])));
-    assert_eq!(fabtop("counters format-1 --json").row(json!({"name": "solver.balance"}))["raw"], -8000);
+    assert_eq!(
+        (result.checks(), &result.json()["problems"]),
+        (vec!["congestion-root incast".into()], &json!([]))
+    );
+    assert_eq!(
+        fabtop("counters format-1 --json").row(json!({"name": "solver.balance"}))["raw"],
+        -8000
+    );
     let folder = Folder::new();
-    folder.write("newer/n1.recording.json", "{\"format\": 2}").fabtop("diagnose newer").refuses("newer fabtop");
+    folder
+        .write("newer/n1.recording.json", "{\"format\": 2}")
+        .fabtop("diagnose newer")
+        .refuses("newer fabtop");
 }
 
 #[test]
@@ -109,9 +163,15 @@ fn a_kill_or_damage_costs_only_the_last_of_a_recording() {
         ]));
         eventually("readings", || readings(&folder, &name) > 20);
         std::thread::sleep(std::time::Duration::from_millis(rng.u64(..700)));
-        let seen = folder.fabtop(&format!("counters {name} --json")).row(json!({}))["time"].clone();
+        let seen = folder
+            .fabtop(&format!("counters {name} --json"))
+            .row(json!({}))["time"]
+            .clone();
         drop(recorder);
-        let (after, whole) = (folder.fabtop(&format!("counters {name} --json")), readings(&folder, &name));
+        let (after, whole) = (
+            folder.fabtop(&format!("counters {name} --json")),
+            readings(&folder, &name),
+        );
         assert!(
             after.err.is_empty()
                 && fabtop_formats::parse_time(text(&after.row(json!({"raw": 7}))["time"]))
@@ -119,8 +179,9 @@ fn a_kill_or_damage_costs_only_the_last_of_a_recording() {
             "{}",
             after.err
         );
-        if let Some(journal) =
-            files(&folder, &format!("{name}/journal")).pop().filter(|path| path.metadata().unwrap().len() > 9)
+        if let Some(journal) = files(&folder, &format!("{name}/journal"))
+            .pop()
+            .filter(|path| path.metadata().unwrap().len() > 9)
         {
             let mut bytes = std::fs::read(&journal).unwrap();
             let at = rng.usize(..bytes.len());
@@ -136,7 +197,13 @@ fn a_kill_or_damage_costs_only_the_last_of_a_recording() {
     folder.fabtop("record --sim healthy --duration 30s --keep 40s -o parts");
     let last = files(&folder, "parts/ports").pop().unwrap();
     std::fs::write(&last, &std::fs::read(&last).unwrap()[..999]).unwrap();
-    assert_eq!(folder.fabtop("diagnose parts --json").says("is cut or damaged").json()["coverage"]["readings"], 30);
+    assert_eq!(
+        folder
+            .fabtop("diagnose parts --json")
+            .says("is cut or damaged")
+            .json()["coverage"]["readings"],
+        30
+    );
 }
 
 #[test]
@@ -144,11 +211,22 @@ fn bounds_hold_and_a_full_disk_leaves_a_readable_recording() {
     let folder = node();
     folder.fabtop("record --sim healthy --duration 100s --keep 20s -o kept");
     assert!(
-        (20..=35).contains(&folder.fabtop("diagnose kept --json").json()["coverage"]["readings"].as_u64().unwrap())
+        (20..=35).contains(
+            &folder.fabtop("diagnose kept --json").json()["coverage"]["readings"]
+                .as_u64()
+                .unwrap()
+        )
     );
     folder.fabtop("record --sim healthy --duration 200s --max-size 300k -o capped");
     assert!(
-        folder.tool("du -sb capped/ports").split('\t').next().unwrap().parse::<u64>().unwrap() < 300_000
+        folder
+            .tool("du -sb capped/ports")
+            .split('\t')
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+            < 300_000
             && readings(&folder, "capped") > 1000
     );
     // A limit on files' size fails a write as a full disk does.
@@ -156,7 +234,10 @@ fn bounds_hold_and_a_full_disk_leaves_a_readable_recording() {
         Run::from(
             folder
                 .command("sh")
-                .args(["-c", &format!("ulimit -f 20; exec {BINARY} record --root . --interval 1ms {line}")])
+                .args([
+                    "-c",
+                    &format!("ulimit -f 20; exec {BINARY} record --root . --interval 1ms {line}"),
+                ])
                 .output()
                 .unwrap(),
         )
@@ -174,10 +255,18 @@ fn bounds_hold_and_a_full_disk_leaves_a_readable_recording() {
 #[test]
 fn a_wrapped_command_keeps_its_streams_signals_and_status() {
     let folder = node();
-    let result =
-        folder.compile("cc prefix/share/fabtop/solver.c $FLAGS").fabtop("record --root . -o short -- ./a.out");
+    let result = folder
+        .compile("cc prefix/share/fabtop/solver.c $FLAGS")
+        .fabtop("record --root . -o short -- ./a.out");
     assert_eq!(
-        (&*result.says("solver.balance").says("-8000").says("mlx5_0").out, result.status),
+        (
+            &*result
+                .says("solver.balance")
+                .says("-8000")
+                .says("mlx5_0")
+                .out,
+            result.status
+        ),
         ("1000 iterations\n", 0)
     );
     assert_eq!(
@@ -191,8 +280,12 @@ fn a_wrapped_command_keeps_its_streams_signals_and_status() {
         ("('1000',)".into(), "".into())
     );
     assert_eq!(
-        ["-o short -- false", "-o /dev/null/x -- false", "-o absent -- ./nothing"]
-            .map(|line| folder.fabtop(&format!("record --root . {line}")).status),
+        [
+            "-o short -- false",
+            "-o /dev/null/x -- false",
+            "-o absent -- ./nothing"
+        ]
+        .map(|line| folder.fabtop(&format!("record --root . {line}")).status),
         [1, 1, 127]
     );
     let wrapper = Daemon::start(
@@ -220,7 +313,9 @@ fn two_ranks_share_one_sampler_and_one_summary() {
     let (program, arguments) = MPIRUN.split_once(' ').unwrap();
     let result = run(
         folder.command(program).env("PJM_JOBID", "4711"),
-        &format!("{arguments} {BINARY} record --root . -o job -- env LD_PRELOAD=./libfabtop_mpi.so ./ranks"),
+        &format!(
+            "{arguments} {BINARY} record --root . -o job -- env LD_PRELOAD=./libfabtop_mpi.so ./ranks"
+        ),
     );
     let calls = result
         .err
@@ -228,7 +323,11 @@ fn two_ranks_share_one_sampler_and_one_summary() {
         .find(|line| line.starts_with("mpi.allreduce.calls"))
         .map(|line| line.split_whitespace().collect::<Vec<_>>());
     assert_eq!(
-        (result.status, result.err.matches("fabtop summary").count(), calls),
+        (
+            result.status,
+            result.err.matches("fabtop summary").count(),
+            calls
+        ),
         (0, 1, Some(vec!["mpi.allreduce.calls", "20", "events", "2"])),
         "{}",
         result.err
@@ -239,7 +338,10 @@ fn two_ranks_share_one_sampler_and_one_summary() {
         .filter(|name| name.contains('.'))
         .map(|name| folder.read(&format!("job/{name}")))
         .collect();
-    assert!(manifests.len() == 1 && manifests[0].contains("4711"), "{manifests:?}");
+    assert!(
+        manifests.len() == 1 && manifests[0].contains("4711"),
+        "{manifests:?}"
+    );
 }
 
 /// Three nodes along X. The first stalls towards the second, whose link onwards is full; the third stalls outwards.
@@ -261,20 +363,45 @@ fn tofu_nodes_merge_into_one_timeline_and_one_summary() {
     tofu_row(&folder);
     let rank = |node: &str| {
         let mut command = folder.command(BINARY);
-        command.envs([("LD_PRELOAD", "./tofu.so"), ("TOFU_RATES", "1"), ("PMI_SIZE", "3")]).stderr(Stdio::piped());
-        command.args(format!("record --root {node} --interval 300ms -o job -- sleep 2").split(' ')).spawn().unwrap()
+        command
+            .envs([
+                ("LD_PRELOAD", "./tofu.so"),
+                ("TOFU_RATES", "1"),
+                ("PMI_SIZE", "3"),
+            ])
+            .stderr(Stdio::piped());
+        command
+            .args(format!("record --root {node} --interval 300ms -o job -- sleep 2").split(' '))
+            .spawn()
+            .unwrap()
     };
-    let said: String =
-        ["n1", "n2", "n3"].map(rank).map(|rank| Run::from(rank.wait_with_output().unwrap()).err).concat();
+    let said: String = ["n1", "n2", "n3"]
+        .map(rank)
+        .map(|rank| Run::from(rank.wait_with_output().unwrap()).err)
+        .concat();
     assert!(
-        said.matches("fabtop summary").count() == 1 && said.contains("TofuD axis X") && said.contains("VC1"),
+        said.matches("fabtop summary").count() == 1
+            && said.contains("TofuD axis X")
+            && said.contains("VC1"),
         "{said}"
     );
     let result = folder.fabtop("diagnose job --json");
-    let root = result.warnings().into_iter().find(|finding| finding["evidence"]["kind"] == "collision").unwrap();
+    let root = result
+        .warnings()
+        .into_iter()
+        .find(|finding| finding["evidence"]["kind"] == "collision")
+        .unwrap();
     assert_eq!(
-        (&root["ports"], &root["evidence"]["provisional"], &root["hosts"]),
-        (&json!([{"node": "tofu:1.0.0.0.0.0", "port": 6}]), &json!(true), &json!(["n1"]))
+        (
+            &root["ports"],
+            &root["evidence"]["provisional"],
+            &root["hosts"]
+        ),
+        (
+            &json!([{"node": "tofu:1.0.0.0.0.0", "port": 6}]),
+            &json!(true),
+            &json!(["n1"])
+        )
     );
     result.says("beyond n3 tofu[Z+]");
 }

@@ -15,36 +15,64 @@ fn each_scenario_gives_its_ground_truth_directly_and_from_its_files() {
         ("collision", "congestion-root collision"),
         ("bad-cable", "link-errors"),
         ("tofu", "congestion-root collision"),
-        ("incast+slow-receiver+bad-cable", "congestion-root incast,congestion-root slow-receiver,link-errors"),
+        (
+            "incast+slow-receiver+bad-cable",
+            "congestion-root incast,congestion-root slow-receiver,link-errors",
+        ),
         ("deadlock", "credit-loop,credit-loop deadlock"),
     ];
     for (scenario, checks) in cases {
-        let (folder, direct) = (Folder::new(), fabtop(&format!("diagnose --sim {scenario} --json")));
+        let (folder, direct) = (
+            Folder::new(),
+            fabtop(&format!("diagnose --sim {scenario} --json")),
+        );
         assert_eq!(
-            (direct.checks().join(","), direct.status, direct.json()["simulated"].clone()),
+            (
+                direct.checks().join(","),
+                direct.status,
+                direct.json()["simulated"].clone()
+            ),
             (checks.into(), i32::from(!checks.is_empty()), true.into()),
             "{scenario}"
         );
-        let truth = folder.fabtop(&format!("sim {scenario} -o case --json")).json();
+        let truth = folder
+            .fabtop(&format!("sim {scenario} -o case --json"))
+            .json();
         let from_files = folder.fabtop("diagnose case --json");
         assert_eq!(
-            (from_files.json()["simulated"].clone(), truth["deadlock"] == true),
+            (
+                from_files.json()["simulated"].clone(),
+                truth["deadlock"] == true
+            ),
             (true.into(), scenario == "deadlock")
         );
         for (result, (check, key)) in [&direct, &from_files]
             .into_iter()
             .filter(|_| !["qos", "burst"].contains(&scenario))
-            .flat_map(|result| [(result, ("congestion-root", "roots")), (result, ("link-errors", "bad_cables"))])
+            .flat_map(|result| {
+                [
+                    (result, ("congestion-root", "roots")),
+                    (result, ("link-errors", "bad_cables")),
+                ]
+            })
         {
-            let sorted =
-                |ports: Vec<Value>| ports.iter().map(Value::to_string).collect::<std::collections::BTreeSet<_>>();
+            let sorted = |ports: Vec<Value>| {
+                ports
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<std::collections::BTreeSet<_>>()
+            };
             let named = result
                 .warnings()
                 .iter()
                 .filter(|finding| finding["check"] == check)
                 .flat_map(|finding| list(&finding["ports"]).to_vec())
                 .collect();
-            assert_eq!(sorted(named), sorted(list(&truth[key]).to_vec()), "{scenario}");
+            assert_eq!(
+                sorted(named),
+                sorted(list(&truth[key]).to_vec()),
+                "{scenario}"
+            );
         }
     }
 }
@@ -60,12 +88,24 @@ fn full_links_that_nothing_waits_for_are_no_finding() {
         0
     );
     folder
-        .write("flows.csv", "from,to,rate\nnode001,node009,0.8\nnode020,node009,0.8\n")
+        .write(
+            "flows.csv",
+            "from,to,rate\nnode001,node009,0.8\nnode020,node009,0.8\n",
+        )
         .fabtop("diagnose --sim flows.csv")
         .says("more is sent to node009");
-    folder.write("bad.toml", "[[traffic]]\npatern = 'shift'").fabtop("diagnose --sim bad.toml").refuses("line 2");
-    folder.write("none.csv", "from,to\n").fabtop("diagnose --sim none.csv").refuses("has no traffic");
-    folder.write("fast.csv", "from,to,rate\na,b,2\n").fabtop("diagnose --sim fast.csv").refuses("line 2: rate");
+    folder
+        .write("bad.toml", "[[traffic]]\npatern = 'shift'")
+        .fabtop("diagnose --sim bad.toml")
+        .refuses("line 2");
+    folder
+        .write("none.csv", "from,to\n")
+        .fabtop("diagnose --sim none.csv")
+        .refuses("has no traffic");
+    folder
+        .write("fast.csv", "from,to,rate\na,b,2\n")
+        .fabtop("diagnose --sim fast.csv")
+        .refuses("line 2: rate");
     fabtop("diagnose --topology torus").refuses("add --sim");
     fabtop("diagnose --sim incats").refuses("the scenarios are");
 }
@@ -77,8 +117,13 @@ fn uplinks_are_one_group_unless_routes_are_static() {
         "full.toml",
         "topology = 'fat-tree:2,6,2'\nadaptive = true\n[[traffic]]\npattern = 'shift'\ncount = 6",
     );
-    assert_eq!(folder.fabtop("diagnose --sim full.toml --json").checks(), ["congestion-root uplinks"]);
-    folder.fabtop("diagnose --sim full.toml").says("only part of the truth");
+    assert_eq!(
+        folder.fabtop("diagnose --sim full.toml --json").checks(),
+        ["congestion-root uplinks"]
+    );
+    folder
+        .fabtop("diagnose --sim full.toml")
+        .says("only part of the truth");
     fabtop("diagnose --sim collision").says("Routes through it lead from");
 }
 
@@ -87,21 +132,37 @@ fn a_job_sees_only_what_affects_it() {
     assert_eq!(
         (
             fabtop("diagnose --sim incast --nodes node[001-002]").status,
-            fabtop("diagnose --sim incast --nodes node[033-034]").says("In this job: node033 HCA-1").status
+            fabtop("diagnose --sim incast --nodes node[033-034]")
+                .says("In this job: node033 HCA-1")
+                .status
         ),
         (0, 1)
     );
-    assert_eq!(fabtop("diagnose --sim slow-sender --nodes gpu[001-016] --json").checks(), ["slow-host"]);
-    let folder = Folder::new();
-    folder.write("squeue", "#!/bin/sh\n[ \"$2\" = --jobs=42 ] && echo 'gpu[001-016]'").tool("cp squeue copy");
-    folder.tool("install -m 755 copy squeue");
     assert_eq!(
-        run(folder.command(BINARY).env("PATH", folder.path("")), "diagnose --sim slow-sender --job 42 --json")
-            .checks(),
+        fabtop("diagnose --sim slow-sender --nodes gpu[001-016] --json").checks(),
         ["slow-host"]
     );
-    run(folder.command(BINARY).env("PATH", folder.path("")), "diagnose --sim healthy --job 43")
-        .refuses("name them with --nodes");
+    let folder = Folder::new();
+    folder
+        .write(
+            "squeue",
+            "#!/bin/sh\n[ \"$2\" = --jobs=42 ] && echo 'gpu[001-016]'",
+        )
+        .tool("cp squeue copy");
+    folder.tool("install -m 755 copy squeue");
+    assert_eq!(
+        run(
+            folder.command(BINARY).env("PATH", folder.path("")),
+            "diagnose --sim slow-sender --job 42 --json"
+        )
+        .checks(),
+        ["slow-host"]
+    );
+    run(
+        folder.command(BINARY).env("PATH", folder.path("")),
+        "diagnose --sim healthy --job 43",
+    )
+    .refuses("name them with --nodes");
 }
 
 #[test]
@@ -118,13 +179,22 @@ fn thresholds_silences_and_exit_statuses_are_the_users() {
         "quiet.toml",
         "[thresholds]\ncritical_stall = 1.0\n[[silence]]\ncheck = 'link-errors'\nlocation = 'leaf06*'",
     );
-    let result = folder.fabtop("diagnose --sim incast+bad-cable --config quiet.toml --fail-on critical");
-    assert_eq!(result.says("0 critical, 1 warning, 0 info, 1 silenced").status, 0);
+    let result =
+        folder.fabtop("diagnose --sim incast+bad-cable --config quiet.toml --fail-on critical");
+    assert_eq!(
+        result
+            .says("0 critical, 1 warning, 0 info, 1 silenced")
+            .status,
+        0
+    );
     folder
         .write("bad.toml", "[thresholds]\nstall = 5")
         .fabtop("diagnose --sim healthy --config bad.toml")
         .refuses("write 5% as 0.05");
-    assert_eq!(fabtop("diagnose --sim incast --skip congestion-root").status, 0);
+    assert_eq!(
+        fabtop("diagnose --sim incast --skip congestion-root").status,
+        0
+    );
 }
 
 #[test]
@@ -146,8 +216,15 @@ fn thousands_of_sick_ports_read_in_two_screens() {
     let result = folder
         .write(
             "counters.csv",
-            format!("time,guid,port,SymbolErrorCounter,PortXmitWait\n{}", rows.collect::<String>()),
+            format!(
+                "time,guid,port,SymbolErrorCounter,PortXmitWait\n{}",
+                rows.collect::<String>()
+            ),
         )
         .fabtop("diagnose net counters.csv");
-    assert!(result.says("more (--all lists them)").out.lines().count() < 90, "{}", result.out);
+    assert!(
+        result.says("more (--all lists them)").out.lines().count() < 90,
+        "{}",
+        result.out
+    );
 }

@@ -17,15 +17,19 @@ pub struct Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Run {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Run { status: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+        Run {
+            status: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 }
 
 impl Run {
     #[track_caller]
     pub fn json(&self) -> Value {
-        let document: Value =
-            serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err));
+        let document: Value = serde_json::from_str(&self.out)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err));
         assert!(document["schema_version"] == 1 && document["simulated"].is_boolean());
         document
     }
@@ -54,16 +58,31 @@ impl Run {
     /// The findings that are a warning or worse.
     #[track_caller]
     pub fn warnings(&self) -> Vec<Value> {
-        list(&self.json()["findings"]).iter().filter(|finding| finding["severity"] != "info").cloned().collect()
+        list(&self.json()["findings"])
+            .iter()
+            .filter(|finding| finding["severity"] != "info")
+            .cloned()
+            .collect()
     }
 
     /// Their checks, and the kinds of those that have one.
     #[track_caller]
     pub fn checks(&self) -> Vec<String> {
         let name = |finding: &Value| {
-            format!("{} {}", text(&finding["check"]), text(&finding["evidence"]["kind"])).trim().to_owned()
+            format!(
+                "{} {}",
+                text(&finding["check"]),
+                text(&finding["evidence"]["kind"])
+            )
+            .trim()
+            .to_owned()
         };
-        self.warnings().iter().map(name).collect::<BTreeSet<_>>().into_iter().collect()
+        self.warnings()
+            .iter()
+            .map(name)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// Each cable as one line, whichever end is named first.
@@ -83,8 +102,18 @@ impl Run {
     /// The first row of `counters` whose fields have these values.
     #[track_caller]
     pub fn row(&self, fields: Value) -> Value {
-        let fits = |row: &&Value| fields.as_object().unwrap().iter().all(|(name, value)| row[name] == *value);
-        list(&self.json()["counters"]).iter().find(fits).cloned().unwrap_or_default()
+        let fits = |row: &&Value| {
+            fields
+                .as_object()
+                .unwrap()
+                .iter()
+                .all(|(name, value)| row[name] == *value)
+        };
+        list(&self.json()["counters"])
+            .iter()
+            .find(fits)
+            .cloned()
+            .unwrap_or_default()
     }
 }
 
@@ -97,7 +126,12 @@ pub fn text(value: &Value) -> &str {
 }
 
 pub fn run(command: &mut Command, line: &str) -> Run {
-    command.args(line.split_whitespace()).stdin(Stdio::null()).output().unwrap().into()
+    command
+        .args(line.split_whitespace())
+        .stdin(Stdio::null())
+        .output()
+        .unwrap()
+        .into()
 }
 
 pub fn fabtop(line: &str) -> Run {
@@ -109,7 +143,9 @@ pub fn on(lab: &Lab, line: &str) -> Run {
 }
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(name)
 }
 
 /// A scratch folder to run in.
@@ -139,7 +175,9 @@ impl Folder {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         // Segments stay in the folder, so that tests do not see each other's.
-        command.current_dir(&self.0).env("FABTOP_COUNTERS_DIR", self.path("dev/shm"));
+        command
+            .current_dir(&self.0)
+            .env("FABTOP_COUNTERS_DIR", self.path("dev/shm"));
         command
     }
 
@@ -160,11 +198,18 @@ impl Folder {
 impl Folder {
     /// Runs a compiler's command line, in which `$P` is the folder of test programs and `$FLAGS` finds the counters.
     pub fn compile(&self, line: &str) -> &Folder {
-        let (crates, built) =
-            (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), Path::new(BINARY).with_file_name("deps"));
+        let (crates, built) = (
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(".."),
+            Path::new(BINARY).with_file_name("deps"),
+        );
         if !self.path("prefix").exists() && line.contains("fabtop") | line.contains("$FLAGS") {
             assert!(
-                self.command(crates.join("counters/install")).arg("prefix").arg(built).status().unwrap().success()
+                self.command(crates.join("counters/install"))
+                    .arg("prefix")
+                    .arg(built)
+                    .status()
+                    .unwrap()
+                    .success()
             );
         }
         let script = format!(
@@ -191,12 +236,29 @@ impl Folder {
             ("rate", "100 Gb/sec (4X EDR)"),
             ("link_layer", "InfiniBand"),
         ];
-        usual.iter().chain(files).fold(self, |folder, (name, text)| {
-            folder.write(&format!("sys/class/infiniband/{device}/ports/{number}/{name}"), format!("{text}\n"))
-        })
+        usual
+            .iter()
+            .chain(files)
+            .fold(self, |folder, (name, text)| {
+                folder.write(
+                    &format!("sys/class/infiniband/{device}/ports/{number}/{name}"),
+                    format!("{text}\n"),
+                )
+            })
     }
 }
 
 pub fn get(url: &str) -> String {
-    run(Command::new("curl").args(["--silent", "--noproxy", "*", "--globoff", "--max-time", "60"]), url).out
+    run(
+        Command::new("curl").args([
+            "--silent",
+            "--noproxy",
+            "*",
+            "--globoff",
+            "--max-time",
+            "60",
+        ]),
+        url,
+    )
+    .out
 }

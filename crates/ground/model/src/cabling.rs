@@ -1,0 +1,47 @@
+//! How a fabric is meant to be cabled.
+
+use crate::{PortId, Rate, Topology};
+
+/// One end of a planned cable, as the plan names it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CableEnd {
+    /// GUIDs or names of the node, to be tried in order.
+    pub names: Vec<String>,
+    /// The port's number, its interface's name or its faceplate label.
+    pub port: String,
+}
+
+/// One cable of a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cable {
+    /// What it joins.
+    pub ends: [CableEnd; 2],
+    /// The rate at which it should run, if the plan says.
+    pub rate: Option<Rate>,
+}
+
+impl Topology {
+    /// The topology as a plan that a later one can be compared with.
+    pub fn cables(&self) -> Vec<Cable> {
+        let mut cables = Vec::new();
+
+        for (near, far) in self.links() {
+            cables.push(Cable {
+                ends: [self.cable_end(near), self.cable_end(far)],
+                rate: self.link_rate(near),
+            });
+        }
+
+        cables
+    }
+
+    fn cable_end(&self, port: PortId) -> CableEnd {
+        let node = self.node_of(port);
+
+        // The name follows the GUID, so that a replaced adapter is still the same node.
+        CableEnd {
+            names: vec![node.id.to_string(), node.name()],
+            port: self[port].key().to_string(),
+        }
+    }
+}

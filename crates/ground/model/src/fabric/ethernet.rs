@@ -1,0 +1,32 @@
+//! Ethernet, as RoCE and iWARP adapters use it. It has no subnet manager and no LIDs.
+
+use super::infiniband::Infiniband;
+use super::kind::{Advice, FabricKind, Queueing};
+
+pub(super) struct Ethernet;
+
+impl FabricKind for Ethernet {
+    /// Linux lists every RDMA device under this class, whatever its link layer.
+    fn source_name(&self) -> &'static str {
+        "infiniband"
+    }
+
+    fn queueing(&self) -> Queueing {
+        Queueing {
+            stall_excludes_sending: true,
+            switches_are_hosts: false,
+        }
+    }
+
+    fn advice(&self) -> Advice {
+        Advice {
+            flapping: "shut the port down, since each drop breaks the connections that cross it, \
+                       and replace the cable.",
+            out_of_view: "look at the pause counters of the switch that this port leads to.",
+        }
+    }
+
+    fn bandwidth_test(&self, sender: &str, receiver: &str) -> Option<String> {
+        Infiniband.bandwidth_test(sender, receiver)
+    }
+}

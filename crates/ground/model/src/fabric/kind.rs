@@ -1,0 +1,94 @@
+//! What each kind of fabric must tell about itself.
+
+use crate::{Family, Node, PortId, Rate, Topology};
+
+/// How a fabric's queues behave, which is all that the search for congestion knows of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Queueing {
+    /// A port cannot wait while it sends, so its use and its stall add up to at most one.
+    ///
+    /// That does not hold where each lane is counted alone, and waits while another sends.
+    pub stall_excludes_sending: bool,
+    /// Each switch is also a host, and delivers to it through a queue that has no counters.
+    pub switches_are_hosts: bool,
+}
+
+/// A shape that every fabric of a kind has, so that it need not be recognised.
+#[derive(Clone, Copy, Debug)]
+pub struct FixedShape {
+    /// Its name for programs.
+    pub family: Family,
+    /// Its name for people.
+    pub summary: &'static str,
+}
+
+/// What to tell an operator, in the fabric's own terms. Each follows the word "Next:".
+#[derive(Clone, Copy, Debug)]
+pub struct Advice {
+    /// For a link that goes down again and again.
+    pub flapping: &'static str,
+    /// For stalls that lead out of the nodes that were read.
+    pub out_of_view: &'static str,
+}
+
+/// All that differs between kinds of fabric: their queues, their layout and their advice.
+pub trait FabricKind: Sync {
+    /// The `source` field of its counters in output.
+    fn source_name(&self) -> &'static str;
+
+    /// How its queues behave.
+    fn queueing(&self) -> Queueing;
+
+    /// What to tell an operator.
+    fn advice(&self) -> Advice;
+
+    /// The estimated seconds in a tick of the port's wait counter, if it counts ticks.
+    fn tick_seconds(&self, _topology: &Topology, _port: PortId) -> Option<f64> {
+        None
+    }
+
+    /// A sentence that warns of what is unverified about congestion on this fabric.
+    ///
+    /// While there is one, no finding of congestion has high confidence.
+    fn caveat(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// A sentence that tells how to measure the bandwidth from `sender` to `receiver`.
+    fn bandwidth_test(&self, _sender: &str, _receiver: &str) -> Option<String> {
+        None
+    }
+
+    /// The command that shows one port's error counters.
+    fn counter_query(&self, _topology: &Topology, _port: PortId) -> Option<String> {
+        None
+    }
+
+    /// The rate of every link, where the fabric has only one.
+    fn fixed_rate(&self) -> Option<Rate> {
+        None
+    }
+
+    /// The shape of every such fabric, where there is only one.
+    fn fixed_shape(&self) -> Option<FixedShape> {
+        None
+    }
+
+    /// The name by which people know a port's number, where they do not use the number.
+    fn port_name(&self, _number: u8) -> Option<&'static str> {
+        None
+    }
+
+    /// The name under which a summary adds this port's traffic to that of others.
+    fn port_group(&self, _number: u8) -> Option<String> {
+        None
+    }
+
+    /// The node's cell on a map of three dimensions, where its identity gives one.
+    fn grid_position(&self, _node: &Node) -> Option<[usize; 3]> {
+        None
+    }
+
+    /// Adds the cables that follow from the nodes' identities.
+    fn add_implied_cables(&self, _topology: &mut Topology) {}
+}

@@ -1,0 +1,48 @@
+//! The terms that every other crate speaks: topology, counters, frames, windows and findings.
+//!
+//! Nothing here reads or writes anything.
+
+mod cabling;
+pub mod catalogue;
+mod collector;
+mod counter;
+mod event;
+pub mod fabric;
+mod finding;
+mod forwarding;
+mod frame;
+pub mod hostlist;
+mod ids;
+mod labels;
+mod layout;
+pub mod limits;
+mod manager;
+mod node;
+mod port;
+mod rate;
+mod report;
+pub mod text;
+pub mod time;
+mod topology;
+mod window;
+mod windower;
+
+pub use cabling::{Cable, CableEnd};
+pub use collector::{Collector, Needs, Problem};
+pub use counter::{Bucket, Counter, CounterSet, Fault, Role, SeriesKind, Unit};
+pub use event::{Event, EventKind};
+pub use fabric::tofu;
+pub use finding::{Branch, Confidence, Episode, Finding, FindingState, Severity};
+pub use forwarding::{Lft, NO_ROUTE, Sl2Vl};
+pub use frame::Frame;
+pub use ids::{Guid, Identity, Lid, NodeId, PortId, PortKey, PortRef};
+pub use layout::{Layout, Owner, Process, Subject};
+pub use manager::Manager;
+pub use node::{LocalDevice, Node, NodeKind, Pcie};
+pub use port::{LinkLayer, Port, PortState, physical_state};
+pub use rate::{Rate, Speed};
+pub use report::{Coverage, Family, Report, Shape, Skipped};
+pub use time::{Nanos, Span};
+pub use topology::{TooLarge, Topology};
+pub use window::{Change, Load, Queue, Window};
+pub use windower::Windower;

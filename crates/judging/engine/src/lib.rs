@@ -1,0 +1,1 @@
+//! The engine: it feeds windows to checks, and tracks their findings.
