@@ -1,11 +1,17 @@
 //! What follows from a topology: merging, finding what a user named, subnets, hosts and shape.
 
+mod fill;
+mod hosts;
 mod lookup;
 mod merge;
 pub mod shape;
 mod subnets;
+mod switches;
+#[cfg(test)]
+mod testing;
 pub mod torus;
 
+pub use hosts::{Host, Rail, RailPort, hosts};
 pub use lookup::{Lookup, LookupError, Part};
 pub use merge::{Conflict, merge};
 pub use subnets::{Subnet, subnets};

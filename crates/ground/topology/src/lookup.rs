@@ -160,7 +160,12 @@ fn candidates(topology: &Topology, text: &str) -> Vec<NodeId> {
     }
 
     let ports = ports_with_lid(topology, text);
-    ports.iter().map(|&port| topology[port].node).collect()
+    let mut nodes: Vec<NodeId> = ports.iter().map(|&port| topology[port].node).collect();
+
+    // An adapter may have the same LID in two subnets.
+    nodes.sort();
+    nodes.dedup();
+    nodes
 }
 
 fn has_name(node: &Node, text: &str) -> bool {
@@ -240,5 +245,52 @@ mod tests {
             port_of("gpu01 mlx5_0[2]"),
             Err(LookupError::NoPort { .. })
         ));
+    }
+
+    #[test]
+    fn a_name_that_holds_a_colon_is_not_taken_for_a_port() {
+        let mut topology = two_rails();
+        topology[NodeId(0)].description = "rack:1".into();
+
+        let part = topology.resolve_part("rack:1").unwrap();
+
+        assert_eq!(part.node, NodeId(0));
+        assert_eq!(part.port, None);
+    }
+
+    #[test]
+    fn a_lid_that_two_subnets_use_is_ambiguous() {
+        let mut topology = two_rails();
+        topology[PortId(1)].lid = Some(Lid(1));
+
+        let error = topology.resolve("1").unwrap_err();
+
+        assert!(error.to_string().starts_with("\"1\" names 2 nodes"));
+    }
+
+    #[test]
+    fn a_lid_that_one_adapter_has_in_two_subnets_names_that_adapter() {
+        let mut topology = two_rails();
+        let second_port = topology.port(NodeId(0), 2);
+        topology[second_port].lid = Some(Lid(1));
+
+        assert_eq!(topology.resolve("1"), Ok(NodeId(0)));
+    }
+
+    #[test]
+    fn traffic_to_a_lid_ends_at_the_port_that_has_it() {
+        let mut topology = two_rails();
+        let second_port = topology.port(NodeId(0), 2);
+        topology[second_port].lid = Some(Lid(9));
+
+        assert_eq!(topology.resolve_endpoint("9"), Ok(second_port));
+        assert_eq!(topology.resolve_endpoint("gpu01 mlx5_0"), Ok(PortId(0)));
+    }
+
+    #[test]
+    fn an_unknown_name_is_reported_without_its_port() {
+        let error = two_rails().resolve_part("leaf09[3]").unwrap_err();
+
+        assert_eq!(error, LookupError::NoNode("leaf09".into()));
     }
 }

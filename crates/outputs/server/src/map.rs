@@ -15,7 +15,7 @@ pub type Cell = (f64, f64, Vec<NodeId>);
 /// Hosts at the bottom, in the order of their leaves, and each level above them by pod or group.
 fn layered(topology: &Topology) -> Vec<Cell> {
     let levels = Levels::of(topology);
-    let (groups, mut rows) = (levels.groups(topology).0, BTreeMap::<u32, Vec<NodeId>>::new());
+    let (groups, mut rows) = (levels.groups(topology), BTreeMap::<u32, Vec<NodeId>>::new());
     topology.node_ids().for_each(|node| {
         rows.entry(levels.level(node).max(topology[node].is_switch().into())).or_default().push(node)
     });

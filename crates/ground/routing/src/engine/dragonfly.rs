@@ -91,7 +91,7 @@ pub(super) fn plan<'a>(
         }
     }
     let levels = Levels::of(topology);
-    let groups = levels.groups(topology).0;
+    let groups = levels.groups(topology);
     let (group, is_leaf) = graph
         .switches
         .iter()

@@ -1,8 +1,11 @@
 //! Adding one topology's knowledge to another.
 
-use fabtop_model::{
-    Identity, Lid, LinkLayer, Node, NodeId, NodeKind, Port, PortId, Rate, Topology,
-};
+mod managers;
+#[cfg(test)]
+mod tests;
+
+use crate::fill::{fill, fill_node, fill_port};
+use fabtop_model::{Identity, Lid, Node, NodeId, Port, PortId, Rate, Topology};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 
@@ -45,7 +48,7 @@ impl fmt::Display for Conflict {
 ///
 /// What is already known wins, and each disagreement is added to `conflicts`.
 pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflict>) -> Vec<PortId> {
-    note_unmanaged_subnet(ours);
+    ours.unmanaged_subnets = managers::unmanaged_subnets(ours);
 
     let nodes = merge_nodes(ours, theirs);
 
@@ -64,7 +67,7 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
         }
     }
 
-    merge_managers(ours, theirs);
+    managers::merge(ours, theirs);
     fill(&mut ours.adaptive, &theirs.adaptive);
     fill(&mut ours.extent, &theirs.extent);
     ours.simulated |= theirs.simulated;
@@ -75,11 +78,9 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
 
 /// Returns the id in `ours` of each node of `theirs`.
 fn merge_nodes(ours: &mut Topology, theirs: &Topology) -> Vec<NodeId> {
-    let mut by_lid: FxHashMap<Lid, NodeId> = FxHashMap::default();
+    let mut by_lid = FxHashMap::default();
     if theirs.nodes().iter().any(|node| lid_alone(node).is_some()) {
-        for port in ours.ports() {
-            by_lid.extend(port.lids().map(|lid| (lid, port.node)));
-        }
+        by_lid = nodes_by_lid(ours);
     }
 
     let mut nodes = Vec::new();
@@ -106,6 +107,28 @@ fn merge_nodes(ours: &mut Topology, theirs: &Topology) -> Vec<NodeId> {
         nodes.push(node);
     }
 
+    nodes
+}
+
+/// The node that answers to each LID. A LID that several subnets use names no node.
+fn nodes_by_lid(topology: &Topology) -> FxHashMap<Lid, NodeId> {
+    let mut nodes = FxHashMap::default();
+    let mut ambiguous = FxHashSet::default();
+
+    for port in topology.ports() {
+        if lid_alone(&topology[port.node]).is_some() {
+            continue;
+        }
+
+        for lid in port.lids() {
+            let previous = nodes.insert(lid, port.node);
+            if previous.is_some_and(|node| node != port.node) {
+                ambiguous.insert(lid);
+            }
+        }
+    }
+
+    nodes.retain(|lid, _| !ambiguous.contains(lid));
     nodes
 }
 
@@ -163,120 +186,4 @@ fn merge_port(ours: &mut Topology, port: PortId, theirs: &Port, conflicts: &mut 
     }
 
     fill_port(&mut ours[port], theirs);
-}
-
-/// A switch of a topology in which managers were looked for, and none was found.
-fn unmanaged_switch(topology: &Topology) -> Option<Identity> {
-    if !topology.managers.as_ref()?.is_empty() {
-        return None;
-    }
-
-    let switch = topology.switches().next()?;
-    Some(topology[switch].id.clone())
-}
-
-/// An empty list of managers speaks of one subnet, and must not spread to those that are added.
-fn note_unmanaged_subnet(topology: &mut Topology) {
-    if topology.unmanaged_subnets.is_empty() {
-        topology
-            .unmanaged_subnets
-            .extend(unmanaged_switch(topology));
-    }
-}
-
-fn merge_managers(ours: &mut Topology, theirs: &Topology) {
-    if theirs.unmanaged_subnets.is_empty() {
-        ours.unmanaged_subnets.extend(unmanaged_switch(theirs));
-    } else {
-        ours.unmanaged_subnets
-            .extend_from_slice(&theirs.unmanaged_subnets);
-    }
-
-    let Some(their_managers) = &theirs.managers else {
-        return;
-    };
-
-    let managers = ours.managers.get_or_insert_default();
-    for manager in their_managers {
-        if managers
-            .iter()
-            .all(|known| known.port_guid != manager.port_guid)
-        {
-            managers.push(manager.clone());
-        }
-    }
-}
-
-/// Takes their value where ours is not known.
-fn fill<T: Clone>(ours: &mut Option<T>, theirs: &Option<T>) {
-    if ours.is_none() {
-        ours.clone_from(theirs);
-    }
-}
-
-/// Gives a node what only `theirs` knows of it.
-pub(crate) fn fill_node(ours: &mut Node, theirs: &Node) {
-    fill(&mut ours.alias, &theirs.alias);
-    fill(&mut ours.system, &theirs.system);
-    fill(&mut ours.local, &theirs.local);
-    fill(&mut ours.firmware, &theirs.firmware);
-    fill(&mut ours.board, &theirs.board);
-    fill(&mut ours.model, &theirs.model);
-    fill(&mut ours.pcie, &theirs.pcie);
-    fill(&mut ours.sl2vl, &theirs.sl2vl);
-    fill(&mut ours.path_sls, &theirs.path_sls);
-
-    let lacks_whole_lft = ours.lft.as_ref().is_none_or(|lft| lft.damaged);
-    if lacks_whole_lft && theirs.lft.is_some() {
-        ours.lft = theirs.lft.clone();
-    }
-
-    if ours.description.is_empty() {
-        ours.description = theirs.description.clone();
-    }
-
-    if ours.device_id == 0 {
-        ours.vendor_id = ours.vendor_id.max(theirs.vendor_id);
-        ours.device_id = theirs.device_id;
-    }
-
-    // An input that does not say what a node is calls it an adapter.
-    if ours.kind == NodeKind::Adapter && !ours.has_ports() {
-        ours.kind = theirs.kind;
-    }
-
-    ours.port_count = ours.port_count.max(theirs.port_count);
-    ours.enhanced_port0 |= theirs.enhanced_port0;
-}
-
-/// Gives a port what only `theirs` knows of it, apart from its GUID and its cable.
-pub(crate) fn fill_port(ours: &mut Port, theirs: &Port) {
-    if ours.rate.is_none() {
-        fill(&mut ours.stated_gbps, &theirs.stated_gbps);
-    }
-
-    fill(&mut ours.lid, &theirs.lid);
-    fill(&mut ours.rate, &theirs.rate);
-    fill(&mut ours.max_enabled_rate, &theirs.max_enabled_rate);
-    fill(&mut ours.state, &theirs.state);
-    fill(&mut ours.physical_state, &theirs.physical_state);
-    fill(&mut ours.mtu, &theirs.mtu);
-    fill(&mut ours.operational_vls, &theirs.operational_vls);
-    fill(&mut ours.tick, &theirs.tick);
-    fill(&mut ours.sm_lid, &theirs.sm_lid);
-    fill(&mut ours.capability_mask, &theirs.capability_mask);
-    fill(&mut ours.label, &theirs.label);
-    fill(&mut ours.pkeys, &theirs.pkeys);
-    fill(&mut ours.vl_arbitration, &theirs.vl_arbitration);
-
-    ours.lmc = ours.lmc.max(theirs.lmc);
-    ours.silent_peer |= theirs.silent_peer;
-
-    if ours.link_layer == LinkLayer::default() {
-        ours.link_layer = theirs.link_layer;
-    }
-
-    if ours.gids.is_empty() {
-        ours.gids = theirs.gids.clone();
-    }
 }

@@ -3,8 +3,11 @@
 //! A subnet is a set of switches that are cabled to each other, with the ports that are cabled to
 //! them. Adapters and routers forward no LID, so one with ports in two subnets does not join them.
 
-use crate::merge::{fill_node, fill_port};
-use crate::shape::neighbours;
+#[cfg(test)]
+mod tests;
+
+use crate::fill::{fill_node, fill_port};
+use crate::switches::SwitchSets;
 use fabtop_model::{Manager, NodeId, PortId, Topology};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -23,9 +26,9 @@ pub struct Subnet {
 /// Among several subnets, a node that no cable ties to any is left out. A damaged dump is not
 /// split, since its missing cables may be all that parts it.
 pub fn subnets(topology: &Arc<Topology>) -> Vec<Subnet> {
-    let groups = switch_groups(topology);
+    let switches = SwitchSets::of(topology);
 
-    if groups.len() < 2 || topology.damaged {
+    if !switches.are_several_subnets(topology) {
         return vec![Subnet {
             name: None,
             topology: topology.clone(),
@@ -33,62 +36,25 @@ pub fn subnets(topology: &Arc<Topology>) -> Vec<Subnet> {
     }
 
     let mut subnets = Vec::new();
-    for switches in groups {
-        let lowest_id = switches.iter().map(|&switch| &topology[switch].id).min();
-
+    for set in 0..switches.sets.len() {
         subnets.push(Subnet {
-            name: lowest_id.map(ToString::to_string),
-            topology: Arc::new(extract(topology, &switches)),
+            name: switches.name(topology, set),
+            topology: Arc::new(extract(topology, &switches, set)),
         });
     }
 
     subnets
 }
 
-/// The sets of switches that are cabled to each other. A switch with no cable is in none.
-fn switch_groups(topology: &Topology) -> Vec<Vec<NodeId>> {
-    let mut is_placed = vec![false; topology.nodes().len()];
-    let mut groups = Vec::new();
-
-    for start in topology.switches() {
-        let is_cabled = topology[start]
-            .ports()
-            .any(|port| topology[port].peer.is_some());
-        if is_placed[start.index()] || !is_cabled {
-            continue;
-        }
-
-        let mut group = Vec::new();
-        let mut pending = vec![start];
-        is_placed[start.index()] = true;
-
-        while let Some(switch) = pending.pop() {
-            group.push(switch);
-
-            for neighbour in neighbours(topology, switch) {
-                if !is_placed[neighbour.index()] {
-                    is_placed[neighbour.index()] = true;
-                    pending.push(neighbour);
-                }
-            }
-        }
-
-        group.sort();
-        groups.push(group);
-    }
-
-    groups
-}
-
-/// Copies the switches, and the ports that are cabled to them, into a topology of their own.
-fn extract(whole: &Topology, switches: &[NodeId]) -> Topology {
+/// Copies one set of switches, and the ports that are cabled to them, into a topology of their own.
+pub(crate) fn extract(whole: &Topology, switches: &SwitchSets, set: usize) -> Topology {
     let mut copier = Copier {
         whole,
         subnet: Topology::default(),
         copied_nodes: FxHashMap::default(),
     };
 
-    for &switch in switches {
+    for &switch in &switches.sets[set] {
         let management_port = whole[switch].port(0);
 
         for port in management_port.into_iter().chain(whole[switch].ports()) {
@@ -101,7 +67,7 @@ fn extract(whole: &Topology, switches: &[NodeId]) -> Topology {
     }
 
     let mut subnet = copier.subnet;
-    subnet.managers = managers_of(&subnet, whole);
+    subnet.managers = managers_of(whole, switches, set);
     subnet.adaptive = whole.adaptive;
     subnet.extent = whole.extent;
     subnet.simulated = whole.simulated;
@@ -145,16 +111,19 @@ impl Copier<'_> {
 }
 
 /// The managers whose ports are in the subnet, or `None` if its input said nothing of managers.
-fn managers_of(subnet: &Topology, whole: &Topology) -> Option<Vec<Manager>> {
+fn managers_of(whole: &Topology, switches: &SwitchSets, set: usize) -> Option<Vec<Manager>> {
     let mut managers = whole.managers.clone()?;
-    managers.retain(|manager| subnet.find_guid(manager.port_guid).is_some());
+    let is_one_input_without_any = managers.is_empty() && whole.unmanaged_subnets.is_empty();
+
+    managers.retain(|manager| switches.of_port_guid(whole, manager.port_guid) == Some(set));
 
     let is_known_to_lack_one = whole
         .unmanaged_subnets
         .iter()
-        .any(|switch| subnet.find(switch).is_some());
+        .filter_map(|switch| whole.find(switch))
+        .any(|switch| switches.of_switch(switch) == Some(set));
 
-    if managers.is_empty() && !is_known_to_lack_one {
+    if managers.is_empty() && !is_known_to_lack_one && !is_one_input_without_any {
         return None;
     }
 

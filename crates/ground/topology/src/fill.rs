@@ -1,0 +1,77 @@
+//! Completing what is known of a node or a port from another account of it.
+
+use fabtop_model::{LinkLayer, Node, NodeKind, Port};
+
+/// Takes their value where ours is not known.
+pub(crate) fn fill<T: Clone>(ours: &mut Option<T>, theirs: &Option<T>) {
+    if ours.is_none() {
+        ours.clone_from(theirs);
+    }
+}
+
+/// Gives a node what only `theirs` knows of it.
+pub(crate) fn fill_node(ours: &mut Node, theirs: &Node) {
+    fill(&mut ours.alias, &theirs.alias);
+    fill(&mut ours.system, &theirs.system);
+    fill(&mut ours.local, &theirs.local);
+    fill(&mut ours.firmware, &theirs.firmware);
+    fill(&mut ours.board, &theirs.board);
+    fill(&mut ours.model, &theirs.model);
+    fill(&mut ours.pcie, &theirs.pcie);
+    fill(&mut ours.sl2vl, &theirs.sl2vl);
+    fill(&mut ours.path_sls, &theirs.path_sls);
+
+    let lacks_whole_lft = ours.lft.as_ref().is_none_or(|lft| lft.damaged);
+    if lacks_whole_lft && theirs.lft.is_some() {
+        ours.lft = theirs.lft.clone();
+    }
+
+    if ours.description.is_empty() {
+        ours.description = theirs.description.clone();
+    }
+
+    if ours.device_id == 0 {
+        ours.vendor_id = ours.vendor_id.max(theirs.vendor_id);
+        ours.device_id = theirs.device_id;
+    }
+
+    // An input that does not say what a node is calls it an adapter.
+    if ours.kind == NodeKind::Adapter && !ours.has_ports() {
+        ours.kind = theirs.kind;
+    }
+
+    ours.port_count = ours.port_count.max(theirs.port_count);
+    ours.enhanced_port0 |= theirs.enhanced_port0;
+}
+
+/// Gives a port what only `theirs` knows of it, apart from its GUID and its cable.
+pub(crate) fn fill_port(ours: &mut Port, theirs: &Port) {
+    if ours.rate.is_none() {
+        fill(&mut ours.stated_gbps, &theirs.stated_gbps);
+    }
+
+    fill(&mut ours.lid, &theirs.lid);
+    fill(&mut ours.rate, &theirs.rate);
+    fill(&mut ours.max_enabled_rate, &theirs.max_enabled_rate);
+    fill(&mut ours.state, &theirs.state);
+    fill(&mut ours.physical_state, &theirs.physical_state);
+    fill(&mut ours.mtu, &theirs.mtu);
+    fill(&mut ours.operational_vls, &theirs.operational_vls);
+    fill(&mut ours.tick, &theirs.tick);
+    fill(&mut ours.sm_lid, &theirs.sm_lid);
+    fill(&mut ours.capability_mask, &theirs.capability_mask);
+    fill(&mut ours.label, &theirs.label);
+    fill(&mut ours.pkeys, &theirs.pkeys);
+    fill(&mut ours.vl_arbitration, &theirs.vl_arbitration);
+
+    ours.lmc = ours.lmc.max(theirs.lmc);
+    ours.silent_peer |= theirs.silent_peer;
+
+    if ours.link_layer == LinkLayer::default() {
+        ours.link_layer = theirs.link_layer;
+    }
+
+    if ours.gids.is_empty() {
+        ours.gids = theirs.gids.clone();
+    }
+}
