@@ -1,23 +1,36 @@
-//! Recordings, format 1. `docs/recordings.md` has the schema.
+//! Recordings: folders of Parquet files that hold inventories, readings and events.
 //!
-//! A frame is first appended to a journal. A full journal becomes a part: a Parquet file of ports and one of other
-//! values. The journal is removed only once both are in place, so every frame is whole somewhere at every moment.
+//! `docs/recordings.md` describes the format. These rules hold throughout:
+//!
+//! - A reading or an event is first appended to a journal. A closed journal becomes Parquet, and
+//!   is removed only after that, so everything is whole somewhere at every moment.
+//! - A Parquet file appears whole or not at all, and never changes. No byte of it is parsed before
+//!   it has passed a checksum.
+//! - Each host touches only the files that bear its name, and numbers them in order of writing.
+//!   That order, and never the clock, decides what is read first and what is dropped first.
+//! - Format 2 is written. Formats 1 and 2 are read, also from one folder.
 
+mod error;
+mod files;
+mod format1;
 mod journal;
-mod layouts;
-mod names;
-mod parts;
-mod reader;
-mod rows;
+mod parquet_file;
+mod read;
+mod schema;
 mod tables;
-mod writer;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+mod write;
 
-pub use names::{Manifest, is_recording};
-pub use reader::open;
-pub use writer::{Bounds, Recorder};
+pub use files::manifest::{FORMAT, Manifest, is_recording};
+pub use read::events::events;
+pub use read::history::{PortFilter, Query, open, open_query};
+pub use read::moment::{State, state_at};
+pub use write::recorder::Recorder;
+pub use write::retention::Bounds;
 
-/// For the fuzzer, which could never get past a checksum.
+// This is for the fuzzer, which could never get past a checksum.
 #[doc(hidden)]
-pub use {journal::decode as decode_frame, layouts::from_json as decode_layout};
-
-pub const FORMAT: u32 = 1;
+pub use format1::parse_layout as decode_layout;

@@ -1,0 +1,237 @@
+//! Turning a journal of frames into the tables of ports and of other values.
+//!
+//! Rows run series by series and then in order of time. So each value follows the same counter's
+//! last one, which makes the differences small, and one port's rows lie together.
+
+use crate::error::FileError;
+use crate::files::name::{FileName, Kind};
+use crate::journal::frames::{Excerpt, FrameJournal};
+use crate::parquet_file::writer::{Column, Packing, TableWriter};
+use crate::tables::arrays::{
+    integer_column, integers, port_number, text_column, texts, time_column, times,
+};
+use crate::tables::port_columns::{CounterColumn, PortColumns};
+use arrow_array::{ArrayRef, Float64Array, UInt64Array};
+use arrow_schema::DataType;
+use fabtop_model::{Layout, Owner, PortId, SeriesKind, Subject};
+use std::iter::repeat_n;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+/// About this many values are read from the journal at a time, which bounds the memory.
+const VALUES_IN_MEMORY: usize = 1 << 17;
+
+/// Writes the tables that a journal calls for: none, one or both.
+pub fn write(recording: &Path, name: &FileName, journal: &FrameJournal) -> Result<(), FileError> {
+    let layout = &*journal.layout;
+    let port_columns = PortColumns::of(layout);
+    let mut ports = LazyTable::new(recording, name.with_kind(Kind::Ports));
+    let mut values = LazyTable::new(recording, name.with_kind(Kind::Values));
+
+    for owners in owner_batches(layout, journal.records.len()) {
+        let mut excerpts = Vec::with_capacity(journal.records.len());
+        for &record in &journal.records {
+            excerpts.push(journal.read_owners(record, owners.clone())?);
+        }
+
+        for owner in owners {
+            let readings = OwnerReadings {
+                layout,
+                number: owner,
+                owner: &layout.owners[owner],
+                excerpts: &excerpts,
+            };
+
+            if let Some(port) = readings.owner.port() {
+                let arrays = readings.port_arrays(port, &port_columns);
+                ports.write(arrays, || ports_schema(&port_columns))?;
+                continue;
+            }
+            for slot in readings.owner.slots() {
+                values.write(readings.value_arrays(slot), values_schema)?;
+            }
+        }
+    }
+
+    ports.finish()?;
+    values.finish()
+}
+
+/// Splits the owners into runs whose values fit in memory. A run has at least one owner.
+fn owner_batches(layout: &Layout, frames: usize) -> Vec<Range<usize>> {
+    let max_slots = VALUES_IN_MEMORY / frames.max(1);
+    let mut batches: Vec<Range<usize>> = Vec::new();
+
+    for (number, owner) in layout.owners.iter().enumerate() {
+        if let Some(batch) = batches.last_mut()
+            && owner.slots().end - layout.owners[batch.start].first <= max_slots
+        {
+            batch.end = number + 1;
+        } else {
+            batches.push(number..number + 1);
+        }
+    }
+    batches
+}
+
+fn ports_schema(port_columns: &PortColumns) -> Vec<Column> {
+    let mut columns = vec![
+        time_column("frame_time", Packing::Plain),
+        time_column("time", Packing::Differences),
+        integer_column("series"),
+        text_column("node"),
+        integer_column("port"),
+        text_column("interface"),
+    ];
+
+    for CounterColumn { name, kind } in &port_columns.columns {
+        columns.push(match kind {
+            SeriesKind::Count => Column::new(name, DataType::UInt64, Packing::Differences),
+            SeriesKind::IntegerGauge => integer_column(name),
+            SeriesKind::FloatGauge => Column::new(name, DataType::Float64, Packing::Plain),
+        });
+    }
+    columns
+}
+
+fn values_schema() -> Vec<Column> {
+    vec![
+        time_column("frame_time", Packing::Plain),
+        // All series of one owner have the same times, which the compressor then finds again.
+        time_column("time", Packing::Plain),
+        integer_column("series"),
+        integer_column("raw"),
+        text_column("source"),
+        text_column("owner"),
+        integer_column("pid"),
+        text_column("name"),
+        Column::new("float", DataType::Float64, Packing::Plain),
+    ]
+}
+
+/// All that a journal holds of one owner.
+struct OwnerReadings<'a> {
+    layout: &'a Layout,
+    number: usize,
+    owner: &'a Owner,
+    excerpts: &'a [Excerpt],
+}
+
+impl OwnerReadings<'_> {
+    /// The frames in which any of these slots was read.
+    fn frames_with(&self, slots: Range<usize>) -> Vec<&Excerpt> {
+        let has_value = |frame: &&Excerpt| slots.clone().any(|slot| frame.get(slot).is_some());
+        self.excerpts.iter().filter(has_value).collect()
+    }
+
+    /// The three columns with which both tables begin.
+    fn key_arrays(&self, frames: &[&Excerpt], series: usize) -> Vec<ArrayRef> {
+        vec![
+            times(frames.iter().map(|frame| frame.frame_time)),
+            times(frames.iter().map(|frame| frame.time(self.number))),
+            integers(repeat_n(Some(series as i64), frames.len())),
+        ]
+    }
+
+    /// The port's rows, in the columns of [`ports_schema`].
+    fn port_arrays(&self, port: PortId, port_columns: &PortColumns) -> Vec<ArrayRef> {
+        let frames = self.frames_with(self.owner.slots());
+        let rows = frames.len();
+        let node = self.layout.topology.node_of(port).id.to_string();
+        let port = &self.layout.topology[port];
+
+        let mut arrays = self.key_arrays(&frames, self.number);
+        arrays.push(texts(repeat_n(Some(&node), rows)));
+        arrays.push(integers(repeat_n(port_number(&port.key()), rows)));
+        arrays.push(texts(repeat_n(port.interface.as_deref(), rows)));
+
+        for (index, column) in port_columns.columns.iter().enumerate() {
+            let counter = port_columns.counter(self.number, index);
+            let slot = counter.map(|counter| self.owner.first + counter);
+            let raw_values = frames.iter().map(|frame| frame.get(slot?));
+            arrays.push(counter_array(column.kind, raw_values));
+        }
+        arrays
+    }
+
+    /// One series' rows, in the columns of [`values_schema`].
+    fn value_arrays(&self, slot: usize) -> Vec<ArrayRef> {
+        let frames = self.frames_with(slot..slot + 1);
+        let rows = frames.len();
+        let counter = &self.owner.set.counters[slot - self.owner.first];
+        let label = self.layout.label(self.owner);
+        let pid = match &self.owner.subject {
+            Subject::Process(process) => Some(i64::from(process.pid)),
+            _ => None,
+        };
+
+        let raw_values = || frames.iter().map(|frame| frame.get(slot));
+        let is_float = counter.kind == SeriesKind::FloatGauge;
+        let floats = raw_values().map(|raw| raw.filter(|_| is_float));
+
+        let mut arrays = self.key_arrays(&frames, slot);
+        arrays.push(counter_array(SeriesKind::IntegerGauge, raw_values()));
+        arrays.push(texts(repeat_n(Some(self.layout.source(self.owner)), rows)));
+        arrays.push(texts(repeat_n(Some(&label), rows)));
+        arrays.push(integers(repeat_n(pid, rows)));
+        arrays.push(texts(repeat_n(Some(&counter.name), rows)));
+        arrays.push(counter_array(SeriesKind::FloatGauge, floats));
+        arrays
+    }
+}
+
+/// The same 64 bits, as the type by which SQL reads them rightly.
+fn counter_array(kind: SeriesKind, raw_values: impl Iterator<Item = Option<u64>>) -> ArrayRef {
+    match kind {
+        SeriesKind::Count => Arc::new(raw_values.collect::<UInt64Array>()),
+        SeriesKind::IntegerGauge => integers(raw_values.map(|raw| raw.map(u64::cast_signed))),
+        SeriesKind::FloatGauge => {
+            let floats = raw_values.map(|raw| raw.map(f64::from_bits));
+            Arc::new(floats.collect::<Float64Array>())
+        }
+    }
+}
+
+/// A table that gets a file only if it gets a row.
+struct LazyTable<'a> {
+    recording: &'a Path,
+    name: FileName,
+    writer: Option<TableWriter>,
+}
+
+impl<'a> LazyTable<'a> {
+    fn new(recording: &'a Path, name: FileName) -> LazyTable<'a> {
+        LazyTable {
+            recording,
+            name,
+            writer: None,
+        }
+    }
+
+    fn write(
+        &mut self,
+        arrays: Vec<ArrayRef>,
+        schema: impl FnOnce() -> Vec<Column>,
+    ) -> Result<(), FileError> {
+        if arrays.iter().all(|array| array.is_empty()) {
+            return Ok(());
+        }
+
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            None => {
+                let writer = TableWriter::create(self.recording, self.name.clone(), schema())?;
+                self.writer.insert(writer)
+            }
+        };
+        writer.write(arrays)
+    }
+
+    fn finish(self) -> Result<(), FileError> {
+        if let Some(writer) = self.writer {
+            writer.finish()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests that write a recording and read it back.
+
+mod damage;
+mod events;
+mod queries;
+mod restarts;
+mod round_trip;

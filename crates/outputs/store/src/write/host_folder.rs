@@ -1,0 +1,86 @@
+//! The right to write one host's files, and the numbers that they get.
+
+use crate::files::listing::HostFiles;
+use crate::files::name::{FileName, Kind, Parent, Position, instant};
+use crate::files::unfinished::remove_leftovers;
+use fabtop_model::Nanos;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A recording's folder, claimed for one host.
+pub struct HostFolder {
+    /// The recording.
+    pub path: PathBuf,
+    /// The host, in letters, digits and hyphens.
+    pub host: String,
+    /// The files of earlier runs.
+    pub earlier_files: HostFiles,
+    next_sequence: u64,
+    /// The system lets go of it however the process ends.
+    _lock: File,
+}
+
+impl HostFolder {
+    /// Claims the folder, unless this host is recording in it at this moment.
+    pub fn claim(path: &Path, host: &str) -> io::Result<HostFolder> {
+        let lock = lock(path, host)?;
+        remove_leftovers(path, host);
+
+        let earlier_files = HostFiles::list(path, host);
+        let last_sequence = match earlier_files.all().last().map(|file| file.position) {
+            Some(Position::Sequence(sequence)) => sequence,
+            _ => 0,
+        };
+
+        Ok(HostFolder {
+            path: path.into(),
+            host: host.into(),
+            earlier_files,
+            next_sequence: last_sequence.saturating_add(1),
+            _lock: lock,
+        })
+    }
+
+    /// The name of the next file, still without its checksum.
+    pub fn next_name(&mut self, kind: Kind, parent: Parent, start: Nanos) -> FileName {
+        let position = self.next_position();
+        self.next_sequence = self.next_sequence.saturating_add(1);
+
+        FileName {
+            kind,
+            host: self.host.clone(),
+            position,
+            parent,
+            span: instant(start),
+            checksum: 0,
+        }
+    }
+
+    /// The position that the next file will have.
+    pub fn next_position(&self) -> Position {
+        Position::Sequence(self.next_sequence)
+    }
+}
+
+fn lock(recording: &Path, host: &str) -> io::Result<File> {
+    let folder = recording.join(Kind::FrameJournal.folder());
+    fs::create_dir_all(&folder)?;
+    let file = File::create(folder.join(format!(".{host}.lock")))?;
+
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            return Err(io::Error::new(
+                io::ErrorKind::ResourceBusy,
+                "another fabtop is recording this host in it; stop that one, or name a new folder",
+            ));
+        }
+        // Lustre is often mounted without locks, which must not stop a job from being recorded.
+        Err(TryLockError::Error(error)) => {
+            tracing::warn!(%error, "the recording cannot be locked against a second recorder");
+        }
+    }
+
+    Ok(file)
+}
