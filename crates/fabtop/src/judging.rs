@@ -1,12 +1,17 @@
-//! The flags that tune a diagnosis, wherever one is made.
+//! The flags that tune the engine, for every command that runs it.
 
 use crate::input::{self, Input};
-use anyhow::{Context, Result, anyhow, bail};
-use fabtop_checks::{Config, Options};
-use fabtop_model::{Check, time};
+use anyhow::{Context, Result, bail};
+use fabtop_checks::REGISTRY;
+use fabtop_engine::{Config, Engine, Options, Outlook, UnknownCheck};
+use fabtop_model::{Cable, Needs, time};
 use std::path::PathBuf;
 use std::process::Command;
 
+/// A tick is some nanoseconds, so anything this long is a number whose unit was left out.
+const MAX_TICK_SECONDS: f64 = 1e-3;
+
+/// Which checks run, and with what limits.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Checks")]
 pub struct CheckArgs {
@@ -14,11 +19,11 @@ pub struct CheckArgs {
     #[arg(long, value_name = "TIME", value_parser = tick)]
     pub tick: Option<f64>,
     /// Run only these checks
-    #[arg(long, value_name = "CHECK", value_delimiter = ',')]
-    pub only: Vec<Check>,
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = check_name)]
+    pub only: Vec<&'static str>,
     /// Leave these checks out
-    #[arg(long, value_name = "CHECK", value_delimiter = ',')]
-    pub skip: Vec<Check>,
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = check_name)]
+    pub skip: Vec<&'static str>,
     /// A saved topology, or a cabling plan in CSV, that the fabric should match
     #[arg(long, value_name = "FILE")]
     pub expect: Vec<PathBuf>,
@@ -27,77 +32,108 @@ pub struct CheckArgs {
     pub config: Option<PathBuf>,
 }
 
-pub fn tick(text: &str) -> Result<f64, String> {
-    Some(time::parse_seconds(text)?)
-        .filter(|&seconds| seconds < 1e-3)
-        .ok_or("a tick is far below 1ms; give its unit, as in 4ns".into())
+/// Reads the value of `--tick` as seconds.
+pub fn tick(text: &str) -> Result<f64> {
+    let seconds = time::parse_seconds(text)?;
+    if seconds >= MAX_TICK_SECONDS {
+        bail!("a tick is far below 1ms; give its unit, as in 4ns");
+    }
+
+    Ok(seconds)
+}
+
+fn check_name(text: &str) -> Result<&'static str, UnknownCheck> {
+    fabtop_engine::check_name(text, &fabtop_engine::names(REGISTRY))
 }
 
 impl CheckArgs {
-    pub fn wants(&self, checks: &[Check]) -> bool {
-        let options = Options {
+    /// What must be collected for the checks that are wanted.
+    pub fn needs(&self) -> Needs {
+        fabtop_engine::needs(REGISTRY, &self.selection())
+    }
+
+    /// An engine that runs the wanted checks on this input.
+    pub fn engine(&self, input: &mut Input, outlook: Outlook) -> Result<Engine> {
+        Ok(Engine::new(REGISTRY, self.options(input)?, outlook))
+    }
+
+    /// Reads the files that the flags name.
+    pub fn options(&self, input: &mut Input) -> Result<Options> {
+        Ok(Options {
+            config: self.read_config()?,
+            tick: self.tick,
+            hosts: input.hosts.clone(),
+            expected: self.read_plan(input)?,
+            ..self.selection()
+        })
+    }
+
+    fn selection(&self) -> Options {
+        Options {
             only: self.only.clone(),
             skip: self.skip.clone(),
             ..Options::default()
-        };
-        checks.iter().any(|&check| options.wants(check))
+        }
     }
 
-    pub fn options(&self, input: &mut Input) -> Result<Options> {
-        let config = self.config.as_ref().map_or(Ok(Config::default()), |path| {
-            let config: Config = toml::from_str(&input::read_text(path)?)
-                .with_context(|| path.display().to_string())?;
-            config
-                .validate()
-                .map(|()| config)
-                .map_err(|rule| anyhow!("{}: {rule}", path.display()))
-        })?;
-        let mut plan = input::stored(&self.expect, None, None, &mut input.problems)?;
-        plan.cables.extend(
-            plan.sources
-                .iter()
-                .flat_map(|source| source.topology().cables()),
-        );
-        if plan.cables.is_empty()
-            && let Some(path) = self.expect.first()
-        {
+    fn read_config(&self) -> Result<Config> {
+        let Some(path) = &self.config else {
+            return Ok(Config::default());
+        };
+        let file_name = || path.display().to_string();
+
+        let text = input::read_text(path)?;
+        let config: Config = toml::from_str(&text).with_context(file_name)?;
+
+        let check_names = fabtop_engine::names(REGISTRY);
+        config.validate(&check_names).with_context(file_name)?;
+        Ok(config)
+    }
+
+    fn read_plan(&self, input: &mut Input) -> Result<Option<Vec<Cable>>> {
+        let Some(first_path) = self.expect.first() else {
+            return Ok(None);
+        };
+
+        let plan = input::stored(&self.expect, None, None, &mut input.problems)?;
+        let mut cables = plan.cables;
+        for collector in &plan.sources {
+            cables.extend(collector.topology().cables());
+        }
+
+        if cables.is_empty() {
             bail!(
-                "{} lists no cable; give a topology, or a CSV with the columns from, from_port, to and to_port",
-                path.display()
+                "{} lists no cable; give a topology, \
+                 or a CSV with the columns from, from_port, to and to_port",
+                first_path.display()
             );
         }
-        let expected = Some(plan.cables).filter(|cables| !cables.is_empty());
-        Ok(Options {
-            config,
-            tick: self.tick,
-            only: self.only.clone(),
-            skip: self.skip.clone(),
-            hosts: input.hosts.clone(),
-            expected,
-        })
+
+        Ok(Some(cables))
     }
 }
 
-/// Asks Slurm: the queue for a running job, and the accounts for one that has ended.
+/// Asks Slurm for a job's hosts: the queue if it runs, and the accounts if it has ended.
 pub fn hosts_of_job(id: &str) -> Result<String> {
-    let job = format!("--jobs={id}");
-    let ask = |program: &str, arguments: &[&str]| {
-        let output = Command::new(program)
-            .args(["--noheader", &job])
-            .args(arguments)
-            .output()
-            .ok()
-            .filter(|output| output.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-            .filter(|hosts| !hosts.is_empty() && hosts != "None assigned")
-    };
-    let hosts = ask("squeue", &["--format=%N"]).or_else(|| {
-        ask(
-            "sacct",
-            &["--allocations", "--parsable2", "--format=NodeList"],
-        )
-    });
+    let accounting = ["--allocations", "--parsable2", "--format=NodeList"];
+
+    let hosts =
+        ask_slurm("squeue", id, &["--format=%N"]).or_else(|| ask_slurm("sacct", id, &accounting));
+
     hosts.with_context(|| {
         format!("neither squeue nor sacct gave the hosts of job {id}; name them with --nodes")
     })
+}
+
+fn ask_slurm(program: &str, job: &str, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new(program);
+    command
+        .args(["--noheader", &format!("--jobs={job}")])
+        .args(arguments);
+
+    let output = command.output().ok()?;
+    let hosts = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+
+    let has_hosts = output.status.success() && !hosts.is_empty() && hosts != "None assigned";
+    has_hosts.then_some(hosts)
 }

@@ -35,9 +35,11 @@ pub fn stopped() -> bool {
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    Some(Duration::from_secs_f64(time::parse_seconds(text)?))
-        .filter(|span| span.as_micros() >= 1000)
-        .ok_or("it must be at least 1ms".into())
+    Some(Duration::from_secs_f64(
+        time::parse_seconds(text).map_err(|error| error.to_string())?,
+    ))
+    .filter(|span| span.as_micros() >= 1000)
+    .ok_or("it must be at least 1ms".into())
 }
 
 /// False if a stop was asked for first.

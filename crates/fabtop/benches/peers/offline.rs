@@ -169,7 +169,7 @@ pub fn sysfs() {
     for (at, port) in layout.ports() {
         let folder = root.path().join(format!(
             "sys/class/infiniband/{}/ports/1",
-            layout.topology.node_of(port).local.as_ref().unwrap().1
+            layout.topology.node_of(port).local.as_ref().unwrap().device
         ));
         files.extend(
             layout.owners[at]

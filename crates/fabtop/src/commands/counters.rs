@@ -100,7 +100,7 @@ impl Reading<'_> {
         let (id, device, process) = match &owner.subject {
             Subject::Port(_) => (
                 node.map(|node| node.id.clone()),
-                node.and_then(|node| Some(node.local.as_ref()?.1.as_str())),
+                node.and_then(|node| Some(node.local.as_ref()?.device.as_str())),
                 None,
             ),
             Subject::Device { host, name } | Subject::Block { host, name } => (
@@ -130,9 +130,14 @@ impl Reading<'_> {
             port: port.map(|port| port.number),
             pid: process.map(|process| process.pid),
             name: &counter.name,
-            raw: counter.integer(raw),
+            raw: counter.integer(raw).unwrap_or_default(),
             value: if counter.scale.fract() == 0.0 {
-                Amount::Whole(counter.integer(raw).saturating_mul(counter.scale as i128))
+                Amount::Whole(
+                    counter
+                        .integer(raw)
+                        .unwrap_or_default()
+                        .saturating_mul(counter.scale as i128),
+                )
             } else {
                 Amount::Fractional(counter.value(raw))
             },

@@ -1,29 +1,22 @@
+//! `fabtop diagnose`: the engine, run for a few seconds or over stored input.
+
 use crate::input::{self, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::{output, pacing};
 use anyhow::{Result, bail};
-use fabtop_checks::Diagnosis;
+use fabtop_engine::{Combiner, Engine, Outlook, RecentHistory};
 use fabtop_infiniband::DiscoveryOptions;
-use fabtop_model::{Check, Frame, Severity};
+use fabtop_model::{Frame, Layout, Report, Severity, Topology};
 use fabtop_terminal::report::{self, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-const COUNTER_CHECKS: [Check; 5] = [
-    Check::CongestionRoot,
-    Check::SlowHost,
-    Check::LinkErrors,
-    Check::LinkFlapping,
-    Check::CounterSaturated,
-];
-const ROUTE_CHECKS: [Check; 3] = [
-    Check::CreditLoop,
-    Check::RouteUnreachable,
-    Check::RouteImbalance,
-];
+const DEFAULT_WATCH: Duration = Duration::from_secs(5);
 
+/// The flags of `diagnose`.
 #[derive(clap::Args)]
 pub struct Args {
     /// How long to watch live input [default: 5s]
@@ -36,8 +29,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     baseline: Vec<PathBuf>,
     /// The least severity that gives exit status 1
-    #[arg(long, value_name = "SEVERITY", value_parser = ["info", "warning", "critical", "never"], default_value = "warning")]
-    fail_on: String,
+    #[arg(long, value_name = "SEVERITY", default_value = "warning")]
+    fail_on: FailOn,
     /// Print every finding in full, with its id
     #[arg(long)]
     all: bool,
@@ -53,80 +46,58 @@ pub struct Args {
     input: InputArgs,
 }
 
-/// The last reading of the files, on the input's topology, so that ports known only by LID are found.
-fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
-    let (mut last, mut frame) = (None, Frame::default());
-    for mut source in input::stored(paths, None, None, &mut input.problems)?.sources {
-        while source.read(&mut frame, &mut Vec::new()) {
-            last = Some(frame.clone());
-        }
-    }
-    let Some(last) = last else {
-        bail!(
-            "{} holds no counters; save a baseline with `fabtop counters --fabric --format csv`",
-            paths[0].display()
-        )
-    };
-    let mut now = (*input.topology()).clone();
-    now.managers = None;
-    let (now, mut combined) = (
-        Frame::empty(fabtop_model::Layout::new(now.into(), []), last.time),
-        Frame::default(),
-    );
-    fabtop_model::Combiner::default().combine(&[&now, &last], &mut combined);
-    Ok(combined)
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Info,
+    Warning,
+    Critical,
+    Never,
 }
 
+impl FailOn {
+    fn includes(self, severity: Severity) -> bool {
+        match self {
+            FailOn::Info => true,
+            FailOn::Warning => severity >= Severity::Warning,
+            FailOn::Critical => severity >= Severity::Critical,
+            FailOn::Never => false,
+        }
+    }
+}
+
+/// Diagnoses the input, and returns the exit status.
 pub fn run(args: Args) -> Result<u8> {
-    let checks = &args.checks;
-    let tables = checks.wants(&ROUTE_CHECKS) || args.input.routing.as_deref() == Some("static");
-    let survey = DiscoveryOptions {
-        managers: checks.wants(&[Check::SubnetManager]),
-        tables,
-        partitions: checks.wants(&[Check::Partition]),
-        lanes: checks.wants(&[Check::CongestionRoot]),
-        follow: false,
-    };
+    let mut needs = args.checks.needs();
+    needs.routes |= args.input.routing.as_deref() == Some("static");
+
     let mut input = args.input.open(OpenOptions {
         duration: args.duration,
-        ..OpenOptions::of_fabric(survey)
+        ..OpenOptions::of_fabric(DiscoveryOptions {
+            needs,
+            follow: true,
+        })
     })?;
-    let mut diagnosis = Diagnosis::new(checks.options(&mut input)?);
-    let mut board = input.board();
-    board.whole_past = true;
+
+    let mut engine = args.checks.engine(&mut input, Outlook::WholeSpan)?;
     if !args.baseline.is_empty() {
-        diagnosis.set_baseline(baseline(&args.baseline, &mut input)?);
+        engine.set_baseline(read_baseline(&args.baseline, &mut input)?);
     }
-    if !input.live || checks.wants(&COUNTER_CHECKS) || args.duration.is_some() {
-        let duration = args.duration.unwrap_or(Duration::from_secs(5));
-        let bar = if input.live {
-            ProgressBar::new(duration.as_millis() as u64)
-        } else {
-            ProgressBar::hidden()
-        };
-        bar.set_style(ProgressStyle::with_template(
-            "watching {wide_bar} {percent}%",
-        )?);
-        input.watch(args.interval, Some(duration), |frame, _| {
-            diagnosis
-                .push(frame)
-                .filter(|_| args.html.is_some())
-                .into_iter()
-                .for_each(|window| board.push(window, checks.tick));
-            bar.set_position(bar.elapsed().as_millis() as u64);
-            Ok(true)
-        })?;
-        bar.finish_and_clear();
+
+    let mut history = input.board();
+    history.whole_past = true;
+
+    if !input.live || needs.counters || args.duration.is_some() {
+        watch(&args, &mut input, &mut engine, &mut history)?;
     }
-    if let Some(window) = input
-        .source()
-        .differences()
-        .filter(|_| !diagnosis.has_window())
-    {
-        diagnosis.push_window(&window);
-        board.push(&window, checks.tick);
-    }
+
     input.source().conclude();
+    if pacing::stopped() {
+        bail!(
+            "interrupted before all of {} was judged, so there is no verdict",
+            input.name
+        );
+    }
+
     let topology = input.topology();
     if topology.nodes().is_empty() {
         bail!(
@@ -134,58 +105,121 @@ pub fn run(args: Args) -> Result<u8> {
             input.name
         );
     }
-    let (report, mut out) = (
-        std::sync::Arc::new(diagnosis.report(&topology)),
-        output::stdout(),
-    );
+    engine.set_topology(&topology);
+    let report = Arc::new(engine.report());
+
     if let Some(path) = &args.html {
-        board.set_topology(&topology);
-        board.report = report.clone();
-        output::save(path, |file| {
-            file.write_all(fabtop_server::page::standalone(&board).as_bytes())
-        })?;
+        history.set_topology(&topology);
+        history.report = report.clone();
+
+        let page = fabtop_server::page::standalone(&history);
+        output::save(path, |file| file.write_all(page.as_bytes()))?;
     }
-    let printed = match args.json {
-        true => input.json(&report, &mut out),
-        false => input
-            .heading(&mut out)
-            .and_then(|()| {
-                report::write(
-                    &report,
-                    Style {
-                        colour: output::colour(),
-                        everything: args.all,
-                    },
-                    &mut out,
-                )
-            })
-            .and_then(|()| out.flush())
-            .map_err(Into::into),
-    };
+
     // A reader that stops early must not turn a bad fabric into status 0.
-    printed.or_else(|error| {
-        if output::is_closed_pipe(&error) {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })?;
-    if let Some(skipped) = report
-        .skipped
-        .iter()
-        .find(|skipped| checks.only.contains(&skipped.check))
+    if let Err(error) = print(&args, &input, &report)
+        && !output::is_closed_pipe(&error)
     {
-        bail!("{} could not run: {}", skipped.check.name(), skipped.reason);
+        return Err(error);
     }
-    let least = [Severity::Info, Severity::Warning, Severity::Critical]
-        .into_iter()
-        .find(|severity| severity.name() == args.fail_on);
-    Ok(least
-        .is_some_and(|least| {
-            report
-                .findings
-                .iter()
-                .any(|finding| finding.severity >= least)
-        })
-        .into())
+
+    exit_status(&args, &report)
+}
+
+fn watch(
+    args: &Args,
+    input: &mut Input,
+    engine: &mut Engine,
+    history: &mut RecentHistory,
+) -> Result<()> {
+    let duration = args.duration.unwrap_or(DEFAULT_WATCH);
+    let draws_charts = args.html.is_some();
+
+    let bar = if input.live {
+        ProgressBar::new(duration.as_millis() as u64)
+    } else {
+        ProgressBar::hidden()
+    };
+    bar.set_style(ProgressStyle::with_template(
+        "watching {wide_bar} {percent}%",
+    )?);
+
+    let watched = input.watch(args.interval, Some(duration), |frame, _| {
+        let window = engine.push(frame);
+        if draws_charts && let Some(window) = window {
+            history.push(window, args.checks.tick);
+        }
+
+        bar.set_position(bar.elapsed().as_millis() as u64);
+        Ok(true)
+    });
+    bar.finish_and_clear();
+    watched?;
+
+    if !engine.has_window()
+        && let Some(window) = input.source().differences()
+    {
+        engine.push_window(&window);
+        history.push(&window, args.checks.tick);
+    }
+
+    Ok(())
+}
+
+/// The last reading in the files. It is put on the input's topology, so that ports that the files
+/// know only by LID are found.
+fn read_baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
+    let mut last = None;
+    let mut frame = Frame::default();
+    let mut problems = Vec::new();
+
+    for mut collector in input::stored(paths, None, None, &mut input.problems)?.sources {
+        while collector.read(&mut frame, &mut problems) {
+            last = Some(frame.clone());
+        }
+    }
+    input.problems.extend(problems);
+
+    let Some(last) = last else {
+        bail!(
+            "{} holds no counters; save a baseline with `fabtop counters --fabric --format csv`",
+            paths[0].display()
+        );
+    };
+
+    // The managers are to be compared with today's, so they must be the files' own.
+    let mut today = Topology::clone(&input.topology());
+    today.managers = None;
+    let without_values = Frame::empty(Layout::new(today.into(), []), last.time);
+
+    let mut baseline = Frame::default();
+    Combiner::default().combine(&[&without_values, &last], &mut baseline);
+    Ok(baseline)
+}
+
+fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
+    let mut out = output::stdout();
+    if args.json {
+        return input.json(report, &mut out);
+    }
+
+    let style = Style {
+        colour: output::colour(),
+        everything: args.all,
+    };
+    input.heading(&mut out)?;
+    report::write(report, style, &mut out)?;
+    Ok(out.flush()?)
+}
+
+fn exit_status(args: &Args, report: &Report) -> Result<u8> {
+    for skipped in &report.skipped {
+        if args.checks.only.contains(&skipped.check.as_str()) {
+            bail!("{} could not run: {}", skipped.check, skipped.reason);
+        }
+    }
+
+    let mut severities = report.findings.iter().map(|finding| finding.severity);
+    let fails = severities.any(|severity| args.fail_on.includes(severity));
+    Ok(u8::from(fails))
 }

@@ -68,7 +68,10 @@ struct Selection {
 pub fn run(args: Args) -> Result<()> {
     let everything = !(args.switches || args.hosts || args.links || args.managers);
     let mut input = args.input.open(OpenOptions::of_fabric(DiscoveryOptions {
-        managers: args.format == Format::Text && (everything || args.managers),
+        needs: fabtop_model::Needs {
+            managers: args.format == Format::Text && (everything || args.managers),
+            ..Default::default()
+        },
         ..DiscoveryOptions::default()
     }))?;
     let (topology, mut out) = (input.topology(), output::stdout());
@@ -100,7 +103,11 @@ pub fn run(args: Args) -> Result<()> {
             )),
         },
         Format::Dot => {
-            let mut diagnosis = fabtop_checks::Diagnosis::default();
+            let mut diagnosis = fabtop_engine::Engine::new(
+                fabtop_checks::REGISTRY,
+                Default::default(),
+                fabtop_engine::Outlook::WholeSpan,
+            );
             input.watch(
                 Duration::from_secs(1),
                 Some(Duration::from_secs(1)),
@@ -109,7 +116,15 @@ pub fn run(args: Args) -> Result<()> {
                     Ok(true)
                 },
             )?;
-            write::dot(&topology, &diagnosis.report(&topology).findings, &mut out)?;
+            write::dot(
+                &topology,
+                &{
+                    diagnosis.set_topology(&topology);
+                    diagnosis.report()
+                }
+                .findings,
+                &mut out,
+            )?;
         }
         Format::Text => {
             let narrowed = named.is_some() || input.hosts.is_some() || !args.adapter.is_empty();

@@ -30,15 +30,15 @@ fn describe(topology: &Topology, id: PortId) -> Value {
     );
     let text = |guid: Option<fabtop_model::Guid>| guid.map(|guid| guid.to_string());
     json!({
-        "node": node.id, "device": node.local.as_ref().map(|local| &local.1), "port": port.number, "name": topology.label(id),
+        "node": node.id, "device": node.local.as_ref().map(|local| &local.device), "port": port.number, "name": topology.label(id),
         "port_name": (port.link_layer == LinkLayer::Tofu).then(|| tofu::port_name(port.number)),
-        "link_layer": port.link_layer, "state": port.state, "physical_state": port.physical.map(physical_state),
+        "link_layer": port.link_layer, "state": port.state, "physical_state": port.physical_state.map(physical_state),
         "rate": port.rate_name(), "width": port.rate.map(|rate| rate.width), "speed": port.rate.map(|rate| rate.speed.name()),
-        "bytes_per_second": port.capacity(), "best_rate": port.best.map(|rate| rate.to_string()),
+        "bytes_per_second": port.capacity(), "best_rate": port.max_enabled_rate.map(|rate| rate.to_string()),
         "lid": address.lid, "peer": port.peer.map(|peer| topology.reference(peer)),
-        "lmc": address.lid.map(|_| address.lmc), "manager_lid": address.manager_lid, "port_guid": text(address.guid), "system_guid": text(node.system), "gids": port.gids,
-        "capabilities": address.capabilities.map(|mask| format!("{mask:#010x}")), "mtu": port.mtu, "virtual_lanes": port.lanes, "faceplate": port.label,
-        "partitions": port.partitions.as_ref().map(|keys| keys.iter().map(|key| format!("{key:#06x}")).collect::<Vec<_>>()),
+        "lmc": address.lid.map(|_| address.lmc), "manager_lid": address.sm_lid, "port_guid": text(address.guid), "system_guid": text(node.system), "gids": port.gids,
+        "capabilities": address.capability_mask.map(|mask| format!("{mask:#010x}")), "mtu": port.mtu, "virtual_lanes": port.operational_vls, "faceplate": port.label,
+        "partitions": port.pkeys.as_ref().map(|keys| keys.iter().map(|key| format!("{key:#06x}")).collect::<Vec<_>>()),
         "model": node.model, "firmware": node.firmware, "board": node.board, "pcie": node.pcie, "pcie_degraded": node.pcie.map(|pcie| pcie.degraded()),
     })
 }
@@ -107,7 +107,7 @@ pub fn run(args: Args) -> Result<()> {
             topology.label(id),
             port.link_layer.name().into(),
             cell(state),
-            cell(port.physical.map(physical_state)),
+            cell(port.physical_state.map(physical_state)),
             cell(port.rate_name()),
             cell(topology.lid(id)),
             cell(peer),

@@ -33,7 +33,7 @@ pub struct Args {
 
 /// Each LID, its output port and its owner.
 fn entries(topology: &Topology, switch: NodeId) -> Result<Vec<(u16, u8, Option<PortId>)>> {
-    let table = topology[switch].table.as_ref().with_context(|| {
+    let table = topology[switch].lft.as_ref().with_context(|| {
         format!(
             "{} has no forwarding table in this input; name a switch",
             topology[switch].name()

@@ -3,7 +3,7 @@ use crate::judging::CheckArgs;
 use crate::monitor::{Monitor, lock};
 use crate::pacing::{self, Clock};
 use anyhow::{Result, bail};
-use fabtop_checks::Options;
+use fabtop_engine::Options;
 use fabtop_engine::RecentHistory;
 use fabtop_model::Frame;
 use fabtop_terminal::top::{Request, Top};

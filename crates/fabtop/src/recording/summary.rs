@@ -151,7 +151,10 @@ pub fn print(folder: &std::path::Path) -> Result<()> {
         ]);
     }
     for (name, (counter, values)) in finals {
-        let sum: i128 = values.values().map(|&raw| counter.integer(raw)).sum();
+        let sum: i128 = values
+            .values()
+            .map(|&raw| counter.integer(raw).unwrap_or_default())
+            .sum();
         counters.row([
             name,
             if counter.scale == 1.0 {

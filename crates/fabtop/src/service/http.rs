@@ -108,7 +108,7 @@ fn route(service: &Service, path: &str) -> Reply {
                         board,
                         board.topology.find_port(&fabtop_model::PortRef {
                             node: node.to_owned().into(),
-                            port: number.parse().ok()?,
+                            port: fabtop_model::PortKey::parse(number),
                         })?,
                     ))
                 })

@@ -5,8 +5,9 @@ pub mod http;
 
 use crate::monitor::lock;
 use bytes::Bytes;
+use fabtop_engine::Combiner;
 use fabtop_engine::RecentHistory;
-use fabtop_model::{Combiner, Frame};
+use fabtop_model::Frame;
 use fabtop_prometheus::{Exporter, RemoteWriter, Text};
 use feed::Feed;
 use std::sync::{Arc, Mutex};

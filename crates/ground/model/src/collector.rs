@@ -52,6 +52,12 @@ impl Needs {
         partitions: false,
     };
 
+    /// Nodes, links and the ports' counters.
+    pub const COUNTERS: Needs = Needs {
+        counters: true,
+        ..Needs::TOPOLOGY
+    };
+
     /// All that either side needs.
     pub fn union(self, other: Needs) -> Needs {
         Needs {

@@ -20,8 +20,11 @@ impl Combiner {
         parts: impl IntoIterator<Item = &'a Topology>,
     ) -> (Topology, Vec<Vec<fabtop_model::PortId>>) {
         let mut topology = Topology::default();
-        let ports = parts.into_iter().map(|part| topology.merge(part, &mut Vec::new())).collect();
-        topology.tofu_extent = self.tofu_extent.or(topology.tofu_extent);
+        let ports = parts
+            .into_iter()
+            .map(|part| fabtop_topology::merge(&mut topology, part, &mut Vec::new()))
+            .collect();
+        topology.extent = self.tofu_extent.or(topology.extent);
         tofu::connect(&mut topology);
         (topology, ports)
     }
@@ -29,11 +32,18 @@ impl Combiner {
     /// Where two inputs read the same port, the earlier one is kept.
     pub fn combine(&mut self, frames: &[&Frame], into: &mut Frame) {
         let same = self.inputs.len() == frames.len()
-            && self.inputs.iter().zip(frames).all(|(known, frame)| Arc::ptr_eq(known, &frame.layout));
+            && self
+                .inputs
+                .iter()
+                .zip(frames)
+                .all(|(known, frame)| Arc::ptr_eq(known, &frame.layout));
         if !same {
             self.arrange(frames.iter().map(|frame| frame.layout.clone()).collect());
         }
-        into.reset(&self.layout, frames.iter().map(|frame| frame.time).max().unwrap_or(0));
+        into.reset(
+            &self.layout,
+            frames.iter().map(|frame| frame.time).max().unwrap_or(0),
+        );
         for (frame, places) in frames.iter().zip(&self.places) {
             for (at, (owner, place)) in frame.layout.owners.iter().zip(places).enumerate() {
                 let Some(place) = *place else { continue };
@@ -51,7 +61,9 @@ impl Combiner {
         self.places.clear();
         for (input, (layout, ports)) in inputs.iter().zip(ports).enumerate() {
             let place = |owner: &fabtop_model::Owner| {
-                let subject = owner.port().map_or(owner.subject.clone(), |port| Subject::Port(ports[port.index()]));
+                let subject = owner.port().map_or(owner.subject.clone(), |port| {
+                    Subject::Port(ports[port.index()])
+                });
                 (*taken.entry(subject.clone()).or_insert(input) == input).then(|| {
                     owners.push((subject, owner.set.clone()));
                     owners.len() - 1
@@ -60,8 +72,11 @@ impl Combiner {
             self.places.push(layout.owners.iter().map(place).collect());
         }
         // An unchanged topology keeps its identity, so that what was derived from it stays valid.
-        let topology =
-            if topology == *self.layout.topology { self.layout.topology.clone() } else { Arc::new(topology) };
+        let topology = if topology == *self.layout.topology {
+            self.layout.topology.clone()
+        } else {
+            Arc::new(topology)
+        };
         (self.layout, self.inputs) = (Layout::new(topology, owners), inputs);
     }
 }

@@ -35,7 +35,11 @@ impl Column {
             .for_each(|(own, other)| *own = *other.max(own));
         let share = later.windows as f64 / (self.windows + later.windows) as f64;
         later.apps.into_iter().for_each(|(name, value)| {
-            _ = self.apps.entry(name).and_modify(|own| *own += (value - *own) * share).or_insert(value)
+            _ = self
+                .apps
+                .entry(name)
+                .and_modify(|own| *own += (value - *own) * share)
+                .or_insert(value)
         });
         (self.time, self.windows) = (later.time, self.windows + later.windows);
     }
@@ -56,29 +60,47 @@ pub struct RecentHistory {
 impl RecentHistory {
     pub fn set_topology(&mut self, topology: &Arc<Topology>) {
         if !Arc::ptr_eq(topology, &self.topology) {
-            let places: Vec<Option<PortId>> =
-                topology.port_ids().map(|port| self.topology.find_port(&topology.reference(port))).collect();
+            let places: Vec<Option<PortId>> = topology
+                .port_ids()
+                .map(|port| self.topology.find_port(&topology.reference(port)))
+                .collect();
             for column in &mut self.columns {
-                column.ports =
-                    places.iter().map(|old| old.map_or([0; 3], |old| column.ports[old.index()])).collect();
+                column.ports = places
+                    .iter()
+                    .map(|old| old.map_or([0; 3], |old| column.ports[old.index()]))
+                    .collect();
             }
-            self.latest =
-                places.iter().map(|old| old.map_or(Load::default(), |old| self.latest[old.index()])).collect();
+            self.latest = places
+                .iter()
+                .map(|old| old.map_or(Load::default(), |old| self.latest[old.index()]))
+                .collect();
             self.topology = topology.clone();
         }
     }
 
     pub fn push(&mut self, window: &Window, tick: Option<f64>) {
         self.set_topology(&window.layout.topology);
-        let mut column =
-            Column { time: window.end, ports: vec![[0; 3]; self.latest.len()], apps: BTreeMap::new(), windows: 1 };
+        let mut column = Column {
+            time: window.end,
+            ports: vec![[0; 3]; self.latest.len()],
+            apps: BTreeMap::new(),
+            windows: 1,
+        };
         for (at, port) in window.layout.ports() {
             let (load, percent) = (window.load(at, tick), |share: Option<f64>| {
                 share.map_or(0, |share| (share.min(1.0) * 100.0).round() as u8 + 1)
             });
-            let errors = window.errors(at).fold(0u64, |sum, (_, rise)| sum.saturating_add(rise));
-            (self.latest[port.index()], column.ports[port.index()]) =
-                (load, [percent(load.used), percent(load.stall), errors.min(254) as u8 + 1]);
+            let errors = window
+                .errors(at)
+                .fold(0u64, |sum, (_, rise)| sum.saturating_add(rise));
+            (self.latest[port.index()], column.ports[port.index()]) = (
+                load,
+                [
+                    percent(load.used),
+                    percent(load.stall),
+                    errors.min(254) as u8 + 1,
+                ],
+            );
         }
         for (at, owner) in window
             .layout
@@ -96,7 +118,11 @@ impl RecentHistory {
                 if let Some(value) = value.filter(|_| column.apps.len() < MOST_APP_COUNTERS) {
                     *column
                         .apps
-                        .entry(format!("{}{}", counter.name, if counter.is_gauge() { "" } else { "/s" }))
+                        .entry(format!(
+                            "{}{}",
+                            counter.name,
+                            if counter.is_gauge() { "" } else { "/s" }
+                        ))
                         .or_default() += value;
                 }
             }
@@ -111,7 +137,9 @@ impl RecentHistory {
         } else if self.columns.len() > COLUMNS {
             let mut old = std::mem::take(&mut self.columns).into_iter();
             while let Some(mut first) = old.next() {
-                old.next().into_iter().for_each(|second| first.absorb(second));
+                old.next()
+                    .into_iter()
+                    .for_each(|second| first.absorb(second));
                 self.columns.push_back(first);
             }
         }
@@ -122,13 +150,23 @@ impl RecentHistory {
     }
 
     /// Oldest first.
-    pub fn history(&self, port: PortId, figure: Figure) -> impl DoubleEndedIterator<Item = Option<u8>> + '_ {
-        self.columns.iter().map(move |column| column.ports[port.index()][figure as usize].checked_sub(1))
+    pub fn history(
+        &self,
+        port: PortId,
+        figure: Figure,
+    ) -> impl DoubleEndedIterator<Item = Option<u8>> + '_ {
+        self.columns
+            .iter()
+            .map(move |column| column.ports[port.index()][figure as usize].checked_sub(1))
     }
 
     /// The latest value, or with the whole past kept, the peak.
     pub fn figure(&self, port: PortId, figure: Figure) -> Option<u8> {
-        if self.whole_past { self.history(port, figure).max()? } else { self.history(port, figure).next_back()? }
+        if self.whole_past {
+            self.history(port, figure).max()?
+        } else {
+            self.history(port, figure).next_back()?
+        }
     }
 
     pub fn apps(&self) -> BTreeMap<&str, Vec<Option<f64>>> {
@@ -142,7 +180,15 @@ impl RecentHistory {
         names
             .into_iter()
             .take(MOST_APP_COUNTERS)
-            .map(|name| (name, self.columns.iter().map(|column| column.apps.get(name).copied()).collect()))
+            .map(|name| {
+                (
+                    name,
+                    self.columns
+                        .iter()
+                        .map(|column| column.apps.get(name).copied())
+                        .collect(),
+                )
+            })
             .collect()
     }
 }

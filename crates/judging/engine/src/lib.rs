@@ -1,1 +1,35 @@
-//! The engine: it feeds windows to checks, and tracks their findings.
+//! The one engine under `diagnose`, `serve`, `top` and `record`.
+//!
+//! Frames go in. The engine turns them into windows, shows those and the topology to the checks,
+//! and tracks what the checks detect. A report and a list of events come out. It knows no check by
+//! name: they are in `fabtop-checks`.
+
+mod baseline;
+mod check;
+mod combine;
+mod coverage;
+mod detection;
+mod engine;
+mod history;
+mod job_scope;
+mod link_events;
+mod merged;
+mod options;
+mod panel;
+mod runner;
+mod slowdown;
+mod tracked;
+mod tracker;
+mod view;
+
+pub use check::{Definition, Judge, Judgement, Lifetime, Skip, Verdict, WindowCheck, require};
+pub use combine::Combiner;
+pub use detection::{Context, Description, Detection, Evidence, Pressure, cable_ends};
+pub use engine::Engine;
+pub use history::{Figure, RecentHistory};
+pub use job_scope::is_in_job;
+pub use merged::MergedCollector;
+pub use options::{Config, ConfigError, Options, Silence, Thresholds, UnknownCheck, check_name};
+pub use panel::{names, needs};
+pub use tracker::Outlook;
+pub use view::View;

@@ -1,6 +1,7 @@
 //! Several sources as one.
 
-use fabtop_model::{Combiner, Frame, Layout, Nanos, Problem, Collector, Topology, Window};
+use crate::Combiner;
+use fabtop_model::{Collector, Frame, Layout, Nanos, Problem, Topology, Window};
 use std::sync::Arc;
 
 struct Part {
@@ -19,13 +20,22 @@ pub struct MergedCollector {
 }
 
 impl MergedCollector {
-    pub fn new(sources: Vec<Box<dyn Collector>>, combiner: Combiner, skew: Option<Nanos>) -> MergedCollector {
+    pub fn new(
+        sources: Vec<Box<dyn Collector>>,
+        combiner: Combiner,
+        skew: Option<Nanos>,
+    ) -> MergedCollector {
         let part = |source: Box<dyn Collector>| Part {
             current: Frame::empty(Layout::new(source.topology(), []), 0),
             source,
             ahead: None,
         };
-        MergedCollector { parts: sources.into_iter().map(part).collect(), combiner, skew, started: false }
+        MergedCollector {
+            parts: sources.into_iter().map(part).collect(),
+            combiner,
+            skew,
+            started: false,
+        }
     }
 
     /// Moves on every source whose next frame is about as early as the earliest.
@@ -37,13 +47,19 @@ impl MergedCollector {
             }
         }
         self.started = true;
-        let Some((earliest, before)) =
-            self.parts.iter().filter_map(|part| Some((part.ahead.as_ref()?.time, part.current.time))).min()
+        let Some((earliest, before)) = self
+            .parts
+            .iter()
+            .filter_map(|part| Some((part.ahead.as_ref()?.time, part.current.time)))
+            .min()
         else {
             return false;
         };
-        let limit =
-            earliest.saturating_add(if before == 0 { skew } else { skew.max(earliest.saturating_sub(before) / 2) });
+        let limit = earliest.saturating_add(if before == 0 {
+            skew
+        } else {
+            skew.max(earliest.saturating_sub(before) / 2)
+        });
         for part in &mut self.parts {
             while let Some(mut next) = part.ahead.take_if(|next| next.time <= limit) {
                 let first = part.current.time == 0;
@@ -60,7 +76,11 @@ impl MergedCollector {
 
 impl Collector for MergedCollector {
     fn topology(&self) -> Arc<Topology> {
-        let parts: Vec<Arc<Topology>> = self.parts.iter().map(|part| part.source.topology()).collect();
+        let parts: Vec<Arc<Topology>> = self
+            .parts
+            .iter()
+            .map(|part| part.source.topology())
+            .collect();
         Arc::new(self.combiner.topology(parts.iter().map(|part| &**part)).0)
     }
 
@@ -77,16 +97,27 @@ impl Collector for MergedCollector {
             }
         };
         if more {
-            self.combiner.combine(&self.parts.iter().map(|part| &part.current).collect::<Vec<_>>(), frame);
+            self.combiner.combine(
+                &self
+                    .parts
+                    .iter()
+                    .map(|part| &part.current)
+                    .collect::<Vec<_>>(),
+                frame,
+            );
         }
         more
     }
 
     fn differences(&mut self) -> Option<Window> {
-        self.parts.iter_mut().find_map(|part| part.source.differences())
+        self.parts
+            .iter_mut()
+            .find_map(|part| part.source.differences())
     }
 
     fn conclude(&mut self) {
-        self.parts.iter_mut().for_each(|part| part.source.conclude());
+        self.parts
+            .iter_mut()
+            .for_each(|part| part.source.conclude());
     }
 }

@@ -37,7 +37,7 @@ fn info(topology: &Topology, id: PortId) -> String {
         ("host", node.host_and_rail().map(|(host, _)| host.into())),
         (
             "device",
-            node.local.as_ref().map(|(_, device)| device.clone()),
+            node.local.as_ref().map(|local| local.device.clone()),
         ),
         (
             "device_id",

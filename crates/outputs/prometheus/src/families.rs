@@ -1,6 +1,6 @@
 //! Which metric each counter belongs to, and the text format.
 
-use fabtop_model::{Check, Counter, Report, Role, Severity, Subject, Unit};
+use fabtop_model::{Counter, Report, Role, Severity, Subject, Unit};
 use std::fmt::{Display, Write};
 
 const LISTED_FINDINGS: usize = 500;
@@ -144,21 +144,17 @@ pub fn findings(report: &Report, text: &mut Text) {
             .iter()
             .filter(|finding| finding.severity > Severity::Info)
     };
-    let kind = |check: Check, severity: Severity| {
-        format!(
-            "check=\"{}\",severity=\"{}\"",
-            check.name(),
-            severity.name()
-        )
+    let kind = |check: &str, severity: Severity| {
+        format!("check=\"{}\",severity=\"{}\"", check, severity.name())
     };
-    let kinds = Check::ALL.iter().flat_map(|&check| {
+    let kinds = report.judged.iter().flat_map(|check| {
         [Severity::Warning, Severity::Critical].map(|severity| (check, severity))
     });
     let counts = kinds.map(|(check, severity)| {
         (
             kind(check, severity),
             serious()
-                .filter(|finding| (finding.check, finding.severity) == (check, severity))
+                .filter(|finding| finding.check == *check && finding.severity == severity)
                 .count(),
         )
     });
@@ -166,7 +162,7 @@ pub fn findings(report: &Report, text: &mut Text) {
     let listed = serious().take(LISTED_FINDINGS).map(|finding| {
         format!(
             "{},{},{}",
-            kind(finding.check, finding.severity),
+            kind(&finding.check, finding.severity),
             label("id", &finding.id),
             label("location", &finding.location)
         )

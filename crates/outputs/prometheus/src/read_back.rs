@@ -219,7 +219,8 @@ fn describe(labels: &Labels, topology: &mut Topology) -> Option<()> {
         get("device_id").parse().unwrap_or(0),
         labels
             .get("device")
-            .map(|device| (get("host").into(), device.clone())),
+            .map(|device| (get("host").into(), device.clone()))
+            .map(|(host, device)| fabtop_model::LocalDevice { host, device }),
     );
     let peer = port(labels, "peer_node", "peer_port", topology)?;
     topology.connect(id, peer).then_some(())

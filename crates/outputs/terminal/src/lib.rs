@@ -1,11 +1,8 @@
 //! Text, terminal and HTML rendering.
 
-mod board;
-mod map;
-pub mod page;
 pub mod report;
 mod table;
 pub mod top;
 
-pub use board::RecentHistory;
+pub use fabtop_engine::RecentHistory;
 pub use table::Table;

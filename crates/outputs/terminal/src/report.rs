@@ -14,7 +14,11 @@ pub struct Style {
 impl Style {
     fn paint(self, severity: Severity) -> String {
         let name = severity.name().to_uppercase();
-        if self.colour { format!("\x1b[1;{}m{name}\x1b[0m", [36, 33, 31][severity as usize]) } else { name }
+        if self.colour {
+            format!("\x1b[1;{}m{name}\x1b[0m", [36, 33, 31][severity as usize])
+        } else {
+            name
+        }
     }
 }
 
@@ -26,26 +30,44 @@ pub fn body(finding: &Finding, span_seconds: f64) -> Vec<String> {
         format!(
             "{}  {}",
             finding.tree[at].label,
-            finding.tree[at].stall.map_or("not read".into(), |stall| format!("stalled {}", percent(stall)))
+            finding.tree[at]
+                .stall
+                .map_or("not read".into(), |stall| format!(
+                    "stalled {}",
+                    percent(stall)
+                ))
         )
     };
-    let below = |parent| (0..finding.tree.len()).filter(move |&at| finding.tree[at].parent == parent);
+    let below =
+        |parent| (0..finding.tree.len()).filter(move |&at| finding.tree[at].parent == parent);
     for top in below(None).take(3) {
         lines.push(format!("  {}", stall(top)));
-        lines.extend(
-            below(Some(top))
-                .next()
-                .map(|_| format!("    {}", listed(below(Some(top)).map(stall), 2).replace(", ", "   "))),
-        );
+        lines.extend(below(Some(top)).next().map(|_| {
+            format!(
+                "    {}",
+                listed(below(Some(top)).map(stall), 2).replace(", ", "   ")
+            )
+        }));
     }
     lines.extend(
-        below(None).count().checked_sub(3).filter(|&more| more > 0).map(|more| format!("  and {more} more")),
+        below(None)
+            .count()
+            .checked_sub(3)
+            .filter(|&more| more > 0)
+            .map(|more| format!("  and {more} more")),
     );
-    if finding.episodes.iter().any(|episode| episode.span.seconds() < span_seconds) {
-        let episodes = finding
-            .episodes
-            .iter()
-            .map(|episode| format!("{} for {}", time::brief(episode.span.start), duration(episode.span.seconds())));
+    if finding
+        .episodes
+        .iter()
+        .any(|episode| episode.span.seconds() < span_seconds)
+    {
+        let episodes = finding.episodes.iter().map(|episode| {
+            format!(
+                "{} for {}",
+                time::brief(episode.span.start),
+                duration(episode.span.seconds())
+            )
+        });
         lines.push(format!("When: {}", listed(episodes, 3)));
     }
     lines.extend(finding.details.iter().skip(1).cloned());
@@ -57,7 +79,10 @@ pub fn body(finding: &Finding, span_seconds: f64) -> Vec<String> {
         _ => {}
     }
     lines.push(format!("Next: {}", finding.advice));
-    lines.iter().map(|line| printable(line).into_owned()).collect()
+    lines
+        .iter()
+        .map(|line| printable(line).into_owned())
+        .collect()
 }
 
 /// What was seen, in one line.
@@ -65,7 +90,10 @@ pub fn extent(report: &Report) -> String {
     let coverage = &report.coverage;
     // Without links, counters alone may not have told switches from adapters.
     let mut line = match coverage.links {
-        0 => format!("{}, with no links known", count(coverage.switches + coverage.adapters, "node")),
+        0 => format!(
+            "{}, with no links known",
+            count(coverage.switches + coverage.adapters, "node")
+        ),
         links => format!(
             "{}, {}, {}",
             count(coverage.switches, "switch"),
@@ -73,12 +101,19 @@ pub fn extent(report: &Report) -> String {
             count(links, "link")
         ),
     };
-    line.extend(coverage.shape.as_ref().map(|shape| format!(" ({})", shape.summary)));
     line.extend(
-        report.window.map(|span| {
-            format!("; {} watched for {}", count(coverage.ports_read, "port"), duration(span.seconds()))
-        }),
+        coverage
+            .shape
+            .as_ref()
+            .map(|shape| format!(" ({})", shape.summary)),
     );
+    line.extend(report.window.map(|span| {
+        format!(
+            "; {} watched for {}",
+            count(coverage.ports_read, "port"),
+            duration(span.seconds())
+        )
+    }));
     line
 }
 
@@ -101,8 +136,12 @@ pub fn caveats(report: &Report) -> Vec<String> {
                 .skipped
                 .iter()
                 .filter(|other| other.reason == skipped.reason)
-                .map(|other| other.check.name());
-            lines.push(format!("Skipped {}: {}.", listed(checks, 20), skipped.reason));
+                .map(|other| other.check.as_str());
+            lines.push(format!(
+                "Skipped {}: {}.",
+                listed(checks, 20),
+                skipped.reason
+            ));
         }
     }
     lines
@@ -111,8 +150,11 @@ pub fn caveats(report: &Report) -> Vec<String> {
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "{}", extent(report))?;
     let mut in_full = 4;
-    for group in report.findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {
-        let (severity, check) = (group[0].severity, group[0].check.name());
+    for group in report
+        .findings
+        .chunk_by(|a, b| a.severity == b.severity && a.check == b.check)
+    {
+        let (severity, check) = (group[0].severity, group[0].check.as_str());
         let full = if style.everything {
             group.len()
         } else if severity == Severity::Info {
@@ -122,8 +164,15 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> Result<()> {
         };
         in_full = in_full.saturating_sub(full);
         for finding in &group[..full] {
-            writeln!(out, "\n{} {check}  {}", style.paint(severity), printable(&finding.location))?;
-            let id = style.everything.then(|| format!("Id: {}", printable(&finding.id)));
+            writeln!(
+                out,
+                "\n{} {check}  {}",
+                style.paint(severity),
+                printable(&finding.location)
+            )?;
+            let id = style
+                .everything
+                .then(|| format!("Id: {}", printable(&finding.id)));
             body(finding, report.window.map_or(0.0, |span| span.seconds()))
                 .into_iter()
                 .chain(id)
@@ -158,8 +207,16 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> Result<()> {
         }
     }
     writeln!(out)?;
-    caveats(report).iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
-    let of = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
+    caveats(report)
+        .iter()
+        .try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+    let of = |severity| {
+        report
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
+    };
     let silenced = if report.coverage.silenced > 0 {
         format!(", {} silenced", report.coverage.silenced)
     } else {

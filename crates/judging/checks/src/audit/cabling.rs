@@ -1,7 +1,8 @@
 //! The fabric against a saved topology or a cabling plan.
 
+use super::{Check, Finding};
 use fabtop_model::text::printable;
-use fabtop_model::{Cable, CableEnd, Check, Finding, Guid, NodeId, PortId, Severity, Topology};
+use fabtop_model::{Cable, CableEnd, Guid, NodeId, PortId, Severity, Topology};
 use std::collections::{HashMap, HashSet};
 
 struct Names<'a> {

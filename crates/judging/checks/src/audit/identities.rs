@@ -1,8 +1,9 @@
 //! What should be unique, and what should be the same.
 
+use super::{Check, Finding};
 use super::{Outcome, needs};
 use fabtop_model::text::{count, listed, printable};
-use fabtop_model::{Check, Finding, Node, PortId, Severity, Topology};
+use fabtop_model::{Node, PortId, Severity, Topology};
 use std::collections::{BTreeMap, BTreeSet};
 
 fn groups<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {

@@ -1,10 +1,9 @@
 //! Links that are slow, not up, mismatched or silent.
 
+use super::{Check, Finding};
 use super::{Outcome, needs, usual};
 use fabtop_model::text::shell_word;
-use fabtop_model::{
-    Check, Confidence, Finding, PortId, PortState, Rate, Severity, Topology, physical_state,
-};
+use fabtop_model::{Confidence, PortId, PortState, Rate, Severity, Topology, physical_state};
 use std::collections::BTreeMap;
 
 /// One end of each cable, and the ports whose far end is not known.
@@ -57,9 +56,11 @@ pub fn degraded(topology: &Topology) -> Outcome {
             .iter()
             .filter_map(|&port| Some((port, topology.link_rate(port)?)))
         {
-            let both = topology[port]
-                .best
-                .zip(topology[port].peer.and_then(|peer| topology[peer].best));
+            let both = topology[port].max_enabled_rate.zip(
+                topology[port]
+                    .peer
+                    .and_then(|peer| topology[peer].max_enabled_rate),
+            );
             let best = both.map(|(a, b)| Rate {
                 width: a.width.min(b.width),
                 speed: a.speed.min(b.speed),
@@ -156,7 +157,7 @@ pub fn not_active(topology: &Topology) -> Outcome {
     )?;
     let judge = |port: PortId| {
         let (state, physical) = ends(topology, port)
-            .filter_map(|end| Some((end.state?, end.physical)))
+            .filter_map(|end| Some((end.state?, end.physical_state)))
             .min()
             .filter(|&(state, _)| state != PortState::Active)?;
         let physical = physical.map_or("unknown", physical_state);
@@ -193,7 +194,12 @@ pub fn mismatched(topology: &Topology) -> Outcome {
     )?;
     let mut findings = Vec::new();
     for links in like_links(topology) {
-        let settings = |port: PortId| [topology[port].mtu, topology[port].lanes.map(u16::from)];
+        let settings = |port: PortId| {
+            [
+                topology[port].mtu,
+                topology[port].operational_vls.map(u16::from),
+            ]
+        };
         let common = [0, 1].map(|at| usual(links.iter().filter_map(|&port| settings(port)[at])));
         for (a, b) in links
             .iter()

@@ -1,8 +1,9 @@
 //! Subnet managers and partitions.
 
+use super::{Check, Finding};
 use super::{Outcome, needs};
 use fabtop_model::text::{count, listed};
-use fabtop_model::{Check, Finding, Manager, PortId, Severity, Topology};
+use fabtop_model::{Manager, PortId, Severity, Topology};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -100,10 +101,7 @@ pub fn managers(topology: &Topology, earlier: Option<&Topology>) -> Outcome {
 
 pub fn partitions(topology: &Topology) -> Outcome {
     needs(
-        topology
-            .ports()
-            .iter()
-            .any(|port| port.partitions.is_some()),
+        topology.ports().iter().any(|port| port.pkeys.is_some()),
         "the input has no partition tables",
     )?;
     let (mut findings, mut members) = (Vec::new(), BTreeMap::<u16, (Vec<PortId>, bool)>::new());
@@ -115,7 +113,7 @@ pub fn partitions(topology: &Topology) -> Outcome {
     for (port, keys) in topology
         .port_ids()
         .filter(|&port| !topology.node_of(port).is_switch())
-        .filter_map(|port| Some((port, topology[port].partitions.as_deref()?)))
+        .filter_map(|port| Some((port, topology[port].pkeys.as_deref()?)))
     {
         for key in keys {
             let (ports, has_full) = members.entry(key & !FULL_MEMBER).or_default();
@@ -124,7 +122,7 @@ pub fn partitions(topology: &Topology) -> Outcome {
         }
         let Some(allowed) = topology[port]
             .peer
-            .and_then(|peer| topology[peer].partitions.as_deref())
+            .and_then(|peer| topology[peer].pkeys.as_deref())
             .map(bases)
         else {
             continue;

@@ -1,8 +1,9 @@
 //! Dead ends, credit loops and uneven load in the forwarding tables.
 
+use super::{Check, Finding};
 use fabtop_model::Family;
 use fabtop_model::text::{count, listed, shell_word};
-use fabtop_model::{Check, Confidence, Coverage, Finding, PortId, Severity, Topology, hostlist};
+use fabtop_model::{Confidence, Coverage, PortId, Severity, Topology, hostlist};
 use fabtop_routing::{Audit, End};
 use fabtop_topology::shape::{Levels, neighbours};
 use std::collections::BTreeMap;
@@ -82,7 +83,7 @@ pub fn loops(
             ),
         };
         let doubtful = assumed.is_some()
-            && (audit.lanes_known || ports().all(|port| topology[port].lanes > Some(1)));
+            && (audit.lanes_known || ports().all(|port| topology[port].operational_vls > Some(1)));
         let key = ports()
             .map(|port| topology.reference(port))
             .min()

@@ -1,152 +1,210 @@
-//! Each port's use and stall in one window, made consistent.
+//! Each port's use and stall in one window, and which ports can feed which.
 
-use crate::{Options, Thresholds};
-use fabtop_model::Family;
-use fabtop_model::{LinkLayer, PortId, Topology, Window};
+use fabtop_engine::{Thresholds, View};
+use fabtop_model::{Family, PortId, Topology, Window};
 use fabtop_routing::Exits;
-use fabtop_topology::shape::{self, Levels};
+use fabtop_topology::shape::Levels;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-/// Sending and waiting share a port's time. Past this much over all of it, the tick must be wrong.
-const OVERBOOKED: f64 = 1.25;
+/// A port that seems to wait for this many times its idle time must have a wrong tick.
+const IMPOSSIBLE_WAIT: f64 = 1.25;
 
+/// A port that is busier than this has too little idle time to test its tick against.
+const MAX_USE_FOR_TICK: f64 = 0.7;
+
+/// The two ends of a link are read at different moments, so they may differ by this share.
+const READING_JITTER: f64 = 0.1;
+
+/// What one port did. `None` means that it is not known.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Activity {
+    /// The share of its link's rate that it sent.
     pub used: Option<f64>,
+    /// The share of the time for which it waited.
     pub stall: Option<f64>,
+    /// Its index among the window's owners.
     pub owner: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Loads {
     pub topology: Arc<Topology>,
-    /// Only of a fat-tree, where traffic that has come down does not go up again.
+    /// The levels of a fat-tree, where traffic that has come down does not go up again.
     pub levels: Option<Levels>,
-    pub static_routes: bool,
-    pub thresholds: Thresholds,
-    ports: Vec<Activity>,
-    /// By port: its link's bytes a second, and under static routes where its traffic goes next.
+    pub has_static_routes: bool,
+    /// By port, its link's bytes a second.
     capacities: Vec<Option<f64>>,
+    /// By port, where static routes send its traffic next.
     exits: Vec<OnceCell<Exits>>,
-    pub stalled: Vec<PortId>,
-    /// The seconds of a tick as given, and the factor by which estimated ticks were corrected.
-    pub tick: Option<f64>,
+
+    pub thresholds: Thresholds,
+    /// The seconds of a tick, if the user gave them.
+    pub given_tick: Option<f64>,
+    /// The factor by which estimated ticks were corrected.
     pub tick_scale: f64,
-    pub any_known: bool,
-    pub tickless: bool,
+    activities: Vec<Activity>,
+    pub stalled: Vec<PortId>,
+    pub knows_any_stall: bool,
+    /// Some port counted waits whose length is unknown.
+    pub lacks_tick: bool,
 }
 
 impl std::ops::Index<PortId> for Loads {
     type Output = Activity;
 
     fn index(&self, port: PortId) -> &Activity {
-        &self.ports[port.index()]
+        &self.activities[port.index()]
     }
 }
 
+/// Measuring.
 impl Loads {
-    pub fn fill(&mut self, window: &Window, options: &Options) {
-        if !Arc::ptr_eq(&self.topology, &window.layout.topology) {
-            self.topology = window.layout.topology.clone();
-            self.levels = shape::recognise(&self.topology)
-                .filter(|shape| shape.kind == Family::FatTree)
-                .map(|_| Levels::of(&self.topology));
-            self.static_routes =
-                self.topology.adaptive == Some(false) && self.topology.has_routes();
-            let capacity = |port| {
-                let rate = self.topology.link_rate(port);
-                rate.and_then(|rate| rate.bytes_per_second())
-                    .or(self.topology[port].capacity())
-            };
-            self.capacities = self.topology.port_ids().map(capacity).collect();
-            self.exits = vec![
-                OnceCell::new();
-                if self.static_routes {
-                    self.capacities.len()
-                } else {
-                    0
-                }
-            ];
+    pub fn measure(&mut self, view: &View, window: &Window) {
+        if !Arc::ptr_eq(&self.topology, view.topology) {
+            self.adopt_topology(view);
         }
-        (self.thresholds, self.tick, self.tick_scale) =
-            (options.config.thresholds, options.tick, 1.0);
-        self.ports.clear();
-        self.ports
-            .resize(self.topology.ports().len(), Activity::default());
-        self.stalled.clear();
-        for (at, port) in window.layout.ports() {
-            let set = &window.layout.owners[at].set;
-            let stall = window.port_stall(at, options.tick);
-            self.any_known |= stall.is_some();
-            self.tickless |= stall.is_none()
-                && set
-                    .stall
-                    .is_some_and(|counter| window.rate(at, counter).is_some());
-            self.ports[port.index()] = Activity {
-                used: None,
-                stall,
-                owner: Some(at),
-            };
-            self.stalled
-                .extend((stall >= Some(self.thresholds.stall)).then_some(port));
-        }
+
+        self.thresholds = *view.thresholds();
+        self.given_tick = view.options.tick;
+        self.tick_scale = 1.0;
+
+        self.measure_stalls(window);
+
+        // Without a stall there is no root, and most windows have none.
         if !self.stalled.is_empty() {
             self.measure_use(window);
-            self.reconcile();
+            self.fit_stalls_to_idle_time();
         }
     }
 
-    /// Both ends count a link's traffic, so either may be missing, and together they even out jitter.
+    fn adopt_topology(&mut self, view: &View) {
+        let topology = view.topology;
+        self.topology = topology.clone();
+
+        let family = view.shape().as_ref().as_ref().map(|shape| shape.kind);
+        self.levels = (family == Some(Family::FatTree)).then(|| Levels::of(topology));
+
+        let capacity = |port| {
+            let link_rate = topology.link_rate(port);
+            let of_link = link_rate.and_then(|rate| rate.bytes_per_second());
+            of_link.or(topology[port].capacity())
+        };
+        self.capacities = topology.port_ids().map(capacity).collect();
+
+        self.has_static_routes = topology.adaptive == Some(false) && topology.has_routes();
+        self.exits.clear();
+        if self.has_static_routes {
+            self.exits.resize(topology.ports().len(), OnceCell::new());
+        }
+    }
+
+    fn measure_stalls(&mut self, window: &Window) {
+        self.activities.clear();
+        self.activities
+            .resize(self.topology.ports().len(), Activity::default());
+        self.stalled.clear();
+        self.knows_any_stall = false;
+        self.lacks_tick = false;
+
+        for (owner, port) in window.layout.ports() {
+            let stall = window.port_stall(owner, self.given_tick);
+            self.activities[port.index()] = Activity {
+                used: None,
+                stall,
+                owner: Some(owner),
+            };
+
+            if let Some(stall) = stall {
+                self.knows_any_stall = true;
+                if stall >= self.thresholds.stall {
+                    self.stalled.push(port);
+                }
+            } else if let Some(counter) = window.layout.owners[owner].set.stall {
+                self.lacks_tick |= window.rate(owner, counter).is_some();
+            }
+        }
+    }
+
     fn measure_use(&mut self, window: &Window) {
         for port in self.topology.port_ids() {
-            let rate = |end: PortId, sent: bool| {
-                let owner = self.ports[end.index()].owner?;
-                let set = &window.layout.owners[owner].set;
-                window.rate(owner, if sent { set.sent } else { set.received }?)
-            };
-            let bytes = match (
-                rate(port, true),
-                self.topology[port].peer.and_then(|peer| rate(peer, false)),
-            ) {
-                (Some(sent), Some(received)) if (sent - received).abs() < 0.1 * sent => {
-                    Some((sent + received) / 2.0)
-                }
-                (sent, received) => sent.or(received),
-            };
-            self.ports[port.index()].used = bytes
-                .zip(self.capacities[port.index()])
-                .map(|(bytes, capacity)| bytes / capacity);
+            if let Some(bytes) = self.bytes_per_second(window, port)
+                && let Some(capacity) = self.capacities[port.index()]
+            {
+                self.activities[port.index()].used = Some(bytes / capacity);
+            }
         }
     }
 
-    /// A port cannot wait for credit while it sends. What it counts then is a wait for arbitration, or a wrong tick.
-    fn reconcile(&mut self) {
-        let in_ticks = |&port: &PortId| self.topology[port].link_layer != LinkLayer::Tofu;
-        let ticking: Vec<PortId> = self.stalled.iter().copied().filter(in_ticks).collect();
-        let booking = |&port: &PortId| {
-            Some(self[port].stall? / (1.0 - self[port].used.filter(|&used| used < 0.7)?))
+    /// Both ends count a link's traffic, so either may be missing, and two even out the jitter.
+    fn bytes_per_second(&self, window: &Window, port: PortId) -> Option<f64> {
+        let sent_by = |end: PortId| {
+            let owner = self[end].owner?;
+            window.rate(owner, window.layout.owners[owner].set.sent?)
         };
-        let mut bookings: Vec<f64> = ticking
-            .iter()
-            .filter_map(booking)
-            .filter(|&booking| booking > OVERBOOKED)
-            .collect();
-        bookings.sort_by(f64::total_cmp);
-        // One odd device must not rescale the rest.
-        if self.tick.is_none() && bookings.len() * 5 >= ticking.len() && !bookings.is_empty() {
-            self.tick_scale = 1.0 / bookings[bookings.len() * 3 / 4];
+        let received_by = |end: PortId| {
+            let owner = self[end].owner?;
+            window.rate(owner, window.layout.owners[owner].set.received?)
+        };
+
+        let sent = sent_by(port);
+        let received = self.topology[port].peer.and_then(received_by);
+
+        match (sent, received) {
+            (Some(sent), Some(received)) if (sent - received).abs() < READING_JITTER * sent => {
+                Some((sent + received) / 2.0)
+            }
+            _ => sent.or(received),
         }
-        for port in ticking {
-            let activity = &mut self.ports[port.index()];
-            activity.stall = activity.stall.map(|stall| {
-                (stall * self.tick_scale).min((1.0 - activity.used.unwrap_or(0.0)).max(0.0))
-            });
-        }
-        self.stalled
-            .retain(|port| self.ports[port.index()].stall >= Some(self.thresholds.stall));
     }
 
+    /// A port cannot wait for credit while it sends. What it counts beyond its idle time is a wait
+    /// for arbitration, or comes from a wrong tick.
+    fn fit_stalls_to_idle_time(&mut self) {
+        let mut ports = self.stalled.clone();
+        ports.retain(|&port| self.topology.fabric(port).queueing().stall_excludes_sending);
+
+        if self.given_tick.is_none() {
+            self.tick_scale = self.tick_scale_that_fits(&ports);
+        }
+
+        for port in ports {
+            let idle = (1.0 - self.used(port)).max(0.0);
+            if let Some(stall) = &mut self.activities[port.index()].stall {
+                *stall = idle.min(*stall * self.tick_scale);
+            }
+        }
+
+        let threshold = Some(self.thresholds.stall);
+        self.stalled
+            .retain(|port| self.activities[port.index()].stall >= threshold);
+    }
+
+    fn tick_scale_that_fits(&self, stalled: &[PortId]) -> f64 {
+        let mut impossible_waits = Vec::new();
+
+        for &port in stalled {
+            if let Some(stall) = self[port].stall
+                && let Some(used) = self[port].used.filter(|&used| used < MAX_USE_FOR_TICK)
+                && stall / (1.0 - used) > IMPOSSIBLE_WAIT
+            {
+                impossible_waits.push(stall / (1.0 - used));
+            }
+        }
+
+        // One odd device must not rescale the rest, so it takes a fifth of the stalled ports.
+        if impossible_waits.is_empty() || impossible_waits.len() * 5 < stalled.len() {
+            return 1.0;
+        }
+
+        impossible_waits.sort_by(f64::total_cmp);
+        let upper_quartile = impossible_waits[impossible_waits.len() * 3 / 4];
+        1.0 / upper_quartile
+    }
+}
+
+/// Asking. What is not known counts as zero here.
+impl Loads {
     pub fn stall(&self, port: PortId) -> f64 {
         self[port].stall.unwrap_or(0.0).min(1.0)
     }
@@ -155,9 +213,18 @@ impl Loads {
         self[port].used.unwrap_or(0.0)
     }
 
-    /// Bytes a second.
+    /// The share of the time in which the port had something to send.
+    pub fn busy_share(&self, port: PortId) -> f64 {
+        self.used(port) + self.stall(port)
+    }
+
+    /// The bytes a second that the port sent.
     pub fn sent(&self, port: PortId) -> f64 {
         self.used(port) * self.capacities[port.index()].unwrap_or(0.0)
+    }
+
+    pub fn is_read(&self, port: PortId) -> bool {
+        self[port].stall.is_some()
     }
 
     pub fn is_stalled(&self, port: PortId) -> bool {
@@ -168,29 +235,32 @@ impl Loads {
         self.used(port) >= self.thresholds.full && !self.is_stalled(port)
     }
 
-    /// The ports that send into the node of `port`.
+    /// The ports that send into the switch that has `port`. An adapter forwards nothing.
     pub fn inputs(&self, port: PortId) -> impl Iterator<Item = PortId> + '_ {
         let node = self.topology.node_of(port);
-        node.ports()
-            .filter(move |_| node.is_switch())
-            .filter_map(|own| self.topology[own].peer)
+        let own_ports = node.ports().take_while(|_| node.is_switch());
+
+        own_ports.filter_map(|own| self.topology[own].peer)
     }
 
     /// Whether what `input` sends can leave the next switch by `output`.
     pub fn feeds(&self, input: PortId, output: PortId) -> bool {
         let topology = &*self.topology;
-        let valley = |levels: &Levels| {
-            topology[input]
-                .peer
-                .is_some_and(|entry| levels.goes_up(topology, entry))
-                && levels.goes_up(topology, output)
+        let entry = topology[input].peer;
+
+        if entry == Some(output) {
+            return false;
+        }
+
+        if self.has_static_routes {
+            let exits = self.exits[input.index()].get_or_init(|| Exits::after(topology, input));
+            return exits.has(topology[output].number);
+        }
+
+        let Some(levels) = &self.levels else {
+            return true;
         };
-        topology[input].peer != Some(output)
-            && match self.static_routes {
-                true => self.exits[input.index()]
-                    .get_or_init(|| Exits::after(topology, input))
-                    .has(topology[output].number),
-                false => !self.levels.as_ref().is_some_and(valley),
-            }
+        let comes_from_above = entry.is_some_and(|entry| levels.goes_up(topology, entry));
+        !(comes_from_above && levels.goes_up(topology, output))
     }
 }

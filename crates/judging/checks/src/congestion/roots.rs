@@ -1,367 +1,302 @@
 //! Where stalls end.
 //!
-//! A port stalls because the next node's buffer is full, and that buffer is full because one of that node's outputs
-//! has a backlog. An output with a backlog is always either sending or stalled. So each switch with a stalled input
-//! has an output that is stalled too, and passes the blame on, or one that is full, and is a root.
+//! A port stalls because the next node's buffer is full, and that buffer is full because one of
+//! that node's outputs has a backlog. An output with a backlog is always either sending or stalled.
+//! So each switch with a stalled input has an output that is stalled too, and passes the blame on,
+//! or one that is full, and is a root.
 
+use super::deadlock;
 use super::loads::Loads;
-use fabtop_model::{Confidence, NodeId, PortId, tofu};
+use super::root::{Cause, Root};
+use fabtop_model::{Confidence, NodeId, PortId};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A port that is stalled for this share of the time, and sends for less than the rest, stands still.
-const STANDSTILL: f64 = 0.9;
 /// Rates that differ by less than this share may be one flow.
 const SAME_FLOW: f64 = 0.05;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    SlowReceiver,
-    Contention,
-    /// Full for only part of the window.
-    Burst,
-    /// All uplinks of a switch are full.
-    Uplinks,
-    Deadlock,
-    /// The stalls lead to a node that the input does not cover.
-    OutOfView,
-}
-
-#[derive(Clone, Debug)]
-pub struct Root {
-    pub port: PortId,
-    pub cause: Cause,
-    pub confidence: Confidence,
-    /// The other ports of a group or of a cycle.
-    pub fellows: Vec<PortId>,
-    /// Ports that could also explain the stalls, and were not chosen.
-    pub rivals: Vec<PortId>,
-}
-
-impl Root {
-    fn new(port: PortId, cause: Cause, confidence: Confidence) -> Root {
-        Root {
-            port,
-            cause,
-            confidence,
-            fellows: Vec::new(),
-            rivals: Vec::new(),
-        }
-    }
-}
-
 pub fn find(loads: &Loads) -> Vec<Root> {
     let topology = &*loads.topology;
-    let mut roots = deadlocks(loads);
-    let mut switches: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
-    let mut unseen: BTreeMap<NodeId, Root> = BTreeMap::new();
+    let mut roots = deadlock::find(loads);
+
+    let mut inputs_by_switch: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
+    let mut inputs_by_unseen_node: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
+
     for &port in &loads.stalled {
-        let seen = |&far: &NodeId| {
-            !topology[far].is_switch()
-                || topology[far]
-                    .ports()
-                    .any(|port| loads[port].stall.is_some())
-        };
-        match topology.far_node(port).filter(seen) {
-            Some(far) if topology[far].is_switch() => switches.entry(far).or_default().push(port),
-            Some(_) => roots.push(Root::new(port, Cause::SlowReceiver, Confidence::High)),
-            None => unseen
-                .entry(topology.far_node(port).unwrap_or(topology[port].node))
-                .or_insert(Root::new(port, Cause::OutOfView, Confidence::Low))
-                .fellows
-                .push(port),
+        match topology.far_node(port) {
+            Some(far) if !topology[far].is_switch() => {
+                roots.push(Root::new(port, Cause::SlowReceiver, Confidence::High));
+            }
+            Some(far) if topology[far].ports().any(|port| loads.is_read(port)) => {
+                inputs_by_switch.entry(far).or_default().push(port);
+            }
+            far => {
+                let node = far.unwrap_or(topology[port].node);
+                inputs_by_unseen_node.entry(node).or_default().push(port);
+            }
         }
     }
-    // Stalls pass through a port that was not read, to a switch that shows none of its own on the way in.
-    let mut pending: Vec<(NodeId, Vec<PortId>)> = switches.clone().into_iter().collect();
-    let mut visited: BTreeSet<NodeId> = switches.into_keys().collect();
+
+    let mut visited: BTreeSet<NodeId> = inputs_by_switch.keys().copied().collect();
+    let mut pending = Vec::from_iter(inputs_by_switch);
+
     while let Some((switch, inputs)) = pending.pop() {
-        let onward = Switch::new(loads, switch, inputs).judge(&mut roots);
-        pending.extend(
-            onward
-                .and_then(|port| Some((topology.far_node(port)?, vec![port])))
-                .filter(|(far, _)| visited.insert(*far)),
-        );
-    }
-    roots.extend(unseen.into_values());
-    roots
-        .iter_mut()
-        .for_each(|root| root.fellows.retain(|&fellow| fellow != root.port));
-    roots
-}
+        let unread_exit = Switch::new(loads, switch, inputs).judge(&mut roots);
 
-fn deadlocks(loads: &Loads) -> Vec<Root> {
-    let still: Vec<PortId> = loads
-        .stalled
-        .iter()
-        .copied()
-        .filter(|&port| loads.stall(port) >= STANDSTILL && loads.used(port) < 0.02)
-        .collect();
-    let places: BTreeMap<PortId, usize> = still.iter().copied().zip(0..).collect();
-    let waits_for = |at: usize| {
-        let (port, places) = (still[at], &places);
-        let outputs = loads.topology.far_ports(port);
-        outputs.filter_map(move |output| {
-            places
-                .get(&output)
-                .copied()
-                .filter(|_| loads.feeds(port, output))
-        })
-    };
-    let root = |cycle: Vec<usize>| {
-        let fellows: Vec<PortId> = cycle.into_iter().map(|at| still[at]).collect();
-        Root {
-            fellows: fellows.clone(),
-            ..Root::new(fellows[0], Cause::Deadlock, Confidence::High)
+        // Stalls pass through a port that was not read, to a switch that shows no stalled input.
+        if let Some(port) = unread_exit
+            && let Some(far) = topology.far_node(port)
+            && !visited.contains(&far)
+        {
+            visited.insert(far);
+            pending.push((far, vec![port]));
         }
-    };
-    fabtop_routing::cycles(still.len(), waits_for)
-        .into_iter()
-        .map(root)
-        .collect()
+    }
+
+    for inputs in inputs_by_unseen_node.values() {
+        roots.push(Root::of_group(inputs, Cause::OutOfView, Confidence::Low));
+    }
+
+    roots
 }
 
-fn slow_own_node(inputs: &[PortId]) -> impl Iterator<Item = Root> {
-    inputs
-        .iter()
-        .map(|&port| Root::new(port, Cause::SlowReceiver, Confidence::Low))
-}
-
+/// A switch that stalls some of its inputs.
 struct Switch<'a> {
     loads: &'a Loads,
-    id: NodeId,
-    /// Those that are stalled.
-    inputs: Vec<PortId>,
+    /// It also delivers to a host of its own, through a queue that has no counters.
+    is_host: bool,
+    stalled_inputs: Vec<PortId>,
     outputs: Vec<PortId>,
 }
 
+/// An input and an output that run at about the same rate.
+struct StreamMatch {
+    difference: f64,
+    input: PortId,
+    output: PortId,
+}
+
 impl<'a> Switch<'a> {
-    fn new(loads: &'a Loads, id: NodeId, inputs: Vec<PortId>) -> Switch<'a> {
-        let in_use =
-            |&port: &PortId| loads.topology[port].peer.is_some() || loads[port].owner.is_some();
+    fn new(loads: &'a Loads, node: NodeId, stalled_inputs: Vec<PortId>) -> Switch<'a> {
+        let topology = &loads.topology;
+        let is_in_use =
+            |&port: &PortId| topology[port].peer.is_some() || loads[port].owner.is_some();
+
         Switch {
             loads,
-            id,
-            inputs,
-            outputs: loads.topology[id].ports().filter(in_use).collect(),
+            is_host: topology.node_fabric(node).queueing().switches_are_hosts,
+            stalled_inputs,
+            outputs: topology[node].ports().filter(is_in_use).collect(),
         }
-    }
-
-    fn is_fed(&self, output: PortId) -> bool {
-        self.inputs
-            .iter()
-            .any(|&input| self.loads.feeds(input, output))
-    }
-
-    /// The full outputs that may merely pass on one unhindered stream, each matched with such an input.
-    fn passing_through(&self, full: &[PortId]) -> Vec<PortId> {
-        let loads = self.loads;
-        let streams: Vec<PortId> = self
-            .outputs
-            .iter()
-            .filter_map(|&own| loads.topology[own].peer)
-            .filter(|&input| loads.is_full(input))
-            .collect();
-        let mut pairs: Vec<(f64, PortId, PortId)> = Vec::new();
-        for (&output, &input) in full
-            .iter()
-            .flat_map(|output| streams.iter().map(move |input| (output, input)))
-        {
-            let gap = (loads.sent(output) / loads.sent(input) - 1.0).abs();
-            pairs.extend(
-                (gap < SAME_FLOW && loads.feeds(input, output)).then_some((gap, output, input)),
-            );
-        }
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
-        for (_, output, input) in pairs {
-            if !outputs.contains(&output) && !inputs.contains(&input) {
-                outputs.push(output);
-                inputs.push(input);
-            }
-        }
-        outputs
-    }
-
-    /// A TofuD router also delivers to its own node, by ports that have no counters.
-    fn has_own_node(&self) -> bool {
-        tofu::is_router(&self.loads.topology[self.id].id)
-    }
-
-    /// Whether the stalled inputs bring more than all outputs carry away, the `passing` ones aside.
-    fn keeps_traffic(&self, passing: &[PortId]) -> bool {
-        let sent = |&port: &PortId| self.loads.sent(port);
-        let leaving: f64 = self
-            .outputs
-            .iter()
-            .filter(|port| !passing.contains(port))
-            .map(sent)
-            .sum();
-        self.has_own_node()
-            && leaving < (1.0 - 2.0 * SAME_FLOW) * self.inputs.iter().map(sent).sum::<f64>()
     }
 
     /// Adds this switch's roots. Returns an unread port by which the stalls seem to go on.
     fn judge(&self, roots: &mut Vec<Root>) -> Option<PortId> {
         let loads = self.loads;
-        let mut full: Vec<PortId> = self
-            .outputs
-            .iter()
-            .copied()
-            .filter(|&port| loads.is_full(port) && self.is_fed(port))
-            .collect();
-        full.sort_by(|&a, &b| loads.used(b).total_cmp(&loads.used(a)));
-        let passing = self.passing_through(&full);
-        let keeps_traffic = self.keeps_traffic(&passing);
-        let mut explaining: Vec<PortId> = self
-            .outputs
-            .iter()
-            .copied()
-            .filter(|&port| loads.is_stalled(port))
-            .collect();
-        let unexplained = |explaining: &[PortId]| {
-            self.inputs
-                .iter()
-                .copied()
-                .filter(|&input| !explaining.iter().any(|&output| loads.feeds(input, output)))
-                .collect::<Vec<_>>()
-        };
+
+        let mut full = self.busiest_outputs(|output| {
+            loads.is_full(output) && self.feeds_any(&self.stalled_inputs, output)
+        });
+        let pass_through = self.passing_through(&full);
+        let keeps_traffic = self.keeps_traffic(&pass_through);
+
+        // An output that may only pass a stream on is the last to be blamed.
+        full.sort_by_key(|output| pass_through.contains(output));
+
         // An output that no stall needs must have next to no idle time to count as backlogged.
-        let backlogged = (1.0 + 2.0 * loads.thresholds.full) / 3.0 + 0.02;
-        let mut chosen = Vec::new();
-        for &port in full
+        let never_idle = (1.0 + 2.0 * loads.thresholds.full) / 3.0 + 0.02;
+
+        let mut unexplained = self.stalled_inputs.clone();
+        for &output in self
+            .outputs
             .iter()
-            .filter(|port| !passing.contains(port))
-            .chain(full.iter().filter(|port| passing.contains(port)))
+            .filter(|&&output| loads.is_stalled(output))
         {
-            let needed = !keeps_traffic
-                && unexplained(&explaining)
-                    .iter()
-                    .any(|&input| loads.feeds(input, port));
-            if needed
-                || !passing.contains(&port) && loads.used(port) + loads.stall(port) >= backlogged
-            {
-                let certain = needed
-                    && loads[port].stall.is_some()
-                    && (full.len() == 1 || !passing.contains(&port));
-                chosen.push(Root::new(
-                    port,
-                    Cause::Contention,
-                    if certain {
-                        Confidence::High
-                    } else {
-                        Confidence::Medium
-                    },
-                ));
-                explaining.push(port);
-            }
+            unexplained.retain(|&input| !loads.feeds(input, output));
         }
-        let rivals: Vec<PortId> = full
-            .iter()
-            .copied()
-            .filter(|port| !explaining.contains(port))
-            .collect();
-        chosen
-            .iter_mut()
-            .for_each(|root| root.rivals = rivals.clone());
+
+        let mut chosen = Vec::new();
+        let mut other_candidates = Vec::new();
+
+        for &output in &full {
+            let passes_stream = pass_through.contains(&output);
+
+            // A full output is a root if some stalled input has no other explanation,
+            let explains_a_stall = !keeps_traffic && self.feeds_any(&unexplained, output);
+
+            // or if it is almost never idle, unless it only forwards one stream at full rate.
+            let has_backlog = loads.busy_share(output) >= never_idle && !passes_stream;
+
+            if !explains_a_stall && !has_backlog {
+                other_candidates.push(output);
+                continue;
+            }
+
+            let is_sole_suspect = full.len() == 1 || !passes_stream;
+            let confidence = if explains_a_stall && is_sole_suspect && loads.is_read(output) {
+                Confidence::High
+            } else {
+                Confidence::Medium
+            };
+            chosen.push(Root::new(output, Cause::Contention, confidence));
+            unexplained.retain(|&input| !loads.feeds(input, output));
+        }
+
+        for root in &mut chosen {
+            root.other_candidates = other_candidates.clone();
+        }
         self.group_uplinks(&mut chosen);
         roots.extend(chosen);
+
         if keeps_traffic {
-            roots.extend(slow_own_node(&self.inputs));
+            blame_own_host(&self.stalled_inputs, roots);
             return None;
         }
-        self.guess(&unexplained(&explaining), roots)
+        self.guess(&unexplained, roots)
     }
 
-    /// Where routes may be adaptive, traffic spreads over the uplinks, so no one of them is to blame.
+    fn feeds_any(&self, inputs: &[PortId], output: PortId) -> bool {
+        inputs.iter().any(|&input| self.loads.feeds(input, output))
+    }
+
+    /// The outputs that `wanted` accepts, the busiest first.
+    fn busiest_outputs(&self, wanted: impl Fn(PortId) -> bool) -> Vec<PortId> {
+        let mut outputs = self.outputs.clone();
+        outputs.retain(|&output| wanted(output));
+
+        outputs.sort_by(|&a, &b| self.loads.used(b).total_cmp(&self.loads.used(a)));
+        outputs
+    }
+
+    /// The full outputs that may merely pass on one unhindered stream, each from its own input.
+    fn passing_through(&self, full: &[PortId]) -> Vec<PortId> {
+        let loads = self.loads;
+        let inputs = self
+            .outputs
+            .iter()
+            .filter_map(|&own| loads.topology[own].peer);
+        let streams: Vec<PortId> = inputs.filter(|&input| loads.is_full(input)).collect();
+
+        let mut matches = Vec::new();
+        for &output in full {
+            for &input in &streams {
+                let difference = (loads.sent(output) / loads.sent(input) - 1.0).abs();
+                if difference < SAME_FLOW && loads.feeds(input, output) {
+                    matches.push(StreamMatch {
+                        difference,
+                        input,
+                        output,
+                    });
+                }
+            }
+        }
+        matches.sort_by(|a, b| a.difference.total_cmp(&b.difference));
+
+        let mut matched_inputs = Vec::new();
+        let mut matched_outputs = Vec::new();
+        for StreamMatch { input, output, .. } in matches {
+            if !matched_outputs.contains(&output) && !matched_inputs.contains(&input) {
+                matched_inputs.push(input);
+                matched_outputs.push(output);
+            }
+        }
+
+        matched_outputs
+    }
+
+    /// Whether the stalled inputs bring more than the outputs carry away, streams aside.
+    fn keeps_traffic(&self, pass_through: &[PortId]) -> bool {
+        let sent = |&port: &PortId| self.loads.sent(port);
+        let other_outputs = self
+            .outputs
+            .iter()
+            .filter(|port| !pass_through.contains(port));
+
+        let arriving: f64 = self.stalled_inputs.iter().map(sent).sum();
+        let leaving: f64 = other_outputs.map(sent).sum();
+
+        self.is_host && leaving < (1.0 - 2.0 * SAME_FLOW) * arriving
+    }
+
+    /// Where routes may be adaptive, traffic spreads over the uplinks, so none alone is to blame.
     fn group_uplinks(&self, chosen: &mut Vec<Root>) {
-        let Some(levels) = self
-            .loads
-            .levels
-            .as_ref()
-            .filter(|_| !self.loads.static_routes)
-        else {
+        let loads = self.loads;
+        let Some(levels) = &loads.levels else {
             return;
         };
-        let uplinks: Vec<PortId> = self
-            .outputs
-            .iter()
-            .copied()
-            .filter(|&port| levels.goes_up(&self.loads.topology, port))
-            .collect();
-        if uplinks.len() > 1
-            && uplinks.iter().all(|&port| self.loads.is_full(port))
-            && chosen.iter().any(|root| uplinks.contains(&root.port))
-        {
+
+        let mut uplinks = self.outputs.clone();
+        uplinks.retain(|&port| levels.goes_up(&loads.topology, port));
+
+        let all_are_full = uplinks.len() > 1 && uplinks.iter().all(|&port| loads.is_full(port));
+        let one_is_chosen = chosen.iter().any(|root| uplinks.contains(&root.port));
+
+        if all_are_full && one_is_chosen && !loads.has_static_routes {
             chosen.retain(|root| !uplinks.contains(&root.port));
-            chosen.push(Root {
-                fellows: uplinks.clone(),
-                ..Root::new(uplinks[0], Cause::Uplinks, Confidence::High)
-            });
+            chosen.push(Root::of_group(&uplinks, Cause::Uplinks, Confidence::High));
         }
     }
 
-    /// For stalled inputs with no stalled or full output: the backlog is at a port that was not read, or comes and goes.
+    /// Explains inputs that feed no stalled or full output. Their backlog is at a port that was not
+    /// read, or it comes and goes.
     fn guess(&self, inputs: &[PortId], roots: &mut Vec<Root>) -> Option<PortId> {
-        let (loads, topology) = (self.loads, &*self.loads.topology);
-        let worst = inputs
-            .iter()
-            .copied()
-            .max_by(|&a, &b| loads.stall(a).total_cmp(&loads.stall(b)))?;
-        let mut outputs: Vec<PortId> = self
-            .outputs
-            .iter()
-            .copied()
-            .filter(|&output| loads.feeds(worst, output))
-            .collect();
-        outputs.sort_by(|&a, &b| loads.used(b).total_cmp(&loads.used(a)));
-        let unread: Vec<PortId> = outputs
-            .iter()
-            .copied()
-            .filter(|&port| loads[port].stall.is_none())
-            .collect();
-        let backlog_beyond = |&&port: &&PortId| {
-            let backlogged =
-                |next| (loads.is_stalled(next) || loads.is_full(next)) && loads.feeds(port, next);
-            topology.leads_to_switch(port) && topology.far_ports(port).any(backlogged)
-        };
-        if let Some(&port) = unread.iter().find(backlog_beyond) {
+        let loads = self.loads;
+        let by_stall = |a: &PortId, b: &PortId| loads.stall(*a).total_cmp(&loads.stall(*b));
+        let worst = inputs.iter().copied().max_by(by_stall)?;
+
+        let outputs = self.busiest_outputs(|output| loads.feeds(worst, output));
+        let mut unread = outputs.iter().copied().filter(|&port| !loads.is_read(port));
+
+        if let Some(port) = unread.clone().find(|&port| self.leads_to_backlog(port)) {
             return Some(port);
         }
+        let unread_to_host = unread
+            .clone()
+            .find(|&port| !loads.topology.leads_to_switch(port));
+
         // A burst keeps its output busy for at least as long as it stalls anything.
-        let busy = outputs
-            .first()
-            .copied()
-            .filter(|&port| loads.used(port) >= 0.8 * loads.stall(worst));
-        let clear = |port: PortId| {
-            outputs.get(1).is_none_or(|&second| {
-                loads.used(port) - loads.used(second) > 0.5 * loads.stall(worst)
-            })
-        };
-        let to_host = unread
-            .iter()
-            .copied()
-            .find(|&port| !topology.leads_to_switch(port));
+        let busiest = outputs.first().copied();
+        let bursting = busiest.filter(|&port| loads.used(port) >= 0.8 * loads.stall(worst));
+
         // An input that is never idle would leave no idle time to an output that it waits for.
-        let never_idle = loads.used(worst) + loads.stall(worst) >= loads.thresholds.full;
-        if self.has_own_node() && to_host.is_none() && (never_idle || busy.is_none()) {
-            roots.extend(slow_own_node(inputs));
+        let never_idle = loads.busy_share(worst) >= loads.thresholds.full;
+        if self.is_host && unread_to_host.is_none() && (never_idle || bursting.is_none()) {
+            blame_own_host(inputs, roots);
             return None;
         }
-        let root = match (busy, to_host) {
-            (Some(port), _) if clear(port) => Root::new(port, Cause::Burst, Confidence::Medium),
-            (_, Some(port)) => Root::new(port, Cause::SlowReceiver, Confidence::Low),
-            (Some(port), _) => Root::new(port, Cause::Burst, Confidence::Low),
-            _ => return unread.first().copied(),
+
+        let stands_out = |port: PortId| match outputs.get(1) {
+            Some(&second) => loads.used(port) - loads.used(second) > 0.5 * loads.stall(worst),
+            None => true,
         };
-        roots.push(Root {
-            rivals: outputs
-                .iter()
-                .copied()
-                .filter(|&port| port != root.port)
-                .take(2)
-                .collect(),
-            ..root
-        });
+        let mut root = match (bursting, unread_to_host) {
+            (Some(port), _) if stands_out(port) => {
+                Root::new(port, Cause::Burst, Confidence::Medium)
+            }
+            (_, Some(port)) => Root::new(port, Cause::SlowReceiver, Confidence::Low),
+            (Some(port), None) => Root::new(port, Cause::Burst, Confidence::Low),
+            (None, None) => return unread.next(),
+        };
+
+        let others = outputs.iter().copied().filter(|&port| port != root.port);
+        root.other_candidates = others.take(2).collect();
+        roots.push(root);
         None
+    }
+
+    /// Whether `port` leads to a switch at which its traffic can meet a stalled or full output.
+    fn leads_to_backlog(&self, port: PortId) -> bool {
+        let loads = self.loads;
+        let has_backlog = |next| loads.is_stalled(next) || loads.is_full(next);
+
+        let mut next_outputs = loads.topology.far_ports(port);
+        loads.topology.leads_to_switch(port)
+            && next_outputs.any(|next| has_backlog(next) && loads.feeds(port, next))
+    }
+}
+
+/// Blames the links into a switch for a backlog at its own host, whose queue has no port to blame.
+fn blame_own_host(inputs: &[PortId], roots: &mut Vec<Root>) {
+    for &port in inputs {
+        roots.push(Root::new(port, Cause::SlowReceiver, Confidence::Low));
     }
 }

@@ -1,135 +1,170 @@
-//! A root's victims, and what else the window says about it.
+//! Each root's victims: the ports that wait for it, and those that wait for them.
 
+use super::case::{Case, Tick, Victim};
 use super::loads::{Activity, Loads};
-use super::roots::{Cause, Root};
-use fabtop_model::{PortId, Topology, Window};
-use std::sync::Arc;
+use super::root::{Cause, Root};
+use fabtop_model::{PortId, Window};
+use std::cmp::Reverse;
 
-/// This many roots get their whole tree. The others share out the victims, which keeps the work linear.
-const WHOLE_TREES: usize = 64;
+/// This many roots get their whole tree. The others share out the victims, to keep the work linear.
+const MAX_WHOLE_TREES: usize = 64;
 
-#[derive(Clone)]
-pub struct Victim {
-    pub port: PortId,
-    pub parent: Option<usize>,
-    pub stall: Option<f64>,
+/// The trees of one window.
+#[derive(Default)]
+pub struct Forest {
+    pub cases: Vec<Case>,
+    /// How many stalled ports belong to no tree.
+    pub unexplained_ports: usize,
 }
 
-#[derive(Clone)]
-pub struct Case {
-    pub topology: Arc<Topology>,
-    pub root: Root,
-    pub activity: Activity,
-    pub rivals: Vec<(PortId, Activity)>,
-    pub victims: Vec<Victim>,
-    pub peak_stall: f64,
-    pub weight: f64,
-    pub lane_stalls: Vec<(u8, f64)>,
-    pub tick_scale: f64,
-    pub static_routes: bool,
-}
+pub fn grow(loads: &Loads, window: &Window, mut roots: Vec<Root>) -> Forest {
+    if loads.stalled.is_empty() {
+        return Forest::default();
+    }
 
-/// Also returns how many stalled ports belong to no tree.
-pub fn cases(loads: &Loads, window: &Window, mut roots: Vec<Root>) -> (Vec<Case>, usize) {
-    let pressure = |root: &Root| {
-        (1e6 * loads
+    roots.sort_by_cached_key(|root| {
+        let input_stalls: f64 = loads
             .inputs(root.port)
             .map(|input| loads.stall(input))
-            .sum::<f64>()) as u64
-    };
-    roots.sort_by_cached_key(|root| (std::cmp::Reverse(pressure(root)), root.port));
-    let (mut marks, mut cases) = (vec![0; loads.topology.ports().len()], Vec::new());
+            .sum();
+        let in_millionths = (1e6 * input_stalls) as u64;
+        (Reverse(in_millionths), root.port)
+    });
+
+    let mut tree_of_port = vec![None; loads.topology.ports().len()];
+    let mut cases = Vec::new();
+
     for (rank, root) in roots.into_iter().enumerate() {
-        let victims = grow(loads, &root, &mut marks, rank.min(WHOLE_TREES) + 1);
-        let stalls = || {
-            victims
-                .iter()
-                .filter_map(|victim| victim.stall)
-                .chain([loads.stall(root.port)])
+        let grower = Grower {
+            loads,
+            tree: Some(rank.min(MAX_WHOLE_TREES)),
+            tree_of_port: &mut tree_of_port,
+            victims: Vec::new(),
         };
-        let lanes = loads[root.port].owner.into_iter().flat_map(|owner| {
-            window.layout.owners[owner]
-                .set
-                .lane_stalls
-                .iter()
-                .filter_map(move |&(lane, at)| {
-                    Some((lane, window.stall(owner, at, loads.tick)?.min(1.0)))
-                })
-        });
-        cases.push(Case {
-            topology: loads.topology.clone(),
-            activity: Activity {
-                stall: loads[root.port].stall.map(|stall| stall.min(1.0)),
-                ..loads[root.port]
-            },
-            rivals: root
-                .rivals
-                .iter()
-                .map(|&port| (port, loads[port]))
-                .collect(),
-            peak_stall: stalls().fold(0.0, f64::max),
-            weight: stalls().sum(),
-            lane_stalls: lanes.collect(),
-            tick_scale: loads.tick_scale,
-            static_routes: loads.static_routes,
-            root,
-            victims,
-        });
+        let victims = grower.victims_of(&root);
+        cases.push(case(loads, window, root, victims));
     }
-    (
+
+    let is_unexplained = |port: &&PortId| tree_of_port[port.index()].is_none();
+    Forest {
         cases,
-        loads
-            .stalled
-            .iter()
-            .filter(|port| marks[port.index()] == 0)
-            .count(),
-    )
+        unexplained_ports: loads.stalled.iter().filter(is_unexplained).count(),
+    }
 }
 
-/// Breadth first, upstream. A port that was not read belongs to the tree only if a stalled one waits for it.
-fn grow(loads: &Loads, root: &Root, marks: &mut [usize], mark: usize) -> Vec<Victim> {
-    let own: Vec<PortId> = [root.port]
-        .into_iter()
-        .chain(root.fellows.iter().copied())
-        .collect();
-    own.iter().for_each(|port| marks[port.index()] = mark);
-    let victim = |port, parent| Victim {
-        port,
-        parent,
-        stall: loads[port].stall.map(|_| loads.stall(port)),
+fn case(loads: &Loads, window: &Window, root: Root, victims: Vec<Victim>) -> Case {
+    let mut peak_stall = loads.stall(root.port);
+    let mut total_stall = peak_stall;
+    for stall in victims.iter().filter_map(|victim| victim.stall) {
+        peak_stall = peak_stall.max(stall);
+        total_stall += stall;
+    }
+
+    let mut lane_stalls = match loads[root.port].owner {
+        Some(owner) => window.class_stalls(owner, loads.given_tick),
+        None => Vec::new(),
     };
-    let mut victims = Vec::new();
-    let mut add_inputs = |output: PortId, parent: Option<usize>, victims: &mut Vec<Victim>| {
-        let implied = |input: PortId| {
-            loads[input].stall.is_none()
-                && !loads.is_full(input)
-                && loads
-                    .inputs(input)
-                    .any(|before| loads.is_stalled(before) && loads.feeds(before, input))
-        };
-        let read = loads[output].stall.is_some() || parent.is_none();
-        let first = victims.len();
-        for input in loads.inputs(output) {
-            if marks[input.index()] != mark
-                && (loads.is_stalled(input) || read && implied(input))
-                && loads.feeds(input, output)
-            {
-                marks[input.index()] = mark;
-                victims.push(victim(input, parent));
+    for (_, stall) in &mut lane_stalls {
+        *stall = stall.min(1.0);
+    }
+
+    let tick = match loads.given_tick {
+        Some(seconds) => Tick::Given(seconds),
+        None => Tick::Estimated {
+            scale: loads.tick_scale,
+        },
+    };
+
+    let candidates = root.other_candidates.iter();
+    Case {
+        activity: Activity {
+            stall: known_stall(loads, root.port),
+            ..loads[root.port]
+        },
+        candidates_used: candidates.map(|&port| (port, loads[port].used)).collect(),
+        peak_stall,
+        total_stall,
+        lane_stalls,
+        tick,
+        has_static_routes: loads.has_static_routes,
+        root,
+        victims,
+    }
+}
+
+fn known_stall(loads: &Loads, port: PortId) -> Option<f64> {
+    loads.is_read(port).then(|| loads.stall(port))
+}
+
+/// Grows one tree upstream, breadth first.
+struct Grower<'a> {
+    loads: &'a Loads,
+    tree: Option<usize>,
+    /// By port, the last tree that took it.
+    tree_of_port: &'a mut [Option<usize>],
+    victims: Vec<Victim>,
+}
+
+impl Grower<'_> {
+    fn victims_of(mut self, root: &Root) -> Vec<Victim> {
+        for port in root.ports() {
+            self.tree_of_port[port.index()] = self.tree;
+        }
+
+        for port in root.ports() {
+            if root.cause == Cause::OutOfView {
+                // The real root is further on, so these ports are its victims.
+                self.add(port, None);
+            } else {
+                self.add_inputs_of(port, None);
             }
         }
-        victims[first..].sort_by(|a, b| loads.stall(b.port).total_cmp(&loads.stall(a.port)));
-    };
-    match root.cause {
-        Cause::OutOfView => victims.extend(own.iter().map(|&port| victim(port, None))),
-        _ => own
-            .iter()
-            .for_each(|&port| add_inputs(port, None, &mut victims)),
+
+        let mut next = 0;
+        while next < self.victims.len() {
+            self.add_inputs_of(self.victims[next].port, Some(next));
+            next += 1;
+        }
+
+        self.victims
     }
-    let mut next = 0;
-    while let Some(port) = victims.get(next).map(|victim| victim.port) {
-        add_inputs(port, Some(next), &mut victims);
-        next += 1;
+
+    fn add(&mut self, port: PortId, parent: Option<usize>) {
+        self.tree_of_port[port.index()] = self.tree;
+        self.victims.push(Victim {
+            port,
+            parent,
+            stall: known_stall(self.loads, port),
+        });
     }
-    victims
+
+    fn add_inputs_of(&mut self, output: PortId, parent: Option<usize>) {
+        let loads = self.loads;
+        let first_new = self.victims.len();
+
+        // One stall may be implied, but not two in a row.
+        let may_imply = loads.is_read(output) || parent.is_none();
+
+        for input in loads.inputs(output) {
+            if self.tree_of_port[input.index()] == self.tree {
+                continue;
+            }
+
+            let waits = loads.is_stalled(input) || may_imply && self.has_implied_stall(input);
+            if waits && loads.feeds(input, output) {
+                self.add(input, parent);
+            }
+        }
+
+        self.victims[first_new..]
+            .sort_by(|a, b| loads.stall(b.port).total_cmp(&loads.stall(a.port)));
+    }
+
+    /// A port that was not read belongs to the tree if a stalled one waits for it.
+    fn has_implied_stall(&self, port: PortId) -> bool {
+        let loads = self.loads;
+        let waits_for_port = |input| loads.is_stalled(input) && loads.feeds(input, port);
+
+        !loads.is_read(port) && !loads.is_full(port) && loads.inputs(port).any(waits_for_port)
+    }
 }

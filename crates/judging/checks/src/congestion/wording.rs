@@ -1,330 +1,350 @@
-//! From a root and its tree to a finding.
+//! From a root and its tree to a detection, and from that to words.
 
-use super::roots::Cause;
-use super::tree::Case;
-use crate::Options;
-use fabtop_model::text::{count, duration, listed, percent, shell_word};
-use fabtop_model::{
-    Branch, Check, Confidence, Finding, PortId, Severity, Topology, hostlist, tofu,
-};
+use super::case::{Case, Tick};
+use super::kind::Kind;
+use fabtop_engine::{Context, Description, Detection, Evidence, Pressure, View};
+use fabtop_model::text::{count, duration, listed, percent};
+use fabtop_model::{Branch, Confidence, PortId, Severity, Topology, hostlist};
 use serde_json::json;
 use std::collections::BTreeSet;
 
-/// Finding the hosts that are routed through a root walks every route, so it is done for this many roots.
-const ROUTED_ROOTS: usize = 32;
+/// Finding the hosts that are routed through a root walks every route, so few roots get that.
+const MAX_ROUTED_ROOTS: usize = 32;
 
-/// The lane that yields, if a lane of higher weight waits far less.
-fn yielding_lane(case: &Case, threshold: f64) -> Option<u8> {
-    let weights = case.topology[case.root.port].weights.as_ref()?;
-    let weight = |lane: u8| weights.get(usize::from(lane)).copied().unwrap_or(0);
-    let &(lane, stall) = case.lane_stalls.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let favoured = case
-        .lane_stalls
-        .iter()
-        .any(|&(other, own)| weight(other) > weight(lane) && own < stall / 2.0);
-    (stall >= threshold && favoured).then_some(lane)
+/// Longer lists of routed hosts are given only in JSON.
+const MAX_ROUTED_TEXT: usize = 200;
+
+struct Congestion {
+    case: Case,
+    kind: Kind,
 }
 
-fn is_narrow(topology: &Topology, port: PortId) -> bool {
-    let Some(rate) = topology.link_rate(port) else {
-        return false;
-    };
-    let others: Vec<_> = topology
-        .node_of(port)
-        .ports()
-        .filter(|&other| topology[other].peer.is_some())
-        .filter_map(|other| topology.link_rate(other))
-        .collect();
-    others
-        .iter()
-        .filter(|&&other| rate.slower_than(other))
-        .count()
-        * 2
-        > others.len()
+/// What a finding says first and last.
+struct Explanation {
+    summary: String,
+    advice: String,
 }
 
-/// The kind, the summary and the advice.
-fn explain(
-    case: &Case,
-    options: &Options,
-    sender: Option<&String>,
-    sole_destination: Option<PortId>,
-) -> (&'static str, String, String) {
-    let (topology, port) = (&*case.topology, case.root.port);
-    let sole_destination = sole_destination.filter(|_| case.root.cause == Cause::Contention);
-    let far = sole_destination
-        .or(topology[port].peer)
-        .map(|end| topology.node_of(end));
-    let (host, switch) = (
-        far.map_or("the far end".into(), |node| node.host()),
-        topology.node_of(port).name(),
-    );
-    let (used, stall) = (
-        case.activity
-            .used
-            .map_or("an unknown share".into(), percent),
-        case.activity
-            .stall
-            .map_or("an unknown share".into(), percent),
-    );
-    let (peak, to_host) = (
-        percent(case.peak_stall),
-        far.is_some_and(|node| !node.is_switch()),
-    );
-    let confirm = sender
-        .map(|sender| {
-            format!(
-                " Confirm with `ib_write_bw` on {host} and `ib_write_bw {}` on {sender}.",
-                shell_word(&host)
-            )
-        })
-        .unwrap_or_default();
-    let yielding = yielding_lane(case, options.config.thresholds.stall);
-    let lane = yielding.unwrap_or(0);
-    match case.root.cause {
-        Cause::SlowReceiver => (
-            "slow-receiver",
-            format!(
-                "Slow receiver: {host} takes {used} of the link's rate, and the port waits for credit {stall} of the time."
-            ),
-            format!("check PCIe width and memory bandwidth on {host} (`fabtop ports` there).{confirm}"),
-        ),
-        Cause::Deadlock => (
-            "deadlock",
-            format!(
-                "Deadlock: {} wait for each other in a circle, and carry no traffic.",
-                count(case.root.fellows.len() + 1, "port")
-            ),
-            "change to a routing engine that is free of credit loops; `fabtop plan` ranks those that fit.".into(),
-        ),
-        Cause::OutOfView => (
-            "out-of-view",
-            format!(
-                "Stalled up to {peak} of the time. The root lies beyond this node's view: the stalls lead outside the nodes that were read."
-            ),
-            if tofu::is_router(&topology.node_of(port).id) {
-                "record the neighbouring nodes too, or ask who else runs there."
-            } else {
-                "run `fabtop diagnose --fabric`, or add the topology and the switches' counters."
-            }
-            .into(),
-        ),
-        Cause::Uplinks => (
-            "uplinks",
-            format!(
-                "Oversubscription: all {} uplinks of {switch} are full, and traffic behind them waits up to {peak} of the time.",
-                case.root.fellows.len() + 1
-            ),
-            format!("keep jobs' traffic under {switch}, or give it more uplinks."),
-        ),
-        Cause::Contention if yielding.is_some() => (
-            "qos",
-            format!(
-                "QoS at work: the link is {used} full, and lane {lane} yields to a lane of higher weight, as the arbitration table says."
-            ),
-            "nothing, unless that lane needs a larger share; then change the weights in the subnet manager.".into(),
-        ),
-        _ if is_narrow(topology, port) => (
-            "narrow-link",
-            format!(
-                "Narrow link: it is slower than the other links of {switch}, runs at {used} of its rate, and stalls what feeds it up to {peak} of the time."
-            ),
-            "reseat or replace the cable; `fabtop ports --fabric` shows the width and speed of both ends.".into(),
-        ),
-        Cause::Burst => (
-            "burst",
-            format!(
-                "Bursts: the port averages {used} of its rate, the most of its switch, and what feeds it waits up to {peak} of the time."
-            ),
-            "look closer with `fabtop diagnose --interval 100ms`, and stagger the senders.".into(),
-        ),
-        Cause::Contention if to_host => (
-            "incast",
-            format!(
-                "Incast: more is sent to {host} than its link carries. The link is {used} full, and senders wait up to {peak} of the time."
-            ),
-            format!(
-                "find what converges on {host} (a file server, a reduction's root), then spread that load or limit the senders."
-            ),
-        ),
-        Cause::Contention => (
-            "collision",
-            format!(
-                "Routes collide: flows share this link, which is {used} full, and wait up to {peak} of the time."
-            ),
-            "compare routings with `fabtop plan`, turn on adaptive routing, or place the job on fewer switches."
-                .into(),
-        ),
-    }
-}
+pub fn detection(view: &View, case: Case) -> Detection {
+    let topology = view.topology;
+    let root = case.root.clone();
+    let kind = Kind::of(topology, &case, view.thresholds().stall);
 
-pub fn finding(case: &Case, options: &Options, rank: usize) -> Finding {
-    let (topology, root) = (&*case.topology, &case.root);
-    let on_tofu = tofu::is_router(&topology.node_of(root.port).id);
-    let nodes = || {
-        case.victims
-            .iter()
-            .map(|victim| topology.node_of(victim.port))
-    };
-    let hosts: BTreeSet<String> = nodes()
-        .filter(|node| node.is_host_adapter() || on_tofu)
-        .map(|node| node.host())
-        .collect();
-    let routed = (case.static_routes && rank < ROUTED_ROOTS && root.fellows.is_empty())
-        .then(|| fabtop_routing::crossing(topology, root.port));
-    // Flows to one host may meet before its own link, and that is an incast all the same.
-    let sole_destination = routed.as_ref().and_then(|(_, destinations)| {
-        destinations
-            .first()
-            .copied()
-            .filter(|_| destinations.len() == 1)
-    });
-    let (kind, summary, advice) = explain(
-        case,
-        options,
-        hosts.first().filter(|_| !on_tofu),
-        sole_destination,
-    );
     let severity = match kind {
-        "qos" => Severity::Info,
-        "out-of-view" => Severity::Warning,
-        _ if case.peak_stall >= options.config.thresholds.critical_stall => Severity::Critical,
+        Kind::Qos { .. } => Severity::Info,
+        Kind::OutOfView => Severity::Warning,
+        _ if case.peak_stall >= view.thresholds().critical_stall => Severity::Critical,
         _ => Severity::Warning,
     };
-    let (key, ports) = (
-        topology.reference(root.port),
-        [root.port].into_iter().chain(root.fellows.iter().copied()),
-    );
-    let finding = match root.cause {
-        Cause::Deadlock => Finding::new(
-            Check::CreditLoop,
-            severity,
-            format!("deadlock:{key}"),
-            ports
-                .clone()
-                .map(|port| topology.label(port))
-                .collect::<Vec<_>>()
-                .join(" -> "),
-        ),
-        Cause::Uplinks => Finding::new(
-            Check::CongestionRoot,
-            severity,
-            key,
-            format!("the uplinks of {}", topology.node_of(root.port).name()),
-        ),
-        Cause::OutOfView => Finding::new(
-            Check::CongestionRoot,
-            severity,
-            key,
-            format!(
-                "beyond {}",
-                listed(ports.clone().map(|port| topology.label(port)), 4)
-            ),
-        ),
-        _ => Finding::new(
-            Check::CongestionRoot,
-            severity,
-            key,
-            topology.link_label(root.port, "->"),
-        ),
-    };
-    let mut finding = finding
-        .at(topology, ports.filter(|_| root.cause != Cause::OutOfView))
-        .says(summary, advice)
-        .weighing(case.weight);
-    finding.confidence = if on_tofu {
-        root.confidence.min(Confidence::Medium)
-    } else {
-        root.confidence
-    };
-    finding.tree = case
-        .victims
-        .iter()
-        .map(|victim| Branch {
-            port: topology.reference(victim.port),
-            label: topology.label(victim.port),
-            parent: victim.parent,
-            stall: victim.stall,
-        })
-        .collect();
-    finding.victims = finding
-        .tree
-        .iter()
-        .filter(|branch| branch.stall.is_some())
-        .map(|branch| branch.port.clone())
-        .collect();
-    if !finding.victims.is_empty() && root.cause != Cause::OutOfView {
-        let switches = nodes()
-            .filter(|node| node.is_switch())
-            .map(|node| &node.id)
-            .collect::<BTreeSet<_>>()
-            .len();
-        let on = if switches > 0 {
-            format!(" on {}", count(switches, "switch"))
-        } else {
-            String::new()
-        };
-        let slowed = if hosts.is_empty() {
-            String::new()
-        } else {
-            format!(
-                " and slows {}: {}",
-                count(hosts.len(), "host"),
-                listed(hostlist::ranges(&hosts), 6)
-            )
-        };
-        finding.details.push(format!(
-            "Back-pressure reaches {}{on}{slowed}",
-            count(finding.victims.len(), "port")
-        ));
+
+    let mut confidence = root.confidence;
+    if topology.fabric(root.port).caveat().is_some() {
+        confidence = confidence.min(Confidence::Medium);
     }
-    finding.hosts = hosts.into_iter().collect();
-    finding.details.extend(on_tofu.then(|| {
-        "Provisional: what TofuD's counters count, and how its ports are wired, is not verified on hardware.".into()
-    }));
-    if let Some((sources, destinations)) = routed {
-        let [sources, destinations] = [sources, destinations].map(|ports| {
-            hostlist::compress(ports.into_iter().map(|port| topology.node_of(port).host()))
-        });
-        if topology.leads_to_switch(root.port) && sources.len() + destinations.len() < 200 {
-            finding.details.push(format!(
-                "Routes through it lead from {sources} to {destinations}"
+
+    let key = match kind {
+        Kind::Deadlock => format!("deadlock:{}", topology.reference(root.port)),
+        _ => topology.reference(root.port).to_string(),
+    };
+    let pressure = Pressure {
+        peak_stall: case.peak_stall,
+        victims: case.victims.len(),
+    };
+    let weight = case.total_stall;
+
+    let mut detection = Detection::new(topology, key, severity, Congestion { case, kind })
+        .with_confidence(confidence)
+        .weighing(weight);
+    detection.pressure = Some(pressure);
+
+    if kind == Kind::OutOfView {
+        detection
+    } else {
+        detection.blaming(root.ports())
+    }
+}
+
+impl Evidence for Congestion {
+    fn describe(&self, context: &Context) -> Description {
+        let topology = context.topology;
+        let root = &self.case.root;
+        let hosts = self.slowed_hosts(topology);
+
+        let knows_routes = self.case.has_static_routes && root.group_ports.is_empty();
+        let routed = (knows_routes && context.rank < MAX_ROUTED_ROOTS)
+            .then(|| fabtop_routing::crossing(topology, root.port));
+
+        // Flows to one host may meet before its own link, and that is an incast all the same.
+        let mut kind = self.kind;
+        let mut receiver = topology[root.port].peer;
+        if kind == Kind::Collision
+            && let Some((_, destinations)) = &routed
+            && let [destination] = destinations[..]
+        {
+            kind = Kind::Incast;
+            receiver = Some(destination);
+        }
+
+        let explanation = self.explain(topology, kind, receiver, hosts.first());
+        let location = self.location(topology);
+        let mut description = Description::new(location, explanation.summary, explanation.advice);
+
+        self.add_victims(topology, hosts, &mut description);
+        if let Some(caveat) = topology.fabric(root.port).caveat() {
+            description.details.push(caveat.into());
+        }
+        if let Some((sources, destinations)) = routed {
+            description = self.with_routes(topology, &sources, &destinations, description);
+        }
+
+        self.with_figures(context, description.with("kind", <&str>::from(kind)))
+    }
+}
+
+fn percent_or_unknown(share: Option<f64>) -> String {
+    share.map_or("an unknown share".into(), percent)
+}
+
+impl Congestion {
+    fn slowed_hosts(&self, topology: &Topology) -> BTreeSet<String> {
+        let nodes = self
+            .case
+            .victims
+            .iter()
+            .map(|victim| topology[victim.port].node);
+
+        nodes
+            .filter(|&node| topology.is_on_host(node))
+            .map(|node| topology[node].host())
+            .collect()
+    }
+
+    fn location(&self, topology: &Topology) -> String {
+        let root = &self.case.root;
+        let labels = root.ports().map(|port| topology.label(port));
+
+        match self.kind {
+            Kind::Deadlock => labels.collect::<Vec<_>>().join(" -> "),
+            Kind::Uplinks => format!("the uplinks of {}", topology.node_of(root.port).name()),
+            Kind::OutOfView => format!("beyond {}", listed(labels, 4)),
+            _ => topology.link_label(root.port, "->"),
+        }
+    }
+
+    fn explain(
+        &self,
+        topology: &Topology,
+        kind: Kind,
+        receiver: Option<PortId>,
+        sender: Option<&String>,
+    ) -> Explanation {
+        let port = self.case.root.port;
+        let switch = topology.node_of(port).name();
+        let host = receiver.map_or("the far end".into(), |end| topology.node_of(end).host());
+
+        let advice = match kind {
+            Kind::SlowReceiver => {
+                let mut advice = format!(
+                    "check PCIe width and memory bandwidth on {host} (`fabtop ports` there)."
+                );
+                if let Some(sender) = sender
+                    && let Some(test) = topology.fabric(port).bandwidth_test(sender, &host)
+                {
+                    advice = format!("{advice} {test}");
+                }
+                advice
+            }
+            Kind::Deadlock => "change to a routing engine that is free of credit loops; \
+                               `fabtop plan` ranks those that fit."
+                .into(),
+            Kind::OutOfView => topology.fabric(port).advice().out_of_view.into(),
+            Kind::Uplinks => format!("keep jobs' traffic under {switch}, or give it more uplinks."),
+            Kind::Qos { .. } => "nothing, unless that lane needs a larger share; \
+                                 then change the weights in the subnet manager."
+                .into(),
+            Kind::NarrowLink => "reseat or replace the cable; \
+                                 `fabtop ports --fabric` shows the width and speed of both ends."
+                .into(),
+            Kind::Burst => "look closer with `fabtop diagnose --interval 100ms`, \
+                            and stagger the senders."
+                .into(),
+            Kind::Incast => format!(
+                "find what converges on {host} (a file server, a reduction's root), \
+                 then spread that load or limit the senders."
+            ),
+            Kind::Collision => "compare routings with `fabtop plan`, turn on adaptive routing, \
+                                or place the job on fewer switches."
+                .into(),
+        };
+
+        Explanation {
+            summary: self.summary(kind, &switch, &host),
+            advice,
+        }
+    }
+
+    fn summary(&self, kind: Kind, switch: &str, host: &str) -> String {
+        let used = percent_or_unknown(self.case.activity.used);
+        let stall = percent_or_unknown(self.case.activity.stall);
+        let peak = percent(self.case.peak_stall);
+        let ports = self.case.root.ports().count();
+
+        match kind {
+            Kind::SlowReceiver => format!(
+                "Slow receiver: {host} takes {used} of the link's rate, \
+                 and the port waits for credit {stall} of the time."
+            ),
+            Kind::Deadlock => format!(
+                "Deadlock: {} wait for each other in a circle, and carry no traffic.",
+                count(ports, "port")
+            ),
+            Kind::OutOfView => format!(
+                "Stalled up to {peak} of the time. The root lies beyond this node's view: \
+                 the stalls lead outside the nodes that were read."
+            ),
+            Kind::Uplinks => format!(
+                "Oversubscription: all {ports} uplinks of {switch} are full, \
+                 and traffic behind them waits up to {peak} of the time."
+            ),
+            Kind::Qos { lane } => format!(
+                "QoS at work: the link is {used} full, and lane {lane} yields to a lane of \
+                 higher weight, as the arbitration table says."
+            ),
+            Kind::NarrowLink => format!(
+                "Narrow link: it is slower than the other links of {switch}, runs at {used} of \
+                 its rate, and stalls what feeds it up to {peak} of the time."
+            ),
+            Kind::Burst => format!(
+                "Bursts: the port averages {used} of its rate, the most of its switch, \
+                 and what feeds it waits up to {peak} of the time."
+            ),
+            Kind::Incast => format!(
+                "Incast: more is sent to {host} than its link carries. \
+                 The link is {used} full, and senders wait up to {peak} of the time."
+            ),
+            Kind::Collision => format!(
+                "Routes collide: flows share this link, which is {used} full, \
+                 and wait up to {peak} of the time."
+            ),
+        }
+    }
+
+    fn add_victims(
+        &self,
+        topology: &Topology,
+        hosts: BTreeSet<String>,
+        description: &mut Description,
+    ) {
+        let mut switches = BTreeSet::new();
+
+        for victim in &self.case.victims {
+            let port = topology.reference(victim.port);
+            if victim.stall.is_some() {
+                description.victims.push(port.clone());
+            }
+            if topology.node_of(victim.port).is_switch() {
+                switches.insert(topology[victim.port].node);
+            }
+
+            description.tree.push(Branch {
+                port,
+                label: topology.label(victim.port),
+                parent: victim.parent,
+                stall: victim.stall,
+            });
+        }
+
+        if !description.victims.is_empty() && self.kind != Kind::OutOfView {
+            let ports = count(description.victims.len(), "port");
+            let mut reach = format!("Back-pressure reaches {ports}");
+
+            if !switches.is_empty() {
+                reach += &format!(" on {}", count(switches.len(), "switch"));
+            }
+            if !hosts.is_empty() {
+                let names = listed(hostlist::ranges(&hosts), 6);
+                reach += &format!(" and slows {}: {names}", count(hosts.len(), "host"));
+            }
+            description.details.push(reach);
+        }
+
+        description.hosts = Some(hosts.into_iter().collect());
+    }
+
+    fn with_routes(
+        &self,
+        topology: &Topology,
+        sources: &[PortId],
+        destinations: &[PortId],
+        mut description: Description,
+    ) -> Description {
+        let host_list = |ports: &[PortId]| {
+            hostlist::compress(ports.iter().map(|&port| topology.node_of(port).host()))
+        };
+        let from = host_list(sources);
+        let to = host_list(destinations);
+
+        if topology.leads_to_switch(self.case.root.port) && from.len() + to.len() < MAX_ROUTED_TEXT
+        {
+            let detail = format!("Routes through it lead from {from} to {to}");
+            description.details.push(detail);
+        }
+
+        description.with("routed_from", from).with("routed_to", to)
+    }
+
+    fn with_figures(&self, context: &Context, mut description: Description) -> Description {
+        let topology = context.topology;
+        let case = &self.case;
+
+        let tick_seconds = match case.tick {
+            Tick::Given(seconds) => Some(seconds),
+            Tick::Estimated { scale } => topology
+                .tick_seconds(case.root.port)
+                .map(|tick| tick * scale),
+        };
+        let is_estimated = tick_seconds.is_some() && matches!(case.tick, Tick::Estimated { .. });
+
+        // The same holds for every finding, so it is said once.
+        if let (Tick::Estimated { scale }, Some(seconds), 0) =
+            (case.tick, tick_seconds, context.rank)
+        {
+            let method = if scale < 1.0 {
+                "shortened to fit the traffic"
+            } else {
+                "from the link's rate"
+            };
+            description.details.push(format!(
+                "Stall figures use an estimated tick of {} ({method}); --tick sets it.",
+                duration(seconds)
             ));
         }
-        finding = finding
-            .with("routed_from", sources)
-            .with("routed_to", destinations);
+
+        let mut lanes = Vec::new();
+        for (queue, stall) in &case.lane_stalls {
+            lanes.push(json!({"lane": queue.class, "stall_fraction": stall}));
+        }
+
+        let mut candidates = Vec::new();
+        for &(port, used) in &case.candidates_used {
+            candidates.push(json!({
+                "port": topology.reference(port),
+                "label": topology.label(port),
+                "utilisation": used,
+            }));
+        }
+
+        description
+            .with("utilisation", case.activity.used)
+            .with("stall_fraction", case.activity.stall)
+            .with("peak_stall_fraction", case.peak_stall)
+            .with("tick_seconds", tick_seconds)
+            .with("tick_estimated", is_estimated)
+            .with("lanes", lanes)
+            .with(
+                "provisional",
+                topology.fabric(case.root.port).caveat().is_some(),
+            )
+            .with("other_candidates", candidates)
     }
-    let tick = options
-        .tick
-        .or_else(|| Some(topology.tick_seconds(root.port)? * case.tick_scale))
-        .filter(|_| !on_tofu);
-    let estimated = options.tick.is_none() && !on_tofu;
-    if let Some(tick) = tick.filter(|_| estimated && rank == 0) {
-        let how = if case.tick_scale < 1.0 {
-            "shortened to fit the traffic"
-        } else {
-            "from the link's rate"
-        };
-        finding.details.push(format!(
-            "Stall figures use an estimated tick of {} ({how}); --tick sets it.",
-            duration(tick)
-        ));
-    }
-    let rivals: Vec<_> = case.rivals.iter().map(|(port, activity)| json!({"port": topology.reference(*port), "label": topology.label(*port), "utilisation": activity.used})).collect();
-    let lanes: Vec<_> = case
-        .lane_stalls
-        .iter()
-        .map(|(lane, stall)| json!({"lane": lane, "stall_fraction": stall}))
-        .collect();
-    finding
-        .with("kind", kind)
-        .with("utilisation", case.activity.used)
-        .with("stall_fraction", case.activity.stall)
-        .with("peak_stall_fraction", case.peak_stall)
-        .with("tick_seconds", tick)
-        .with("tick_estimated", estimated)
-        .with("lanes", lanes)
-        .with("provisional", on_tofu)
-        .with("other_candidates", rivals)
 }

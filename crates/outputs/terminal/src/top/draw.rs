@@ -2,7 +2,7 @@
 
 use super::{Pane, State};
 use crate::RecentHistory;
-use crate::board::Figure;
+use fabtop_engine::Figure;
 use fabtop_model::text::{bit_rate, count, printable, scaled};
 use fabtop_model::{PortId, Severity, time};
 use ratatui::Frame;
@@ -22,7 +22,13 @@ fn sparkline(shares: impl Iterator<Item = Option<f64>>) -> String {
             ['_', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((share * 8.0).ceil() as usize).min(8)]
         })
     };
-    shares.take(SPARKS).map(bar).collect::<Vec<_>>().into_iter().rev().collect()
+    shares
+        .take(SPARKS)
+        .map(bar)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+        .collect()
 }
 
 fn colour(severity: Severity) -> Style {
@@ -41,9 +47,16 @@ fn list(
     *selected = (*selected).min(total.saturating_sub(1));
     let height = usize::from(area.height.saturating_sub(1)).max(1);
     let first = *selected / height * height;
-    let rows =
-        (first..total.min(first + height)).map(|at| if at == *selected { row(at).reversed() } else { row(at) });
-    let widths = columns.iter().map(|&(_, width)| if width == 0 { Fill(1) } else { Length(width) });
+    let rows = (first..total.min(first + height)).map(|at| {
+        if at == *selected {
+            row(at).reversed()
+        } else {
+            row(at)
+        }
+    });
+    let widths = columns
+        .iter()
+        .map(|&(_, width)| if width == 0 { Fill(1) } else { Length(width) });
     frame.render_widget(
         Table::new(rows, widths).header(Row::new(columns.iter().map(|column| column.0)).bold()),
         area,
@@ -56,7 +69,7 @@ fn role(board: &RecentHistory, port: PortId) -> Option<String> {
     let at_fault = findings
         .iter()
         .find(|finding| finding.ports.contains(&port))
-        .map(|finding| format!("{}: {}", finding.check.name(), finding.summary));
+        .map(|finding| format!("{}: {}", finding.check.as_str(), finding.summary));
     at_fault.or_else(|| {
         findings
             .iter()
@@ -70,12 +83,22 @@ fn ports(frame: &mut Frame, area: Rect, state: &mut State, board: &RecentHistory
     let row = |at: usize| {
         let port = state.ports[at];
         let figure = |figure, unit| {
-            board.figure(port, figure).map_or("    -".into(), |value| format!("{:>5}", format!("{value}{unit}")))
+            board.figure(port, figure).map_or("    -".into(), |value| {
+                format!("{:>5}", format!("{value}{unit}"))
+            })
         };
-        let past =
-            sparkline(board.history(port, ranking).rev().map(|value| value.map(|value| f64::from(value) / 100.0)));
-        let peer = topology[port].peer.map(|peer| topology.label(peer)).unwrap_or_default();
-        let style = if board.figure(port, Figure::Stall) >= Some(5) || board.figure(port, Figure::Errors) > Some(0)
+        let past = sparkline(
+            board
+                .history(port, ranking)
+                .rev()
+                .map(|value| value.map(|value| f64::from(value) / 100.0)),
+        );
+        let peer = topology[port]
+            .peer
+            .map(|peer| topology.label(peer))
+            .unwrap_or_default();
+        let style = if board.figure(port, Figure::Stall) >= Some(5)
+            || board.figure(port, Figure::Errors) > Some(0)
         {
             colour(Severity::Warning)
         } else {
@@ -97,43 +120,89 @@ fn ports(frame: &mut Frame, area: Rect, state: &mut State, board: &RecentHistory
         ("  USE", 5),
         ("STALL", 5),
         (" ERRS", 5),
-        (["USE OVER TIME", "STALL OVER TIME", "ERRORS OVER TIME"][ranking as usize], SPARKS as u16 + 2),
+        (
+            ["USE OVER TIME", "STALL OVER TIME", "ERRORS OVER TIME"][ranking as usize],
+            SPARKS as u16 + 2,
+        ),
     ];
-    list(frame, area, &mut state.rows[0], state.ports.len(), &columns, row);
-    let Some(port) = state.port(board) else { return vec!["No port to show.".into()] };
-    let (load, rate) = (board.latest[port.index()], |bytes: Option<f64>| bytes.map_or("unknown".into(), bit_rate));
-    [topology.link_label(port, "->"), format!("Sends {}, receives {}.", rate(load.sent), rate(load.received))]
-        .into_iter()
-        .chain(role(board, port))
-        .collect()
+    list(
+        frame,
+        area,
+        &mut state.rows[0],
+        state.ports.len(),
+        &columns,
+        row,
+    );
+    let Some(port) = state.port(board) else {
+        return vec!["No port to show.".into()];
+    };
+    let (load, rate) = (board.latest[port.index()], |bytes: Option<f64>| {
+        bytes.map_or("unknown".into(), bit_rate)
+    });
+    [
+        topology.link_label(port, "->"),
+        format!(
+            "Sends {}, receives {}.",
+            rate(load.sent),
+            rate(load.received)
+        ),
+    ]
+    .into_iter()
+    .chain(role(board, port))
+    .collect()
 }
 
-fn findings(frame: &mut Frame, area: Rect, state: &mut State, board: &RecentHistory) -> Vec<String> {
+fn findings(
+    frame: &mut Frame,
+    area: Rect,
+    state: &mut State,
+    board: &RecentHistory,
+) -> Vec<String> {
     let findings = &board.report.findings;
     let row = |at: usize| {
         Row::new([
             findings[at].severity.name().to_uppercase(),
-            findings[at].check.name().into(),
+            findings[at].check.as_str().into(),
             printable(&findings[at].location).into_owned(),
         ])
         .style(colour(findings[at].severity))
     };
-    list(frame, area, &mut state.rows[1], findings.len(), &[("SEVERITY", 8), ("CHECK", 21), ("WHERE", 0)], row);
-    findings
-        .get(state.rows[1])
-        .map_or_else(|| crate::report::caveats(&board.report), |finding| crate::report::body(finding, 0.0))
+    list(
+        frame,
+        area,
+        &mut state.rows[1],
+        findings.len(),
+        &[("SEVERITY", 8), ("CHECK", 21), ("WHERE", 0)],
+        row,
+    );
+    findings.get(state.rows[1]).map_or_else(
+        || crate::report::caveats(&board.report),
+        |finding| crate::report::body(finding, 0.0),
+    )
 }
 
 fn apps(frame: &mut Frame, area: Rect, state: &mut State, board: &RecentHistory) -> Vec<String> {
     let apps: Vec<_> = board.apps().into_iter().collect();
     let row = |at: usize| {
         let (name, values) = &apps[at];
-        let peak = values.iter().flatten().fold(f64::MIN_POSITIVE, |peak, value| peak.max(value.abs()));
-        let now = values.last().copied().flatten().map_or("-".into(), |value| scaled(value, ""));
+        let peak = values
+            .iter()
+            .flatten()
+            .fold(f64::MIN_POSITIVE, |peak, value| peak.max(value.abs()));
+        let now = values
+            .last()
+            .copied()
+            .flatten()
+            .map_or("-".into(), |value| scaled(value, ""));
         Row::new([
             printable(name).into_owned(),
             format!("{now:>9}"),
-            sparkline(values.iter().rev().map(|value| value.map(|value| value.abs() / peak))),
+            sparkline(
+                values
+                    .iter()
+                    .rev()
+                    .map(|value| value.map(|value| value.abs() / peak)),
+            ),
         ])
     };
     list(
@@ -141,7 +210,11 @@ fn apps(frame: &mut Frame, area: Rect, state: &mut State, board: &RecentHistory)
         area,
         &mut state.rows[2],
         apps.len(),
-        &[("APPLICATION COUNTER", 0), ("      NOW", 9), ("OVER TIME", SPARKS as u16)],
+        &[
+            ("APPLICATION COUNTER", 0),
+            ("      NOW", 9),
+            ("OVER TIME", SPARKS as u16),
+        ],
         row,
     );
     vec![
@@ -155,9 +228,14 @@ fn apps(frame: &mut Frame, area: Rect, state: &mut State, board: &RecentHistory)
 }
 
 pub(super) fn screen(frame: &mut Frame, state: &mut State, board: &RecentHistory, status: &str) {
-    let details = if state.pane == Pane::Findings { frame.area().height / 2 } else { 5 };
+    let details = if state.pane == Pane::Findings {
+        frame.area().height / 2
+    } else {
+        5
+    };
     let [title, worst, main, detail, keys] =
-        Layout::vertical([Length(1), Length(1), Fill(1), Length(details), Length(1)]).areas(frame.area());
+        Layout::vertical([Length(1), Length(1), Fill(1), Length(details), Length(1)])
+            .areas(frame.area());
     frame.render_widget(
         Line::from(
             printable(&format!(
@@ -170,30 +248,43 @@ pub(super) fn screen(frame: &mut Frame, state: &mut State, board: &RecentHistory
         .bold(),
         title,
     );
-    let headline = board.report.findings.first().map_or(Line::from("No findings."), |first| {
-        Line::styled(
-            printable(&format!(
-                "{}; worst: {} {}",
-                count(board.report.findings.len(), "finding"),
-                first.check.name(),
-                first.location
-            ))
-            .into_owned(),
-            colour(first.severity),
-        )
-    });
+    let headline = board
+        .report
+        .findings
+        .first()
+        .map_or(Line::from("No findings."), |first| {
+            Line::styled(
+                printable(&format!(
+                    "{}; worst: {} {}",
+                    count(board.report.findings.len(), "finding"),
+                    first.check.as_str(),
+                    first.location
+                ))
+                .into_owned(),
+                colour(first.severity),
+            )
+        });
     frame.render_widget(headline, worst);
     let lines = match state.pane {
         _ if state.help => {
-            (frame.render_widget(Paragraph::new(HELP), main), vec!["Press any key to go back.".into()]).1
+            (
+                frame.render_widget(Paragraph::new(HELP), main),
+                vec!["Press any key to go back.".into()],
+            )
+                .1
         }
         Pane::Ports => ports(frame, main, state, board),
         Pane::Findings => findings(frame, main, state, board),
         Pane::Apps => apps(frame, main, state, board),
     };
-    let lines: Vec<Line> = lines.iter().map(|line| printable(line).into_owned().into()).collect();
+    let lines: Vec<Line> = lines
+        .iter()
+        .map(|line| printable(line).into_owned().into())
+        .collect();
     frame.render_widget(
-        Paragraph::new(lines).wrap(Wrap { trim: false }).block(Block::new().borders(Borders::TOP)),
+        Paragraph::new(lines)
+            .wrap(Wrap { trim: false })
+            .block(Block::new().borders(Borders::TOP)),
         detail,
     );
     let hint = if state.typing || !state.search.is_empty() {

@@ -3,7 +3,7 @@
 mod draw;
 
 use crate::RecentHistory;
-use crate::board::Figure;
+use fabtop_engine::Figure;
 use fabtop_model::{PortId, PortRef};
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use std::time::Duration;
@@ -61,12 +61,17 @@ impl Top {
             followed: None,
             ports: Vec::new(),
         };
-        Ok(Top { terminal: ratatui::try_init()?, state })
+        Ok(Top {
+            terminal: ratatui::try_init()?,
+            state,
+        })
     }
 
     pub fn draw(&mut self, board: &RecentHistory, status: &str) -> std::io::Result<()> {
         self.state.rank(board);
-        self.terminal.draw(|frame| draw::screen(frame, &mut self.state, board, status)).map(drop)
+        self.terminal
+            .draw(|frame| draw::screen(frame, &mut self.state, board, status))
+            .map(drop)
     }
 
     /// Whether a key or a resize is waiting.
@@ -89,7 +94,10 @@ impl State {
             .nodes()
             .iter()
             .map(|node| {
-                search.is_empty() || format!("{} {}", node.name(), node.id).to_lowercase().contains(&search)
+                search.is_empty()
+                    || format!("{} {}", node.name(), node.id)
+                        .to_lowercase()
+                        .contains(&search)
             })
             .collect();
         self.ports = topology
@@ -97,14 +105,27 @@ impl State {
             .filter(|&port| topology[port].number > 0 && fitting[topology[port].node.index()])
             .collect();
         self.ports.sort_by_cached_key(|&port| {
-            std::cmp::Reverse((board.figure(port, self.ranking), board.figure(port, Figure::Use)))
+            std::cmp::Reverse((
+                board.figure(port, self.ranking),
+                board.figure(port, Figure::Use),
+            ))
         });
-        let followed = self.followed.as_ref().and_then(|port| topology.find_port(port));
-        self.rows[0] = self.ports.iter().position(|&port| Some(port) == followed).unwrap_or(self.rows[0]);
+        let followed = self
+            .followed
+            .as_ref()
+            .and_then(|port| topology.find_port(port));
+        self.rows[0] = self
+            .ports
+            .iter()
+            .position(|&port| Some(port) == followed)
+            .unwrap_or(self.rows[0]);
     }
 
     fn port(&self, board: &RecentHistory) -> Option<PortId> {
-        self.ports.get(self.rows[0]).copied().filter(|port| port.index() < board.topology.ports().len())
+        self.ports
+            .get(self.rows[0])
+            .copied()
+            .filter(|port| port.index() < board.topology.ports().len())
     }
 
     fn go_to(&mut self, port: Option<PortRef>) {
@@ -122,9 +143,15 @@ impl State {
                 _ if at.is_none() && !finding.ports.contains(&here) => None,
                 true => finding.tree[at?]
                     .parent
-                    .map_or(finding.ports.first(), |parent| Some(&finding.tree[parent].port))
+                    .map_or(finding.ports.first(), |parent| {
+                        Some(&finding.tree[parent].port)
+                    })
                     .cloned(),
-                false => finding.tree.iter().find(|branch| branch.parent == at).map(|branch| branch.port.clone()),
+                false => finding
+                    .tree
+                    .iter()
+                    .find(|branch| branch.parent == at)
+                    .map(|branch| branch.port.clone()),
             }
         })
     }
@@ -135,7 +162,9 @@ impl State {
             (*row, state.followed) = (row.saturating_add_signed(by), None);
         };
         match key.code {
-            KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => return Some(Request::Quit),
+            KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => {
+                return Some(Request::Quit);
+            }
             KeyCode::Char(letter) if self.typing => self.search.push(letter),
             KeyCode::Backspace if self.typing => drop(self.search.pop()),
             KeyCode::Enter if self.typing => self.typing = false,
@@ -143,14 +172,25 @@ impl State {
             _ if self.help => self.help = false,
             KeyCode::Esc => (self.typing, self.search) = (false, String::new()),
             KeyCode::Char('/') => {
-                (self.typing, self.search, self.pane, self.followed, self.rows[0]) =
-                    (true, String::new(), Pane::Ports, None, 0)
+                (
+                    self.typing,
+                    self.search,
+                    self.pane,
+                    self.followed,
+                    self.rows[0],
+                ) = (true, String::new(), Pane::Ports, None, 0)
             }
             KeyCode::Char('?' | 'h') => self.help = true,
-            KeyCode::Tab => self.pane = [Pane::Findings, Pane::Apps, Pane::Ports][self.pane as usize],
+            KeyCode::Tab => {
+                self.pane = [Pane::Findings, Pane::Apps, Pane::Ports][self.pane as usize]
+            }
             KeyCode::Char(letter @ ('u' | 's' | 'e')) => {
-                (self.ranking, self.pane, self.followed, self.rows[0]) =
-                    ([Figure::Use, Figure::Stall, Figure::Errors]["use".find(letter)?], Pane::Ports, None, 0)
+                (self.ranking, self.pane, self.followed, self.rows[0]) = (
+                    [Figure::Use, Figure::Stall, Figure::Errors]["use".find(letter)?],
+                    Pane::Ports,
+                    None,
+                    0,
+                )
             }
             KeyCode::Down | KeyCode::Char('j') => step(self, 1),
             KeyCode::Up | KeyCode::Char('k') => step(self, -1),
@@ -169,7 +209,9 @@ impl State {
                     .and_then(|port| board.topology[port].peer)
                     .map(|peer| board.topology.reference(peer)),
             ),
-            KeyCode::Char(letter @ ('r' | 'v')) => self.go_to(self.along_tree(board, letter == 'r')),
+            KeyCode::Char(letter @ ('r' | 'v')) => {
+                self.go_to(self.along_tree(board, letter == 'r'))
+            }
             KeyCode::Char(' ') => return Some(Request::Pause),
             KeyCode::Left => return Some(Request::Seek(-1)),
             KeyCode::Right => return Some(Request::Seek(1)),

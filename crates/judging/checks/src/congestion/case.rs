@@ -1,0 +1,40 @@
+//! The evidence for one root in one window.
+
+use super::loads::Activity;
+use super::root::Root;
+use fabtop_model::{PortId, Queue};
+
+/// A port that waits for a root, directly or through others.
+pub struct Victim {
+    pub port: PortId,
+    /// The index of the victim that it waits for, or `None` if it waits for the root.
+    pub parent: Option<usize>,
+    /// It is `None` if the port was not read, and stalls on both sides imply its own.
+    pub stall: Option<f64>,
+}
+
+/// How the length of a tick was arrived at.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tick {
+    /// The user gave these seconds.
+    Given(f64),
+    /// It follows from each link's rate, and is multiplied by this to fit the traffic.
+    Estimated { scale: f64 },
+}
+
+/// A root with its victims, and what else the window says about it.
+pub struct Case {
+    pub root: Root,
+    pub activity: Activity,
+    /// Each of the root's other candidates, with the share of its link that it used.
+    pub candidates_used: Vec<(PortId, Option<f64>)>,
+    pub victims: Vec<Victim>,
+    /// The largest stall of the root or a victim.
+    pub peak_stall: f64,
+    /// The stalls of the root and its victims, added up.
+    pub total_stall: f64,
+    /// The stall of each of the root's lanes.
+    pub lane_stalls: Vec<(Queue, f64)>,
+    pub tick: Tick,
+    pub has_static_routes: bool,
+}

@@ -1,0 +1,17 @@
+//! `link-errors`: what the error counters at a cable's two ends say.
+
+mod rises;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+use fabtop_engine::Definition;
+use fabtop_model::Needs;
+
+const NAME: &str = "link-errors";
+
+/// Errors that were already counted when the watch began.
+pub const TOTALS: Definition = Definition::of_totals(NAME, Needs::COUNTERS, totals::judge);
+
+/// Errors that rise during the watch.
+pub const RISES: Definition = Definition::of_windows::<rises::RisingErrors>(NAME, Needs::COUNTERS);

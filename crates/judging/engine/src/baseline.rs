@@ -1,0 +1,15 @@
+//! The window from an earlier snapshot to the first reading.
+
+use fabtop_model::time::SECOND;
+use fabtop_model::{Frame, Window, Windower};
+
+/// What the counters did between `baseline` and `first`.
+pub(crate) fn window(mut baseline: Frame, first: &Frame) -> Option<Window> {
+    // A dump without a time of its own may carry any, and the baseline is the earlier by definition.
+    baseline.time = baseline.time.min(first.time.saturating_sub(SECOND));
+    baseline.times.fill(baseline.time);
+
+    let mut windower = Windower::default();
+    windower.push(&baseline);
+    windower.push(first).cloned()
+}

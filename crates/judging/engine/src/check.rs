@@ -1,0 +1,142 @@
+//! What a check is, and what it answers.
+
+use crate::detection::Detection;
+use crate::view::View;
+use fabtop_model::time::SECOND;
+use fabtop_model::{Frame, Nanos, Needs, Window};
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+/// A check, as the registry lists it.
+///
+/// Several definitions may share a name, where one kind of fault shows in several ways. The first
+/// of them decides whether the check counts as judged or as skipped.
+#[derive(Clone, Copy)]
+pub struct Definition {
+    /// The name in output and in `--only`, which never changes once it is released.
+    pub name: &'static str,
+    /// What must be collected for it.
+    pub needs: Needs,
+    /// What it looks at, and so when it runs.
+    pub judge: Judge,
+    /// When its findings end.
+    pub lifetime: Lifetime,
+    /// Its findings concern a job only if they name the job's ports. Otherwise they concern every
+    /// job whose traffic may cross the fault.
+    pub only_victims_suffer: bool,
+}
+
+/// What a check looks at.
+#[derive(Clone, Copy)]
+pub enum Judge {
+    /// The topology, whenever it changes.
+    Topology(fn(&View) -> Verdict),
+    /// The last value of every counter, once a minute and for each report.
+    Totals(fn(&View, &Frame) -> Verdict),
+    /// Every window. The function makes the check's state.
+    Windows(fn() -> Box<dyn WindowCheck>),
+}
+
+/// When a check's findings end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// It is a state of affairs, which is over as soon as it is not detected.
+    Condition {
+        /// One that ends sooner than this was in passing, and a report on the past leaves it out.
+        min_duration: Nanos,
+    },
+    /// It comes and goes, so it stays open for a while after it was last detected.
+    Recurring,
+}
+
+/// Links pass through odd states while they come up, and a manager needs time to reroute.
+const SETTLING: Lifetime = Lifetime::Condition {
+    min_duration: 60 * SECOND,
+};
+
+impl Definition {
+    /// A check of the topology.
+    pub const fn of_topology(
+        name: &'static str,
+        needs: Needs,
+        judge: fn(&View) -> Verdict,
+    ) -> Self {
+        Definition::new(name, needs, Judge::Topology(judge), SETTLING)
+    }
+
+    /// A check of the counters' last values.
+    pub const fn of_totals(
+        name: &'static str,
+        needs: Needs,
+        judge: fn(&View, &Frame) -> Verdict,
+    ) -> Self {
+        Definition::new(name, needs, Judge::Totals(judge), SETTLING)
+    }
+
+    /// A check of what the counters do, whose state is a `C`.
+    pub const fn of_windows<C>(name: &'static str, needs: Needs) -> Self
+    where
+        C: WindowCheck + Default + 'static,
+    {
+        let judge = Judge::Windows(|| Box::new(C::default()));
+        Definition::new(name, needs, judge, Lifetime::Recurring)
+    }
+
+    const fn new(name: &'static str, needs: Needs, judge: Judge, lifetime: Lifetime) -> Self {
+        Definition {
+            name,
+            needs,
+            judge,
+            lifetime,
+            only_victims_suffer: false,
+        }
+    }
+}
+
+/// A check of windows.
+///
+/// It may remember measurements over a bounded span. It never remembers findings, which is the
+/// tracker's job.
+pub trait WindowCheck: Send {
+    /// Judges the next window.
+    fn judge(&mut self, view: &View, window: &Window) -> Verdict;
+
+    /// Judges the time from `--baseline` to the first reading, if the check can.
+    ///
+    /// That may be days, over which only rises mean something, and rates do not.
+    fn judge_since_baseline(&mut self, _view: &View, _window: &Window) -> Option<Verdict> {
+        None
+    }
+}
+
+/// A check's answer: what it detected, or why it could not look.
+pub type Verdict = Result<Judgement, Skip>;
+
+/// Why a check could not look, as a clause that follows "Skipped NAME:".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Skip(pub &'static str);
+
+/// Skips the check for this reason, unless the condition holds.
+pub fn require(condition: bool, reason: &'static str) -> Result<(), Skip> {
+    if condition { Ok(()) } else { Err(Skip(reason)) }
+}
+
+/// What a check found when it looked. No detections means that all is well.
+#[derive(Default)]
+pub struct Judgement {
+    /// What is wrong.
+    pub detections: Vec<Detection>,
+    /// What the check could not see. Each is worded as a sentence when a report is made.
+    pub gaps: Vec<Box<dyn Display + Send>>,
+    /// The pairs of adapters whose route was followed to its end, by the switches that it crosses.
+    pub routes: Option<BTreeMap<usize, u64>>,
+}
+
+impl From<Vec<Detection>> for Judgement {
+    fn from(detections: Vec<Detection>) -> Self {
+        Judgement {
+            detections,
+            ..Judgement::default()
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What a report saw, and what it could not.
+
+use crate::view::View;
+use fabtop_model::text::count;
+use fabtop_model::{Coverage, Frame, Owner};
+use std::fmt;
+
+/// Something that limits what any check can say.
+#[derive(Debug, PartialEq)]
+pub(crate) enum CoverageGap {
+    DamagedDump,
+    NoCounters { ports: usize },
+    StallUnknown { ports: usize },
+    OneReading,
+}
+
+impl fmt::Display for CoverageGap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            CoverageGap::DamagedDump => f.write_str(
+                "A dump is cut or damaged, so what it lacks is not held against the fabric.",
+            ),
+            CoverageGap::NoCounters { ports } => {
+                write!(f, "No counters for {}.", count(ports, "port"))
+            }
+            CoverageGap::StallUnknown { ports } => write!(
+                f,
+                "Stall unknown on {}: the wait counter is saturated or absent.",
+                count(ports, "port")
+            ),
+            CoverageGap::OneReading => f.write_str(
+                "With one reading, errors are lifetime totals and only info; \
+                 give --baseline or a second reading.",
+            ),
+        }
+    }
+}
+
+/// Counts what the topology has.
+pub(crate) fn of_topology(view: &View) -> Coverage {
+    let topology = view.topology;
+    let nodes = topology.nodes().iter();
+    let links = topology.links().count();
+
+    let mut coverage = Coverage {
+        switches: topology.switches().count(),
+        adapters: nodes.filter(|node| node.is_host_adapter()).count(),
+        links,
+        subnets: view.subnets().len(),
+        ports: 2 * links,
+        shape: Option::clone(&view.shape()),
+        ..Coverage::default()
+    };
+
+    if topology.damaged {
+        coverage.notes.push(CoverageGap::DamagedDump.to_string());
+    }
+
+    coverage
+}
+
+/// Counts the ports that have values in `last`, and returns what is lacking.
+pub(crate) fn add_counters(coverage: &mut Coverage, last: &Frame) -> Vec<CoverageGap> {
+    for (index, port) in last.layout.ports() {
+        if !last.was_read(index) {
+            continue;
+        }
+
+        coverage.ports_read += 1;
+        if last.layout.topology[port].peer.is_none() {
+            coverage.ports += 1;
+        }
+        if !has_usable_wait(last, &last.layout.owners[index]) {
+            coverage.ports_stall_unknown += 1;
+        }
+    }
+
+    let mut gaps = Vec::new();
+
+    let unread_ports = coverage.ports.saturating_sub(coverage.ports_read);
+    if unread_ports > 0 {
+        gaps.push(CoverageGap::NoCounters {
+            ports: unread_ports,
+        });
+    }
+
+    if coverage.ports_stall_unknown > 0 {
+        gaps.push(CoverageGap::StallUnknown {
+            ports: coverage.ports_stall_unknown,
+        });
+    }
+
+    gaps
+}
+
+fn has_usable_wait(frame: &Frame, owner: &Owner) -> bool {
+    let first_lane = owner.set.lane_stalls.first().map(|&(_, index)| index);
+    let Some(index) = owner.set.stall.or(first_lane) else {
+        return false;
+    };
+
+    let value = frame.get(owner.first + index);
+    value.is_some_and(|raw| !owner.set.counters[index].is_saturated(raw))
+}

@@ -1,0 +1,327 @@
+//! The engine: frames in, and reports and events out.
+
+use crate::check::{Definition, Skip};
+use crate::coverage::{self, CoverageGap};
+use crate::job_scope::JobScope;
+use crate::options::Options;
+use crate::panel::Panel;
+use crate::slowdown::Progress;
+use crate::tracker::{Outlook, horizon};
+use crate::{baseline, link_events};
+use fabtop_model::time::SECOND;
+use fabtop_model::{
+    Coverage, Event, Finding, Frame, Nanos, Report, Span, Topology, Window, Windower,
+};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// Going through every total costs several times what a window does, and totals change slowly.
+const TOTALS_INTERVAL: Nanos = 60 * SECOND;
+
+/// Judges topologies and frames as they come.
+///
+/// Its memory grows with the fabric and with the number of findings, and not with time.
+pub struct Engine {
+    panel: Panel,
+    outlook: Outlook,
+    inventory: Inventory,
+    /// The topology of which events last told.
+    announced_topology: Option<Arc<Topology>>,
+    windower: Windower,
+    /// An earlier snapshot that waits for the first frame.
+    baseline: Option<Frame>,
+    readings: usize,
+    /// The time of the latest frame or window.
+    now: Option<Nanos>,
+    /// The time over which a report judges counters.
+    span: Option<Span>,
+    /// What applications' counters have done in all.
+    progress: Progress,
+    /// The time of the frame whose totals were last judged.
+    totals_judged: Option<Nanos>,
+}
+
+/// The current topology, and what follows from it.
+#[derive(Default)]
+struct Inventory {
+    topology: Arc<Topology>,
+    /// The time of its first and its last frame.
+    span: Option<Span>,
+    /// It is `None` until the topology has been judged.
+    coverage: Option<Coverage>,
+    job_scope: Option<JobScope>,
+}
+
+impl Engine {
+    /// An engine that runs those checks of `registry` that the options want.
+    pub fn new(registry: &'static [Definition], options: Options, outlook: Outlook) -> Engine {
+        Engine {
+            panel: Panel::new(registry, options, outlook),
+            outlook,
+            inventory: Inventory::default(),
+            announced_topology: None,
+            windower: Windower::default(),
+            baseline: None,
+            readings: 0,
+            now: None,
+            span: None,
+            progress: Progress::default(),
+            totals_judged: None,
+        }
+    }
+
+    /// What the user set.
+    pub fn options(&self) -> &Options {
+        &self.panel.setting.options
+    }
+
+    /// Gives an earlier snapshot, since which errors are judged. Give it before any frame.
+    pub fn set_baseline(&mut self, frame: Frame) {
+        self.panel.setting.baseline = Some(frame.layout.topology.clone());
+        self.baseline = Some(frame);
+    }
+
+    /// Gives a topology that no frame has brought: there are no counters, or it is newer.
+    pub fn set_topology(&mut self, topology: &Arc<Topology>) {
+        if Arc::ptr_eq(topology, &self.inventory.topology) {
+            return;
+        }
+
+        if **topology == *self.inventory.topology {
+            self.inventory.topology = topology.clone();
+            return;
+        }
+
+        // A topology is judged as late as possible, since a route audit would delay a reading.
+        if self.inventory.span.is_some() {
+            self.judge_topology();
+            for runner in &mut self.panel.runners {
+                runner.tracker.freeze();
+            }
+        }
+
+        self.inventory = Inventory {
+            topology: topology.clone(),
+            ..Inventory::default()
+        };
+    }
+
+    /// Takes the next frame, and returns the window that it ends.
+    pub fn push(&mut self, frame: &Frame) -> Option<&Window> {
+        self.readings += 1;
+        self.advance(&frame.layout.topology, frame.time);
+
+        if let Some(snapshot) = self.baseline.take()
+            && let Some(window) = baseline::window(snapshot, frame)
+        {
+            self.panel
+                .judge_window(&window, &Progress::default(), |check, view| {
+                    check.judge_since_baseline(view, &window)
+                });
+        }
+
+        // The windower is lent out, so that the engine can be changed while its window is read.
+        let mut windower = std::mem::take(&mut self.windower);
+        if let Some(window) = windower.push(frame) {
+            self.push_window(window);
+        }
+        self.windower = windower;
+
+        // The first frame is passed over, so that one missed reading does not blame a node.
+        let since_totals = self
+            .totals_judged
+            .map(|time| frame.time.saturating_sub(time));
+        if self.readings > 1 && since_totals.is_none_or(|since| since >= TOTALS_INTERVAL) {
+            self.judge_totals();
+        }
+
+        self.windower.window()
+    }
+
+    /// Takes a window that the input holds as differences.
+    pub fn push_window(&mut self, window: &Window) {
+        self.advance(&window.layout.topology, window.end);
+
+        let progress = Progress::of(window);
+        self.progress.add(&progress);
+        self.panel.judge_window(window, &progress, |check, view| {
+            Some(check.judge(view, window))
+        });
+
+        let span = self.span.get_or_insert(window.span());
+        span.end = window.end;
+
+        if self.outlook == Outlook::Now {
+            let horizon = horizon(window.span());
+            span.start = span.start.max(horizon);
+            self.progress.forget_before(horizon);
+        }
+    }
+
+    /// Whether any window has been judged.
+    pub fn has_window(&self) -> bool {
+        self.span.is_some()
+    }
+
+    /// What has been found, and what could not be judged.
+    pub fn report(&mut self) -> Report {
+        self.judge_topology();
+        self.judge_totals();
+
+        let mut report = Report {
+            window: self.span,
+            coverage: self.coverage(),
+            ..Report::default()
+        };
+
+        // The later of two definitions with one name is the more particular, so it comes first.
+        for runner in self.panel.runners.iter_mut().rev() {
+            report
+                .findings
+                .extend(runner.tracker.findings(&self.progress));
+        }
+        self.panel.rank(&mut report.findings);
+
+        let no_input = if report.coverage.ports_read == 0 && !self.has_window() {
+            Skip("the input has no port counters")
+        } else {
+            Skip("it needs two readings of the counters")
+        };
+        self.panel.add_statuses(&mut report, no_input);
+
+        report
+            .findings
+            .retain_mut(|finding| self.concerns_job(finding));
+
+        let before_silences = report.findings.len();
+        report
+            .findings
+            .retain(|finding| !self.options().config.silences(finding));
+        report.coverage.silenced = before_silences - report.findings.len();
+
+        report
+    }
+
+    /// What has changed since the last call. Call it after each frame, or never.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        let Some(now) = self.now else {
+            return Vec::new();
+        };
+        self.judge_topology();
+
+        let topology = &self.inventory.topology;
+        let mut events = match self.announced_topology.replace(topology.clone()) {
+            Some(before) if !Arc::ptr_eq(&before, topology) => {
+                link_events::between(&before, topology, now)
+            }
+            _ => Vec::new(),
+        };
+
+        for runner in &mut self.panel.runners {
+            events.extend(runner.tracker.take_events(now));
+        }
+
+        events.retain_mut(|event| match &mut event.finding {
+            Some(finding) => self.concerns_job(finding) && !self.options().config.silences(finding),
+            None => true,
+        });
+        events
+    }
+
+    fn advance(&mut self, topology: &Arc<Topology>, time: Nanos) {
+        self.set_topology(topology);
+        self.now = Some(time);
+
+        let instant = Span {
+            start: time,
+            end: time,
+        };
+        self.inventory.span.get_or_insert(instant).end = time;
+    }
+
+    /// Brings the findings about the topology up to date, judging it only if it is new.
+    fn judge_topology(&mut self) {
+        let inventory = &mut self.inventory;
+        let instant = self.now.map(|now| Span {
+            start: now,
+            end: now,
+        });
+        let span = inventory.span.or(instant);
+
+        if inventory.coverage.is_some() {
+            if let Some(span) = span {
+                self.panel.topology_still_holds(span);
+            }
+            return;
+        }
+
+        let started = Instant::now();
+        self.panel.judge_topology(&inventory.topology, span);
+
+        let view = self.panel.setting.view(&inventory.topology);
+        inventory.coverage = Some(coverage::of_topology(&view));
+        if let Some(hosts) = &view.options.hosts {
+            inventory.job_scope = Some(JobScope::new(&inventory.topology, hosts));
+        }
+
+        let nodes = inventory.topology.nodes().len();
+        tracing::info!(nodes, took = ?started.elapsed(), "judged the topology");
+    }
+
+    fn judge_totals(&mut self) {
+        let Some(last) = self.windower.last() else {
+            return;
+        };
+
+        let has_port_counters = last.layout.ports().any(|(index, _)| last.was_read(index));
+        if has_port_counters && self.totals_judged != Some(last.time) {
+            self.panel.judge_totals(last);
+            self.totals_judged = Some(last.time);
+        }
+    }
+
+    fn coverage(&self) -> Coverage {
+        let mut coverage = self.inventory.coverage.clone().unwrap_or_default();
+        coverage.readings = self.readings;
+
+        let mut gaps = match self.windower.last() {
+            Some(last) => coverage::add_counters(&mut coverage, last),
+            None => Vec::new(),
+        };
+        let can_see_rises = self.has_window() || self.panel.setting.baseline.is_some();
+        if coverage.ports_read > 0 && !can_see_rises {
+            gaps.push(CoverageGap::OneReading);
+        }
+        coverage.notes.extend(gaps.iter().map(ToString::to_string));
+
+        for runner in &self.panel.runners {
+            if coverage.routes.is_none() {
+                coverage.routes.clone_from(&runner.routes);
+            }
+
+            // Checks that share their work also share its gaps.
+            for note in runner.gaps.iter().map(ToString::to_string) {
+                if !coverage.notes.contains(&note) {
+                    coverage.notes.push(note);
+                }
+            }
+        }
+
+        if let Some(scope) = &self.inventory.job_scope {
+            coverage.notes.extend_from_slice(&scope.notes);
+        }
+
+        coverage
+    }
+
+    fn concerns_job(&self, finding: &mut Finding) -> bool {
+        let Some(scope) = &self.inventory.job_scope else {
+            return true;
+        };
+
+        let only_victims_suffer = self.panel.runners.iter().any(|runner| {
+            runner.definition.name == finding.check && runner.definition.only_victims_suffer
+        });
+        scope.admit(&self.inventory.topology, finding, only_victims_suffer)
+    }
+}

@@ -1,0 +1,170 @@
+//! One job's view: which findings concern its hosts.
+
+use fabtop_model::text::{listed, printable};
+use fabtop_model::{Finding, NodeId, PortRef, Topology, hostlist};
+use fabtop_topology::shape::neighbours;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+/// Whether a node is part of one of a job's hosts.
+pub fn is_in_job(topology: &Topology, node: NodeId, hosts: &BTreeSet<String>) -> bool {
+    let is_on_host = topology.is_on_host(node) || topology[node].local.is_some();
+    is_on_host && hostlist::has(hosts, &topology[node].host())
+}
+
+/// The part of one topology that a job uses.
+pub(crate) struct JobScope {
+    /// By node, whether it is part of one of the job's hosts.
+    is_own: Vec<bool>,
+    /// By node, whether it is the job's own, or a switch on a shortest path between those.
+    is_crossed: Vec<bool>,
+    /// What a report says about the narrowing.
+    pub notes: Vec<String>,
+}
+
+impl JobScope {
+    pub fn new(topology: &Topology, hosts: &BTreeSet<String>) -> JobScope {
+        let nodes = topology.node_ids();
+        let is_own: Vec<bool> = nodes.map(|node| is_in_job(topology, node, hosts)).collect();
+
+        let leaves: BTreeSet<NodeId> = topology
+            .host_ports()
+            .filter(|&port| is_own[topology[port].node.index()])
+            .filter_map(|port| topology.far_node(port))
+            .collect();
+
+        let mut is_crossed = is_own.clone();
+        for &target in &leaves {
+            mark_shortest_paths(topology, &leaves, target, &mut is_crossed);
+        }
+
+        JobScope {
+            notes: notes(topology, hosts, &is_own),
+            is_own,
+            is_crossed,
+        }
+    }
+
+    /// Returns whether the finding concerns the job, and if so names the job's hosts in it.
+    pub fn admit(
+        &self,
+        topology: &Topology,
+        finding: &mut Finding,
+        only_victims_suffer: bool,
+    ) -> bool {
+        let mut at_fault = finding.ports.clone();
+        for port in &finding.ports {
+            if let Some(peer) = topology
+                .find_port(port)
+                .and_then(|port| topology[port].peer)
+            {
+                at_fault.push(topology.reference(peer));
+            }
+        }
+
+        let by_rail = self.own_hosts_by_rail(topology, at_fault.iter().chain(&finding.victims));
+        if by_rail.is_empty() {
+            let is_crossed = |port: &PortRef| {
+                let node = topology.find(&port.node);
+                node.is_none_or(|node| self.is_crossed[node.index()])
+            };
+            return !only_victims_suffer && at_fault.iter().all(is_crossed);
+        }
+
+        let rails = by_rail
+            .iter()
+            .map(|(rail, hosts)| format!("{hosts} {rail}").trim_end().to_owned());
+        finding
+            .details
+            .push(format!("In this job: {}", listed(rails, 8)));
+
+        let evidence = serde_json::json!(by_rail);
+        finding
+            .evidence
+            .insert("job_hosts_by_rail".into(), evidence);
+        true
+    }
+
+    /// For each rail, a host list of the job's hosts that have one of these ports on it.
+    fn own_hosts_by_rail<'a>(
+        &self,
+        topology: &Topology,
+        ports: impl Iterator<Item = &'a PortRef>,
+    ) -> BTreeMap<String, String> {
+        let mut hosts_by_rail: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+
+        for node in ports.filter_map(|port| topology.find(&port.node)) {
+            if self.is_own[node.index()] {
+                let node = &topology[node];
+                let rail = node.host_and_rail().map_or("", |(_, rail)| rail);
+                hosts_by_rail.entry(rail).or_default().insert(node.host());
+            }
+        }
+
+        hosts_by_rail
+            .into_iter()
+            .map(|(rail, hosts)| (printable(rail).into_owned(), hostlist::compress(hosts)))
+            .collect()
+    }
+}
+
+/// Marks every switch on a shortest path from any of `leaves` to `target`.
+fn mark_shortest_paths(
+    topology: &Topology,
+    leaves: &BTreeSet<NodeId>,
+    target: NodeId,
+    is_crossed: &mut [bool],
+) {
+    let mut distance = vec![u32::MAX; is_crossed.len()];
+    let mut nearest_first = Vec::new();
+    let mut queue = VecDeque::from([target]);
+    distance[target.index()] = 0;
+
+    while let Some(node) = queue.pop_front() {
+        nearest_first.push(node);
+
+        for far in neighbours(topology, node) {
+            if distance[far.index()] == u32::MAX {
+                distance[far.index()] = distance[node.index()] + 1;
+                queue.push_back(far);
+            }
+        }
+    }
+
+    let mut is_on_path = vec![false; is_crossed.len()];
+    for &node in nearest_first.iter().rev() {
+        if !is_on_path[node.index()] && !leaves.contains(&node) {
+            continue;
+        }
+
+        is_crossed[node.index()] = true;
+        for far in neighbours(topology, node) {
+            if distance[far.index()] < distance[node.index()] {
+                is_on_path[far.index()] = true;
+            }
+        }
+    }
+}
+
+fn notes(topology: &Topology, hosts: &BTreeSet<String>, is_own: &[bool]) -> Vec<String> {
+    let mut unknown = hosts.clone();
+
+    for node in topology.node_ids().filter(|node| is_own[node.index()]) {
+        let host = topology[node].host();
+        unknown.remove(&host);
+        if let Some((short_name, _)) = host.split_once('.') {
+            unknown.remove(short_name);
+        }
+    }
+
+    let all = listed(hostlist::ranges(hosts), 4);
+    let mut notes = vec![format!("Only what affects {all} is shown.")];
+
+    if !unknown.is_empty() {
+        let unknown = listed(hostlist::ranges(unknown), 4);
+        notes.push(format!(
+            "The input has no adapter of {unknown}, so nothing is known of them."
+        ));
+    }
+
+    notes
+}

@@ -1,0 +1,225 @@
+//! What the user may set. The names in [`Config`] are those of the TOML file.
+
+use fabtop_model::text::{matches, printable};
+use fabtop_model::{Cable, Finding};
+use serde::Deserialize;
+use std::collections::BTreeSet;
+
+/// The limits at which checks fire.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Thresholds {
+    /// A port that waits for this share of the time is stalled.
+    pub stall: f64,
+    /// Congestion is critical when a port waits for this share of the time.
+    pub critical_stall: f64,
+    /// A link that carries this share of its rate is full.
+    pub full: f64,
+    /// Symbol errors are a warning from this bit error ratio.
+    pub bit_error_ratio: f64,
+    /// They are critical from this one.
+    pub critical_bit_error_ratio: f64,
+    /// A link that drops this many times is flapping.
+    pub flaps: u64,
+    /// A flapping link has settled at the latest after this many seconds without a drop.
+    pub settle_seconds: f64,
+    /// An adapter that sends less than this share of what its peers do is slow.
+    pub slow_host: f64,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Thresholds {
+            stall: 0.05,
+            critical_stall: 0.5,
+            full: 0.9,
+            bit_error_ratio: 1e-13,
+            critical_bit_error_ratio: 1e-9,
+            flaps: 2,
+            settle_seconds: 600.0,
+            slow_host: 0.5,
+        }
+    }
+}
+
+/// Hides the findings that fit all of the fields that it has. `*` stands for anything.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Silence {
+    /// A pattern for the finding's id.
+    pub id: Option<String>,
+    /// The name of a check.
+    pub check: Option<String>,
+    /// A pattern for the finding's location.
+    pub location: Option<String>,
+    /// Why it is there, for the file's next reader.
+    pub reason: Option<String>,
+}
+
+impl Silence {
+    fn covers(&self, finding: &Finding) -> bool {
+        let fits = |pattern: &Option<String>, text: &str| {
+            pattern
+                .as_ref()
+                .is_none_or(|pattern| matches(pattern, text))
+        };
+
+        fits(&self.id, &finding.id)
+            && fits(&self.check, &finding.check)
+            && fits(&self.location, &finding.location)
+    }
+}
+
+/// The configuration file.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The limits at which checks fire.
+    pub thresholds: Thresholds,
+    /// The findings to hide.
+    pub silence: Vec<Silence>,
+}
+
+/// A name that no check has.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("no check is called \"{}\"; the checks are {}", printable(name), known.join(", "))]
+pub struct UnknownCheck {
+    name: String,
+    known: Vec<&'static str>,
+}
+
+/// What is wrong with a configuration.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ConfigError {
+    /// A share or a ratio is out of range.
+    #[error("shares and ratios must be above 0 and at most 1; write 5% as 0.05")]
+    ShareOutOfRange,
+    /// A count or a time is out of range.
+    #[error("flaps and settle_seconds must be above 0")]
+    NotPositive,
+    /// A silence would hide everything.
+    #[error("each [[silence]] needs an id, a check or a location")]
+    EmptySilence,
+    /// A silence names no known check.
+    #[error(transparent)]
+    UnknownCheck(#[from] UnknownCheck),
+}
+
+/// Finds a name that the user gave among the names of the checks.
+pub fn check_name(name: &str, known: &[&'static str]) -> Result<&'static str, UnknownCheck> {
+    match known.iter().find(|&&known| known == name) {
+        Some(known) => Ok(known),
+        None => Err(UnknownCheck {
+            name: name.into(),
+            known: known.to_vec(),
+        }),
+    }
+}
+
+impl Config {
+    /// Refuses values that make no sense, and silences for checks other than `check_names`.
+    pub fn validate(&self, check_names: &[&'static str]) -> Result<(), ConfigError> {
+        let thresholds = &self.thresholds;
+
+        let shares = [
+            thresholds.stall,
+            thresholds.critical_stall,
+            thresholds.full,
+            thresholds.bit_error_ratio,
+            thresholds.critical_bit_error_ratio,
+            thresholds.slow_host,
+        ];
+        if !shares.iter().all(|&share| share > 0.0 && share <= 1.0) {
+            return Err(ConfigError::ShareOutOfRange);
+        }
+
+        let settles = thresholds.settle_seconds.is_finite() && thresholds.settle_seconds > 0.0;
+        if thresholds.flaps == 0 || !settles {
+            return Err(ConfigError::NotPositive);
+        }
+
+        for silence in &self.silence {
+            if let Some(name) = &silence.check {
+                check_name(name, check_names)?;
+            } else if silence.id.is_none() && silence.location.is_none() {
+                return Err(ConfigError::EmptySilence);
+            }
+        }
+
+        Ok(())
+    }
+
+    /// Whether a silence hides the finding.
+    pub fn silences(&self, finding: &Finding) -> bool {
+        self.silence.iter().any(|silence| silence.covers(finding))
+    }
+}
+
+/// All that the user set, by flag or by file.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The configuration file.
+    pub config: Config,
+    /// The seconds in a tick of PortXmitWait, in place of the estimate.
+    pub tick: Option<f64>,
+    /// The only checks to run, or none for all.
+    pub only: Vec<&'static str>,
+    /// The checks to leave out.
+    pub skip: Vec<&'static str>,
+    /// A job's hosts. Findings that do not concern them are left out.
+    pub hosts: Option<BTreeSet<String>>,
+    /// The cables that the fabric should have.
+    pub expected: Option<Vec<Cable>>,
+}
+
+impl Options {
+    /// Whether the check with this name is to run.
+    pub fn wants(&self, check: &str) -> bool {
+        let is_chosen = self.only.is_empty() || self.only.contains(&check);
+        is_chosen && !self.skip.contains(&check)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn validate_silence(silence: Silence) -> Result<(), ConfigError> {
+        let config = Config {
+            silence: vec![silence],
+            ..Config::default()
+        };
+        config.validate(&["link-errors"])
+    }
+
+    #[test]
+    fn a_percentage_is_not_taken_for_a_share() {
+        let mut config = Config::default();
+        assert_eq!(config.validate(&[]), Ok(()));
+
+        config.thresholds.stall = 5.0;
+
+        assert_eq!(config.validate(&[]), Err(ConfigError::ShareOutOfRange));
+    }
+
+    #[test]
+    fn a_silence_must_not_hide_everything() {
+        assert_eq!(
+            validate_silence(Silence::default()),
+            Err(ConfigError::EmptySilence)
+        );
+    }
+
+    #[test]
+    fn a_misspelt_check_is_refused_with_the_list_of_checks() {
+        let error = validate_silence(Silence {
+            check: Some("link-error".into()),
+            ..Silence::default()
+        });
+
+        assert_eq!(
+            error.unwrap_err().to_string(),
+            "no check is called \"link-error\"; the checks are link-errors"
+        );
+    }
+}

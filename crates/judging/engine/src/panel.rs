@@ -1,0 +1,203 @@
+//! All running checks together, and what they share.
+
+use crate::check::{Definition, Judge, Skip, Verdict, WindowCheck};
+use crate::options::Options;
+use crate::runner::Runner;
+use crate::slowdown::Progress;
+use crate::tracker::{Moment, Outlook};
+use crate::view::{SharedState, View};
+use fabtop_model::{Finding, Frame, Needs, PortRef, Report, Skipped, Span, Topology, Window};
+use std::cell::LazyCell;
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+/// The checks that the user wants, in the registry's order.
+pub(crate) struct Panel {
+    registry: &'static [Definition],
+    pub runners: Vec<Runner>,
+    pub setting: Setting,
+}
+
+/// What every check is shown, whatever the moment.
+pub(crate) struct Setting {
+    pub options: Options,
+    pub baseline: Option<Arc<Topology>>,
+    shared: SharedState,
+}
+
+impl Setting {
+    pub fn view<'a>(&'a self, topology: &'a Arc<Topology>) -> View<'a> {
+        View {
+            topology,
+            baseline: self.baseline.as_deref(),
+            options: &self.options,
+            shared: &self.shared,
+        }
+    }
+}
+
+impl Panel {
+    pub fn new(registry: &'static [Definition], options: Options, outlook: Outlook) -> Panel {
+        let wanted = registry.iter().filter(|check| options.wants(check.name));
+
+        Panel {
+            registry,
+            runners: wanted.map(|&check| Runner::new(check, outlook)).collect(),
+            setting: Setting {
+                options,
+                baseline: None,
+                shared: SharedState::default(),
+            },
+        }
+    }
+
+    /// Runs the checks of the topology. `span` is the time for which it has held.
+    pub fn judge_topology(&mut self, topology: &Arc<Topology>, span: Option<Span>) {
+        let view = self.setting.view(topology);
+
+        for runner in &mut self.runners {
+            if let Judge::Topology(judge) = runner.definition.judge {
+                accept_condition(runner, judge(&view), span);
+            }
+        }
+    }
+
+    /// Notes that the topology that was last judged still held during `span`.
+    pub fn topology_still_holds(&mut self, span: Span) {
+        for runner in &mut self.runners {
+            if let Judge::Topology(_) = runner.definition.judge {
+                runner.tracker.still_holds(span);
+            }
+        }
+    }
+
+    /// Runs the checks of the counters' last values.
+    pub fn judge_totals(&mut self, last: &Frame) {
+        let view = self.setting.view(&last.layout.topology);
+        let instant = Span {
+            start: last.time,
+            end: last.time,
+        };
+
+        for runner in &mut self.runners {
+            if let Judge::Totals(judge) = runner.definition.judge {
+                accept_condition(runner, judge(&view, last), Some(instant));
+            }
+        }
+    }
+
+    /// Puts `question` to each check of windows.
+    pub fn judge_window(
+        &mut self,
+        window: &Window,
+        progress: &Progress,
+        question: impl Fn(&mut dyn WindowCheck, &View) -> Option<Verdict>,
+    ) {
+        let topology = &window.layout.topology;
+        let view = self.setting.view(topology);
+
+        // Few windows end a finding, and only those need to know which ports were read.
+        let is_read = LazyCell::new(|| ports_read(window));
+        let was_read = |port: &PortRef| {
+            let port = topology.find_port(port);
+            port.is_some_and(|port| is_read[port.index()])
+        };
+        let moment = Moment {
+            span: Some(window.span()),
+            progress,
+            was_read: &was_read,
+        };
+
+        for runner in &mut self.runners {
+            if let Some(check) = &mut runner.state
+                && let Some(verdict) = question(check.as_mut(), &view)
+            {
+                runner.accept(verdict, &moment);
+            }
+        }
+    }
+
+    /// Lists each check as judged or as skipped. `no_input` is why one was never asked.
+    pub fn add_statuses(&self, report: &mut Report, no_input: Skip) {
+        for name in names(self.registry) {
+            let runner = self
+                .runners
+                .iter()
+                .find(|runner| runner.definition.name == name);
+
+            let status = match runner {
+                Some(runner) => runner.status.unwrap_or(Err(no_input)),
+                None if self.setting.options.skip.contains(&name) => Err(Skip("--skip")),
+                None => continue,
+            };
+
+            // A check that has found something was not skipped, though it saw only a part.
+            match status {
+                Err(Skip(reason)) if report.findings.iter().all(|found| found.check != name) => {
+                    report.skipped.push(Skipped {
+                        check: name.into(),
+                        reason: reason.into(),
+                    });
+                }
+                _ => report.judged.push(name.into()),
+            }
+        }
+    }
+
+    /// Puts the worst first, and keeps only the worst of findings that share an id.
+    ///
+    /// Within one severity, the order is the registry's and then that in which they came.
+    pub fn rank(&self, findings: &mut Vec<Finding>) {
+        let names = names(self.registry);
+        findings.sort_by_cached_key(|finding| {
+            let position = names.iter().position(|&name| name == finding.check);
+            (Reverse(finding.severity), position)
+        });
+
+        let mut ids = HashSet::new();
+        findings.retain(|finding| ids.insert(finding.id.clone()));
+    }
+}
+
+/// The name of each check, once.
+pub fn names(registry: &[Definition]) -> Vec<&'static str> {
+    let mut names = Vec::new();
+
+    for definition in registry {
+        if !names.contains(&definition.name) {
+            names.push(definition.name);
+        }
+    }
+
+    names
+}
+
+fn accept_condition(runner: &mut Runner, verdict: Verdict, span: Option<Span>) {
+    let moment = Moment {
+        span,
+        progress: &Progress::default(),
+        was_read: &|_| true,
+    };
+    runner.accept(verdict, &moment);
+}
+
+/// By port, whether any of its counters has a difference in the window.
+fn ports_read(window: &Window) -> Vec<bool> {
+    let mut is_read = vec![false; window.layout.topology.ports().len()];
+
+    for (index, port) in window.layout.ports() {
+        let mut slots = window.layout.owners[index].slots();
+        is_read[port.index()] = slots.any(|slot| window.delta(slot).is_some());
+    }
+
+    is_read
+}
+
+/// The union of what the wanted checks need.
+pub fn needs(registry: &[Definition], options: &Options) -> Needs {
+    let wanted = registry.iter().filter(|check| options.wants(check.name));
+    wanted
+        .map(|check| check.needs)
+        .fold(Needs::TOPOLOGY, Needs::union)
+}
