@@ -54,7 +54,7 @@ pub struct Window {
     /// The time between each owner's two readings.
     pub seconds: Vec<f64>,
     /// The time between the two values of a slot that was missed while its owner was read.
-    pub(crate) longer_seconds: FxHashMap<usize, f64>,
+    pub longer_seconds: FxHashMap<usize, f64>,
     /// The rise in each slot, or for a gauge its raw level at the end.
     pub deltas: Vec<u64>,
     /// How far each slot's delta can be trusted.
