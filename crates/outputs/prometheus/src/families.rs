@@ -1,177 +1,109 @@
-//! Which metric each counter belongs to, and the text format.
+//! The metrics that a reading gives, and which of them each counter belongs to.
 
-use fabtop_model::{Counter, Report, Role, Severity, Subject, Unit};
-use std::fmt::{Display, Write};
+use crate::text::{Family, Labels};
+use fabtop_model::{Counter, Role, Subject, Unit};
 
-const LISTED_FINDINGS: usize = 500;
+pub const INFO: Family = Family::gauge("port_info", "Names a port, its link and the link's far end.");
+pub const UP: Family = Family::gauge("port_up", "Whether the port's link is active.");
+pub const CAPACITY: Family = Family::gauge("port_capacity_bytes_per_second", "The link's data rate.");
+pub const TICK: Family = Family::gauge("port_tick_seconds", "The estimated length of a tick of waiting.");
+pub const READ_TIME: Family = Family::gauge("port_read_timestamp_seconds", "When the port's counters were read.");
+pub const SATURATED: Family = Family::gauge("port_saturated", "A counter that is stuck at its top, and so has no series.");
+pub const SENT_BYTES: Family = Family::counter("port_transmit_bytes_total", "Bytes sent.");
+pub const RECEIVED_BYTES: Family = Family::counter("port_receive_bytes_total", "Bytes received.");
+pub const SENT_PACKETS: Family = Family::counter("port_transmit_packets_total", "Packets sent.");
+pub const RECEIVED_PACKETS: Family = Family::counter("port_receive_packets_total", "Packets received.");
+pub const WAIT: Family = Family::counter("port_wait_ticks_total", "Ticks in which data waited; see fabtop_port_tick_seconds.");
+pub const LANE_WAIT: Family = Family::counter("port_lane_wait_ticks_total", "Ticks in which a virtual lane's data waited.");
+pub const LANE_STALL: Family = Family::counter("port_lane_stall_seconds_total", "Time that a virtual channel had no credit. Never sum channels.");
+pub const ERRORS: Family = Family::counter("port_errors_total", "Error counters, by name.");
+pub const PORT_EVENTS: Family = Family::counter("port_events_total", "A port's other counters, by name.");
+pub const PORT_LEVEL: Family = Family::gauge("port_level", "A port's gauges, by name.");
+pub const PORT_OBSERVATIONS: Family = Family::histogram("port_observations", "A port's histograms, by name.");
 
-/// A name after `fabtop_`, and its help.
-pub type Family = (&'static str, &'static str);
+pub const DEVICE_EVENTS: Family = Family::counter("device_events_total", "Counters of a whole device or of a BlueField block, by name.");
+pub const DEVICE_LEVEL: Family = Family::gauge("device_level", "A device's gauges.");
+pub const DEVICE_OBSERVATIONS: Family = Family::histogram("device_observations", "A device's histograms, by name.");
 
-pub const INFO: Family = (
-    "port_info",
-    "Names a port, its link and the link's far end.",
-);
-pub const READ_TIME: Family = (
-    "port_read_timestamp_seconds",
-    "When the port's counters were read.",
-);
-pub const SATURATED: Family = (
-    "port_saturated",
-    "A counter that is stuck at its top, and so has no series.",
-);
-pub const SENT: Family = ("port_transmit_bytes_total", "Bytes sent.");
-pub const RECEIVED: Family = ("port_receive_bytes_total", "Bytes received.");
-pub const WAIT: Family = (
-    "port_wait_ticks_total",
-    "Ticks in which data waited; see fabtop_port_tick_seconds.",
-);
-pub const LANE_WAIT: Family = (
-    "port_lane_wait_ticks_total",
-    "Ticks in which a virtual lane's data waited.",
-);
-pub const LANE_STALL: Family = (
-    "port_lane_stall_seconds_total",
-    "Time that a TofuD virtual channel had no credit. Never sum channels.",
-);
-pub const ERRORS: Family = ("port_errors_total", "Error counters, by name.");
-pub const APP_EVENTS: Family = ("app_events_total", "An application's counters of events.");
+pub const APP_EVENTS: Family = Family::counter("app_events_total", "An application's counters of events.");
+pub const APP_BYTES: Family = Family::counter("app_bytes_total", "An application's counters of bytes.");
+pub const APP_SECONDS: Family = Family::counter("app_seconds_total", "An application's counters of time.");
+pub const APP_LEVEL: Family = Family::gauge("app_level", "An application's gauges.");
+pub const APP_OBSERVATIONS: Family = Family::histogram("app_observations", "An application's histograms, by name.");
+pub const APP_SERIES_DROPPED: Family = Family::gauge("app_series_dropped", "Applications' series that were left out, to stay within the limit.");
 
-/// Also returns the label that tells it from the owner's other counters in that family.
-pub fn of(subject: &Subject, counter: &Counter) -> (Family, String) {
-    let named = |family| (family, format!(",{}", label("counter", &counter.name)));
-    match (subject, counter.role, counter.unit) {
-        (Subject::Process(_), ..) if counter.is_gauge() => {
-            named(("app_level", "An application's gauges."))
-        }
-        (Subject::Process(_), _, Unit::Bytes) => {
-            named(("app_bytes_total", "An application's counters of bytes."))
-        }
-        (Subject::Process(_), _, Unit::Seconds) => {
-            named(("app_seconds_total", "An application's counters of time."))
-        }
-        (Subject::Process(_), ..) => named(APP_EVENTS),
-        (Subject::Port(_), ..) if counter.is_gauge() => named(("port_level", "A driver's gauges.")),
-        (Subject::Port(_), Role::SentBytes, _) => (SENT, String::new()),
-        (Subject::Port(_), Role::ReceivedBytes, _) => (RECEIVED, String::new()),
-        (Subject::Port(_), Role::SentPackets, _) => (
-            ("port_transmit_packets_total", "Packets sent."),
-            String::new(),
-        ),
-        (Subject::Port(_), Role::ReceivedPackets, _) => (
-            ("port_receive_packets_total", "Packets received."),
-            String::new(),
-        ),
-        (Subject::Port(_), Role::Stall, _) => (WAIT, String::new()),
-        (Subject::Port(_), Role::LaneStall(lane), unit) => (
-            if unit == Unit::Ticks {
-                LANE_WAIT
-            } else {
-                LANE_STALL
-            },
-            format!(",lane=\"{lane}\""),
-        ),
-        (Subject::Port(_), Role::Error(_), _) => named(ERRORS),
-        (Subject::Port(_), ..) => named(("port_events_total", "A port's other counters, by name.")),
-        _ if counter.is_gauge() => named(("device_level", "A device's gauges.")),
-        _ => named((
-            "device_events_total",
-            "Counters of a whole device or of a BlueField block, by name.",
-        )),
+pub const MANAGER_PRIORITY: Family = Family::gauge("subnet_manager_priority", "Each subnet manager, with its state.");
+pub const AGENT_INFO: Family = Family::gauge("agent_info", "This agent.");
+
+/// The place of one counter among the metrics.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Metric {
+    /// The family to which it belongs.
+    pub family: Family,
+    /// What tells it from its owner's other counters in that family.
+    pub labels: Labels,
+}
+
+/// The metric of a count or a gauge.
+pub fn metric_of(subject: &Subject, counter: &Counter) -> Metric {
+    match subject {
+        Subject::Port(_) => port_metric(counter),
+        Subject::Process(_) => by_name(app_family(counter), counter),
+        _ if counter.is_gauge() => by_name(DEVICE_LEVEL, counter),
+        _ => by_name(DEVICE_EVENTS, counter),
     }
 }
 
-pub fn label(name: &str, value: impl Display) -> String {
-    format!(
-        "{name}=\"{}\"",
-        fabtop_model::text::printable(&value.to_string())
-            .replace('\\', "\\\\")
-            .replace('"', "\\\"")
-    )
-}
-
-/// Those that have a value.
-pub fn labels<'a>(pairs: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
-    pairs
-        .into_iter()
-        .filter_map(|(name, value)| Some(label(name, value.filter(|value| !value.is_empty())?)))
-        .collect::<Vec<_>>()
-        .join(",")
-}
-
-#[derive(Default)]
-pub struct Text(pub String);
-
-impl Text {
-    pub(crate) fn heading(&mut self, (name, help): Family) {
-        let _ = writeln!(
-            self.0,
-            "# HELP fabtop_{name} {help}\n# TYPE fabtop_{name} {}",
-            if name.ends_with("_total") {
-                "counter"
-            } else {
-                "gauge"
-            }
-        );
-    }
-
-    #[inline]
-    pub(crate) fn line(&mut self, name: &str, labels: [&str; 2], value: &str) {
-        [
-            "fabtop_", name, "{", labels[0], labels[1], "} ", value, "\n",
-        ]
-        .into_iter()
-        .for_each(|part| self.0.push_str(part));
-    }
-
-    /// Rows are labels, as [`label`] makes them, and a value.
-    pub fn family<L: AsRef<str>, V: Display>(
-        &mut self,
-        family: Family,
-        rows: impl IntoIterator<Item = (L, V)>,
-    ) {
-        self.heading(family);
-        rows.into_iter().for_each(|(labels, value)| {
-            self.line(family.0, [labels.as_ref(), ""], &value.to_string())
-        });
+/// The family of a subject's histograms.
+pub fn histogram_family(subject: &Subject) -> Family {
+    match subject {
+        Subject::Port(_) => PORT_OBSERVATIONS,
+        Subject::Process(_) => APP_OBSERVATIONS,
+        Subject::Device { .. } | Subject::Block { .. } => DEVICE_OBSERVATIONS,
     }
 }
 
-pub fn findings(report: &Report, text: &mut Text) {
-    let serious = || {
-        report
-            .findings
-            .iter()
-            .filter(|finding| finding.severity > Severity::Info)
-    };
-    let kind = |check: &str, severity: Severity| {
-        format!("check=\"{}\",severity=\"{}\"", check, severity.name())
-    };
-    let kinds = report.judged.iter().flat_map(|check| {
-        [Severity::Warning, Severity::Critical].map(|severity| (check, severity))
-    });
-    let counts = kinds.map(|(check, severity)| {
-        (
-            kind(check, severity),
-            serious()
-                .filter(|finding| finding.check == *check && finding.severity == severity)
-                .count(),
-        )
-    });
-    text.family(("findings", "How many findings there are now."), counts);
-    let listed = serious().take(LISTED_FINDINGS).map(|finding| {
-        format!(
-            "{},{},{}",
-            kind(&finding.check, finding.severity),
-            label("id", &finding.id),
-            label("location", &finding.location)
-        )
-    });
-    text.family(
-        ("finding", "One of the worst findings."),
-        listed
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .map(|labels| (labels, 1)),
-    );
+fn port_metric(counter: &Counter) -> Metric {
+    if counter.is_gauge() {
+        return by_name(PORT_LEVEL, counter);
+    }
+
+    match counter.role {
+        Role::SentBytes => alone(SENT_BYTES),
+        Role::ReceivedBytes => alone(RECEIVED_BYTES),
+        Role::SentPackets => alone(SENT_PACKETS),
+        Role::ReceivedPackets => alone(RECEIVED_PACKETS),
+        Role::Stall => alone(WAIT),
+        Role::LaneStall(lane) if counter.unit == Unit::Ticks => by_lane(LANE_WAIT, lane),
+        Role::LaneStall(lane) => by_lane(LANE_STALL, lane),
+        Role::Error(_) => by_name(ERRORS, counter),
+        Role::Other => by_name(PORT_EVENTS, counter),
+    }
+}
+
+fn app_family(counter: &Counter) -> Family {
+    if counter.is_gauge() {
+        return APP_LEVEL;
+    }
+
+    match counter.unit {
+        Unit::Bytes => APP_BYTES,
+        Unit::Seconds => APP_SECONDS,
+        _ => APP_EVENTS,
+    }
+}
+
+fn alone(family: Family) -> Metric {
+    let labels = Labels::default();
+    Metric { family, labels }
+}
+
+fn by_lane(family: Family, lane: u8) -> Metric {
+    let labels = Labels::of("lane", lane);
+    Metric { family, labels }
+}
+
+fn by_name(family: Family, counter: &Counter) -> Metric {
+    let labels = Labels::of("counter", &counter.name);
+    Metric { family, labels }
 }

@@ -1,13 +1,20 @@
-//! Exposition, remote write and reading back. Metrics' names and labels are a contract: add to them, never rename one.
+//! Prometheus's text format, remote write, and reading back what was stored.
+//!
+//! The names and labels of metrics are a contract: add to them, and never rename one.
 
+mod endpoint;
 mod exposition;
 mod families;
-mod http;
+mod findings;
+#[cfg(test)]
+mod fixtures;
 mod read_back;
 mod remote_write;
+mod text;
 
-pub use exposition::Exporter;
-pub use families::{Text, findings, label};
-pub use http::{Credentials, Endpoint};
-pub use read_back::read_back;
+pub use endpoint::{Credentials, Endpoint, InvalidUrl};
+pub use exposition::{Chunks, Exporter, Plan, Scrape};
+pub use findings::write_findings;
+pub use read_back::{ReadBackError, read_back};
 pub use remote_write::RemoteWriter;
+pub use text::{Family, Labels, Text};

@@ -1,0 +1,150 @@
+//! Fetching a span in queries that are small enough for the server.
+
+use super::agent::Agent;
+use super::client::{self, Range, ReadBackError};
+use super::counters;
+use super::series::Stored;
+use crate::Endpoint;
+use crate::families::{AGENT_INFO, INFO, READ_TIME};
+use crate::text::PREFIX;
+use fabtop_model::{Collector, Nanos, limits, time};
+use std::collections::BTreeMap;
+
+const MILLISECOND: Nanos = time::SECOND / 1000;
+const AGENTS_PER_QUERY: usize = 50;
+
+/// The step from one query to the next grows or shrinks so that each brings about this many.
+const SAMPLES_PER_QUERY: usize = 1_000_000;
+
+const FIRST_STEP_MILLIS: i64 = 10_000;
+const MIN_STEP_MILLIS: i64 = 1000;
+const MAX_STEP_MILLIS: i64 = 3_600_000;
+
+/// Where there are no samples, nothing tells how dense the next will be, so steps stay short.
+const MAX_BLIND_STEP_MILLIS: i64 = 120_000;
+
+/// One collector for each agent that stored anything between the two times.
+pub fn read_back(
+    endpoint: &Endpoint,
+    since: Nanos,
+    until: Nanos,
+) -> Result<Vec<Box<dyn Collector>>, ReadBackError> {
+    let span = Range {
+        after: since / MILLISECOND - 1,
+        end: until / MILLISECOND,
+    };
+    let instances = client::instances(endpoint, span)?;
+
+    let mut collectors: Vec<Box<dyn Collector>> = Vec::new();
+    let mut samples = 0;
+
+    for group in instances.chunks(AGENTS_PER_QUERY) {
+        let agents = fetch(endpoint, &selector(group), span, &mut samples)?;
+
+        for agent in agents.into_values().filter_map(Agent::new) {
+            collectors.push(Box::new(agent));
+        }
+    }
+
+    tracing::info!(agents = collectors.len(), samples, "read from Prometheus");
+    if collectors.is_empty() {
+        return Err(ReadBackError::Empty);
+    }
+
+    Ok(collectors)
+}
+
+/// The series of each instance over the span. The samples are added to `total_samples`.
+fn fetch(
+    endpoint: &Endpoint,
+    selector: &str,
+    span: Range,
+    total_samples: &mut usize,
+) -> Result<BTreeMap<String, Stored>, ReadBackError> {
+    let mut agents = BTreeMap::<String, Stored>::new();
+    let mut after = span.after;
+    let mut step = FIRST_STEP_MILLIS;
+
+    while after < span.end {
+        let end = (after + step).min(span.end);
+        let range = Range { after, end };
+        let mut new_samples = 0;
+
+        for mut series in client::select(endpoint, selector, range)? {
+            let samples = series.samples(range);
+            new_samples += samples.len();
+
+            let instance = series.metric.0.remove("instance").unwrap_or_default();
+            let stored = agents.entry(instance).or_default();
+            stored.entry(series.metric).or_default().extend(samples);
+        }
+        tracing::debug!(?range, new_samples, "queried Prometheus");
+
+        *total_samples += new_samples;
+        if *total_samples > limits::SERIES {
+            return Err(ReadBackError::TooManySamples);
+        }
+
+        after = end;
+        step = next_step(step, new_samples);
+    }
+
+    Ok(agents)
+}
+
+fn next_step(step: i64, samples: usize) -> i64 {
+    if samples > SAMPLES_PER_QUERY {
+        (step / 2).max(MIN_STEP_MILLIS)
+    } else if samples == 0 {
+        (step * 2).min(MAX_BLIND_STEP_MILLIS).max(step)
+    } else {
+        (step * 2).min(MAX_STEP_MILLIS)
+    }
+}
+
+/// Selects every metric that is read back, of these instances.
+fn selector(instances: &[String]) -> String {
+    let mut metrics = vec![AGENT_INFO.name, INFO.name, READ_TIME.name];
+    metrics.extend(counters::METRICS);
+    let metrics = metrics.join("|");
+
+    let instances: Vec<String> = instances.iter().map(|name| escape_regex(name)).collect();
+
+    // PromQL quotes a string as JSON does.
+    let instances = serde_json::Value::from(instances.join("|"));
+
+    format!("{{__name__=~\"{PREFIX}({metrics})\",instance=~{instances}}}")
+}
+
+fn escape_regex(text: &str) -> String {
+    let mut escaped = String::new();
+
+    for letter in text.chars() {
+        if letter.is_ascii_punctuation() {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instance_is_matched_literally() {
+        let selector = selector(&["n1.site:9683".into(), "a\"b".into()]);
+
+        assert!(selector.ends_with(r#",instance=~"n1\\.site\\:9683|a\\\"b"}"#));
+    }
+
+    #[test]
+    fn the_step_follows_the_density_of_samples() {
+        assert_eq!(next_step(10_000, 2_000_000), 5000);
+        assert_eq!(next_step(100_000, 50), 200_000);
+        assert_eq!(next_step(100_000, 0), 120_000);
+        assert_eq!(next_step(400_000, 0), 400_000);
+    }
+}

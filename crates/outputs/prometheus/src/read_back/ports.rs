@@ -1,0 +1,66 @@
+//! The topology, from the labels of stored series.
+
+use super::series::LabelSet;
+use fabtop_model::{
+    LinkLayer, LocalDevice, Node, NodeKind, Port, PortId, PortKey, Process, Rate, Subject,
+    Topology, fabric,
+};
+
+/// The port or process that a series is about. A port is added to the topology if it is new.
+pub fn subject(labels: &LabelSet, topology: &mut Topology) -> Option<Subject> {
+    if let Some(port) = add_port(labels.get("node"), labels.get("port"), topology) {
+        return Some(Subject::Port(port));
+    }
+
+    Some(Subject::Process(Box::new(Process {
+        host: labels.get("host")?.into(),
+        pid: labels.number("pid")?,
+        command: labels.text("command").into(),
+        ..Process::default()
+    })))
+}
+
+/// Enters what the labels of `fabtop_port_info` say of a port, its node and its cable.
+pub fn describe(port: PortId, labels: &LabelSet, topology: &mut Topology) {
+    describe_port(&mut topology[port], labels);
+
+    let node = topology[port].node;
+    describe_node(&mut topology[node], labels);
+
+    if let Some(peer) = add_port(labels.get("peer_node"), labels.get("peer_port"), topology) {
+        topology.connect(port, peer);
+    }
+}
+
+fn add_port(node: Option<&str>, port: Option<&str>, topology: &mut Topology) -> Option<PortId> {
+    let key = PortKey::parse(port?);
+    let node = topology.node(node?.to_owned(), NodeKind::Adapter);
+
+    Some(topology.keyed_port(node, &key))
+}
+
+fn describe_port(port: &mut Port, labels: &LabelSet) {
+    port.link_layer = LinkLayer::named(labels.text("link_layer"));
+    port.tick = labels.number("tick_field");
+
+    let rate = labels.text("rate");
+    let fixed_rate = fabric::of(port.link_layer).fixed_rate();
+    port.rate = fixed_rate.or_else(|| Rate::parse(rate));
+    port.stated_gbps = rate
+        .strip_suffix(" Gb/s")
+        .and_then(|gbps| gbps.parse().ok());
+}
+
+fn describe_node(node: &mut Node, labels: &LabelSet) {
+    node.kind = match labels.text("kind") {
+        "switch" => NodeKind::Switch,
+        "router" => NodeKind::Router,
+        _ => NodeKind::Adapter,
+    };
+    node.description = labels.text("description").into();
+    node.device_id = labels.number("device_id").unwrap_or(0);
+    node.local = labels.get("device").map(|device| LocalDevice {
+        host: labels.text("host").into(),
+        device: device.into(),
+    });
+}
