@@ -12,7 +12,9 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.check }} at {{ $labels.location }}"}
       - alert: FabtopLinkDown
-        expr: fabtop_port_info and on (instance, node, port) (fabtop_port_up == 0 and max_over_time(fabtop_port_up[1d]) == 1)
+        expr: >
+          fabtop_port_info and on (instance, node, port)
+          (fabtop_port_up == 0 and max_over_time(fabtop_port_up[1d]) == 1)
         for: 2m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.name }} is down"}
@@ -25,3 +27,8 @@ groups:
         expr: increase(fabtop_remote_write_dropped_samples_total[10m]) > 0
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} drops samples: {{ $labels.reason }}"}
+      - alert: FabtopRecordingFails
+        expr: fabtop_recording_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot write its recording"}

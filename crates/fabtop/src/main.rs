@@ -7,7 +7,6 @@ mod monitor;
 mod output;
 mod pacing;
 mod recording;
-mod service;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -2,6 +2,7 @@
 
 mod lab;
 mod offline;
+mod readers;
 mod running;
 
 use fabtop_lab::{Timing, median, timed};
@@ -52,6 +53,7 @@ fn main() {
         ("record", running::recorder),
         ("store", running::store),
         ("scrape", running::scrapes),
+        ("readers", readers::stalled_readers),
         ("soak", running::soak),
         ("sizing", running::sizing),
     ];

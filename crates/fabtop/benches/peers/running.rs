@@ -169,7 +169,7 @@ pub fn scrapes() {
         mine / other,
         fetch(ports[0], "/metrics")
     );
-    let (frame, mut exporter) = (large_frame(), fabtop_prometheus::Exporter::default());
+    let frame = large_frame();
     let mut recorder = fabtop_store::Recorder::create(
         &root.path().join("large"),
         fabtop_store::Manifest {
@@ -189,12 +189,9 @@ pub fn scrapes() {
         &format!("serve large --listen 127.0.0.1:{}", ports[2]),
     );
     eventually("the server", || fetch(ports[2], "/metrics") > 0);
-    let (render, send) = (
-        time(5, || drop(exporter.render(&frame))),
-        time(5, || _ = fetch(ports[2], "/metrics")),
-    );
+    let seconds = time(5, || _ = fetch(ports[2], "/metrics"));
     println!(
-        "{} ports: {render:.3} s to render and {send:.3} s to send {} bytes, in {:.0} MB",
+        "{} ports: {seconds:.3} s to render and send {} bytes, in {:.0} MB",
         frame.times.len(),
         fetch(ports[2], "/metrics"),
         cost(&server).1

@@ -1,17 +1,24 @@
-use crate::input::{InputArgs, OpenOptions, prometheus::secret};
+//! `fabtop serve`: the engine left running, with metrics, an API and the page.
+
+use crate::input::prometheus::secret;
+use crate::input::{Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
-use crate::monitor::Monitor;
-use crate::output::warn;
+use crate::output;
 use crate::pacing::{self, Clock};
 use crate::recording::{self, BoundArgs};
-use crate::service::{Service, feed::Feed, http};
 use anyhow::{Context, Result};
-use fabtop_model::{Frame, time};
+use fabtop_engine::{Feed, Outlook, Pace, RecentHistory};
 use fabtop_prometheus::RemoteWriter;
+use fabtop_server::{Monitor, Recording, Server, Service, ServiceParts, Tls, Watch};
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+/// The name of the feed that reads this node.
+const LOCAL: &str = "local";
+
+/// The flags of `serve`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The address and port to listen on
@@ -52,151 +59,230 @@ pub struct Args {
     input: InputArgs,
 }
 
-/// This node apart from the rest, since it alone is read afresh for each scrape.
-fn separate(args: &InputArgs) -> Vec<(&'static str, InputArgs)> {
-    let (mut other, mut local) = (args.clone(), args.clone());
-    (other.local, other.node_args.root) = (false, None);
-    (local.fabric, local.sim) = (false, None);
-    if args.fabric {
-        (local.subnet.ca, local.subnet.port) = (None, None);
-    }
-    let name = if args.fabric {
-        "fabric"
-    } else if args.sim.is_some() {
-        "sim"
-    } else {
-        "stored"
-    };
-    let wants_local = args.local || args.node_args.root.is_some() || args.names_nothing();
-    (name != "stored" || !wants_local)
-        .then_some((name, other))
-        .into_iter()
-        .chain(wants_local.then_some(("local", local)))
-        .collect()
+/// An input, with the name that the metrics give it.
+struct Source {
+    name: &'static str,
+    input: Input,
 }
 
-fn push_for_ever(service: &Service, remote: &RemoteWriter, interval: Duration) {
-    let mut clock = Clock::new(interval, None).aligned();
-    while clock.tick() {
-        let (now, (counters, rest)) = (time::now(), service.metrics());
-        remote.push(
-            [&counters, &rest]
-                .into_iter()
-                .flat_map(|text| str::from_utf8(text).unwrap_or("").lines()),
-            now,
-        );
-    }
-    remote.flush(Duration::from_secs(2));
-}
-
+/// Serves until a signal asks for the end.
 pub fn run(args: Args) -> Result<()> {
-    let (token, host) = (
-        secret(args.token_file.as_ref(), "FABTOP_TOKEN")?,
-        args.input.selection().host,
-    );
-    let tls = args
-        .tls_cert
-        .as_ref()
-        .zip(args.tls_key.as_ref())
-        .map(|(certificate, key)| http::tls(certificate, key))
-        .transpose()?;
-    let listener = std::net::TcpListener::bind(&args.listen).with_context(|| {
-        format!(
-            "cannot listen on {}; choose another with --listen, as in 127.0.0.1:9684",
-            args.listen
-        )
-    })?;
-    let endpoint = args
-        .remote_write
-        .as_ref()
-        .map(|url| args.input.access.endpoint(url))
-        .transpose()?;
-    let mut inputs = separate(&args.input)
-        .into_iter()
-        .map(|(name, input)| {
-            Ok((
-                name,
-                input.open(OpenOptions {
-                    endless: true,
-                    patient: true,
-                    ..OpenOptions::following()
-                })?,
-            ))
-        })
-        .collect::<Result<Vec<_>>>()?;
-    let (mut monitor, mut board) = (
-        Monitor::new(args.checks.options(&mut inputs[0].1)?),
-        inputs[0].1.board(),
-    );
-    (board.title, board.whole_past) = (
-        inputs
-            .iter()
-            .map(|(_, input)| input.title())
-            .collect::<Vec<_>>()
-            .join(" and "),
-        !inputs[0].1.live,
-    );
-    let board = Mutex::new(board);
-    let start = |(name, mut input): (_, crate::input::Input)| {
-        let (mut frame, mut last) = (Frame::default(), None);
-        while !input.live && input.read(&mut frame) {
-            monitor.push(&frame, &board);
-            last = Some(frame.clone());
-        }
-        Feed::start(name, input, last, args.interval)
+    // What can be refused quickly comes before the discovery, which may take long.
+    let server = bind(&args)?;
+    let remote_writer = start_remote_writer(&args)?;
+    let mut sources = open_sources(&args)?;
+    let recording = open_recording(&args)?;
+
+    let history = Arc::new(Mutex::new(empty_history(&sources)));
+    let main_input = &mut sources[0].input;
+    let outlook = if main_input.live {
+        Outlook::Now
+    } else {
+        Outlook::WholeSpan
     };
-    let feeds = inputs.into_iter().map(start).collect();
-    let mut recorder = args
-        .record
-        .as_ref()
-        .map(|folder| recording::create(folder, host.clone(), args.interval, &args.bounds))
-        .transpose()?;
-    let remote = endpoint
-        .map(|endpoint| RemoteWriter::start(endpoint, host, args.push_queue as usize, warn));
-    let service = Arc::new(Service::new(
+    let mut monitor = Monitor::new(args.checks.engine(main_input, outlook)?, history.clone());
+
+    let mut feeds = Vec::new();
+    for source in sources {
+        feeds.push(start_feed(source, args.interval, &mut monitor)?);
+    }
+
+    let service = Service::new(ServiceParts {
         feeds,
-        board.into_inner()?,
-        remote,
-        args.max_app_series,
-    ));
-    let (address, scheme, open) = (
-        listener.local_addr()?,
-        if tls.is_some() { "https" } else { "http" },
-        token.is_none(),
-    );
-    pacing::catch_signals()?;
-    let (mut clock, mut judged) = (Clock::new(args.interval, None), service.frame());
-    monitor.publish(&judged.layout.topology, &service.board);
-    http::start(listener, service.clone(), token.map(Into::into), tls)?;
-    warn(format_args!(
-        "serving {scheme}://{address}/{}",
-        if open && !address.ip().is_loopback() {
-            " to anyone who can reach it; --token-file restricts that"
-        } else {
-            ""
-        }
-    ));
-    std::thread::scope(|scope| {
-        service.remote.iter().for_each(|remote| {
-            drop(scope.spawn(|| push_for_ever(&service, remote, args.push_interval)))
-        });
-        while clock.tick() {
-            let frame = service.frame();
-            if !Arc::ptr_eq(&std::mem::replace(&mut judged, frame.clone()), &frame) {
-                monitor.push(&frame, &service.board);
-                monitor.publish(&frame.layout.topology, &service.board);
-                if let Some((Err(error), folder)) = recorder
-                    .as_mut()
-                    .map(|recorder| recorder.push(&frame))
-                    .zip(args.record.as_ref())
-                {
-                    warn(format_args!("{}: {error}", recording::cut_short(folder)));
-                    recorder = None;
-                }
-            }
-        }
+        history,
+        remote_writer,
+        max_app_series: args.max_app_series,
+        warn,
     });
-    Ok(recorder
-        .map_or(Ok(0), |recorder| recorder.finish(clock.missed))
-        .map(drop)?)
+
+    // The first answer must not show an empty list of findings for a fabric that is not yet judged.
+    if outlook == Outlook::Now {
+        monitor.set_topology(&service.topology());
+    }
+    monitor.publish();
+
+    pacing::catch_signals()?;
+    let watch = Watch::start(service.clone(), monitor, recording, args.interval)?;
+    let greeting = greeting(&server)?;
+    server.start(service.clone())?;
+    warn(&greeting);
+
+    keep_watching(&args, &service, watch)
+}
+
+fn warn(line: &str) {
+    output::warn(line);
+}
+
+fn bind(args: &Args) -> Result<Server> {
+    let token = secret(args.token_file.as_deref(), "FABTOP_TOKEN")?;
+    let tls = match (&args.tls_cert, &args.tls_key) {
+        (Some(chain), Some(key)) => Some(Tls::load(chain, key)?),
+        _ => None,
+    };
+
+    let address = &args.listen;
+    let listener = TcpListener::bind(address).with_context(|| {
+        format!("cannot listen on {address}; choose another with --listen, as in 127.0.0.1:9684")
+    })?;
+
+    Ok(Server {
+        listener,
+        token,
+        tls,
+    })
+}
+
+fn greeting(server: &Server) -> Result<String> {
+    let address = server.listener.local_addr()?;
+    let scheme = match server.tls {
+        Some(_) => "https",
+        None => "http",
+    };
+
+    let mut greeting = format!("serving {scheme}://{address}/");
+    if server.token.is_none() && !address.ip().is_loopback() {
+        greeting.push_str(" to anyone who can reach it; --token-file restricts that");
+    }
+
+    Ok(greeting)
+}
+
+fn start_remote_writer(args: &Args) -> Result<Option<RemoteWriter>> {
+    let Some(url) = &args.remote_write else {
+        return Ok(None);
+    };
+
+    let endpoint = args.input.access.endpoint(url)?;
+    let host = args.input.selection().host;
+    let writer = RemoteWriter::start(endpoint, host, args.push_queue as usize)?;
+
+    Ok(Some(writer))
+}
+
+fn open_recording(args: &Args) -> Result<Option<Recording>> {
+    let Some(folder) = &args.record else {
+        return Ok(None);
+    };
+
+    let host = args.input.selection().host;
+    let recorder = recording::create(folder, host, args.interval, &args.bounds)?;
+
+    Ok(Some(Recording::new(recorder, folder.clone())))
+}
+
+/// This node is opened apart from the rest, since it alone is read afresh for each scrape.
+fn open_sources(args: &Args) -> Result<Vec<Source>> {
+    let flags = &args.input;
+    let reads_this_node = flags.local || flags.node_args.root.is_some() || flags.names_nothing();
+
+    let mut options = OpenOptions::following();
+    options.survey.needs = args.checks.needs().union(options.survey.needs);
+    options.survey.needs.counters = true;
+    options.endless = true;
+    options.patient = true;
+
+    let open = |name, flags: InputArgs| -> Result<Source> {
+        let input = flags.open(options)?;
+        Ok(Source { name, input })
+    };
+
+    let mut sources = Vec::new();
+    if flags.fabric {
+        sources.push(open("fabric", without_this_node(flags))?);
+    } else if flags.sim.is_some() {
+        sources.push(open("sim", without_this_node(flags))?);
+    } else if !reads_this_node {
+        sources.push(open("stored", flags.clone())?);
+    }
+
+    if reads_this_node {
+        sources.push(open(LOCAL, only_this_node(flags))?);
+    }
+
+    Ok(sources)
+}
+
+fn without_this_node(flags: &InputArgs) -> InputArgs {
+    let mut flags = flags.clone();
+    flags.local = false;
+    flags.node_args.root = None;
+
+    flags
+}
+
+fn only_this_node(flags: &InputArgs) -> InputArgs {
+    let mut flags = flags.clone();
+
+    // With --fabric, -C and -P choose the way into the fabric, and not which devices are read.
+    if flags.fabric {
+        flags.subnet.ca = Default::default();
+        flags.subnet.port = None;
+    }
+    flags.fabric = false;
+    flags.sim = None;
+
+    flags
+}
+
+fn empty_history(sources: &[Source]) -> RecentHistory {
+    let titles: Vec<String> = sources.iter().map(|source| source.input.title()).collect();
+
+    RecentHistory {
+        title: titles.join(" and "),
+        whole_past: !sources[0].input.live,
+        ..RecentHistory::default()
+    }
+}
+
+/// Stored input is judged here, whole, and its last reading is what the metrics show.
+fn start_feed(source: Source, interval: Duration, monitor: &mut Monitor) -> Result<Feed> {
+    let Source { name, mut input } = source;
+
+    if !input.live {
+        let mut problems = Vec::new();
+        let last_reading = monitor.replay(input.source(), &mut problems);
+        input.problems.extend(problems);
+
+        return Ok(Feed::stored(name, last_reading, input.problems.list));
+    }
+
+    let pace = Pace {
+        interval,
+        on_demand: name == LOCAL,
+    };
+    let problems = input.problems.list.clone();
+
+    Ok(Feed::live(name, input.into_source(), pace, problems, warn)?)
+}
+
+fn keep_watching(args: &Args, service: &Service, mut watch: Watch) -> Result<()> {
+    let mut clock = Clock::new(args.interval, None);
+
+    std::thread::scope(|scope| {
+        let pusher = scope.spawn(|| keep_pushing(args, service));
+
+        let mut outcome = Ok(());
+        while outcome.is_ok() && clock.tick() {
+            outcome = watch.step();
+        }
+
+        pacing::stop(pusher.thread());
+        outcome
+    })?;
+
+    Ok(watch.finish(clock.missed)?)
+}
+
+fn keep_pushing(args: &Args, service: &Service) {
+    if args.remote_write.is_none() {
+        return;
+    }
+
+    let mut clock = Clock::new(args.push_interval, None).aligned();
+    while clock.tick() {
+        service.push_metrics();
+    }
+
+    service.finish_pushing();
 }

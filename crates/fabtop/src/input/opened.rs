@@ -35,6 +35,11 @@ impl Input {
         &mut *self.source
     }
 
+    /// Gives up the collector, for a thread of its own.
+    pub fn into_source(self) -> Box<dyn Collector> {
+        self.source
+    }
+
     /// Gives `each` all stored readings, or live ones at this pace, until it returns false or the user interrupts.
     pub fn watch(
         &mut self,

@@ -1,9 +1,11 @@
 //! How to reach Prometheus or VictoriaMetrics, to read from it or to write to it.
 
-use anyhow::{Context, Error, Result};
+use super::files::read_text;
+use anyhow::{Result, bail};
 use fabtop_prometheus::{Credentials, Endpoint};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+/// The flags that give the credentials for a server of metrics.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Prometheus")]
 pub struct AccessArgs {
@@ -18,37 +20,37 @@ pub struct AccessArgs {
     prometheus_ca_file: Option<PathBuf>,
 }
 
-/// Never from an argument, which every user can see.
-pub fn secret(file: Option<&PathBuf>, variable: &str) -> Result<Option<String>> {
-    let Some(path) = file else {
-        return Ok(std::env::var(variable)
-            .ok()
-            .filter(|secret| !secret.is_empty()));
-    };
-    Some(super::read_text(path)?.trim().to_owned())
-        .filter(|secret| !secret.is_empty())
-        .map(Some)
-        .with_context(|| format!("{} is empty; put the secret in it", path.display()))
+impl AccessArgs {
+    /// The server at `url`, with these credentials.
+    pub fn endpoint(&self, url: &str) -> Result<Endpoint> {
+        let token_file = self.prometheus_token_file.as_deref();
+        let basic_file = self.prometheus_basic_file.as_deref();
+        let authorities = match &self.prometheus_ca_file {
+            Some(path) => Some(read_text(path)?.into_bytes()),
+            None => None,
+        };
+
+        let credentials = Credentials {
+            token: secret(token_file, "FABTOP_PROMETHEUS_TOKEN")?,
+            basic: secret(basic_file, "FABTOP_PROMETHEUS_BASIC")?,
+            authorities,
+        };
+
+        Ok(Endpoint::new(url, &credentials)?)
+    }
 }
 
-impl AccessArgs {
-    pub fn endpoint(&self, url: &str) -> Result<Endpoint> {
-        let credentials = Credentials {
-            token: secret(
-                self.prometheus_token_file.as_ref(),
-                "FABTOP_PROMETHEUS_TOKEN",
-            )?,
-            basic: secret(
-                self.prometheus_basic_file.as_ref(),
-                "FABTOP_PROMETHEUS_BASIC",
-            )?,
-            authorities: self
-                .prometheus_ca_file
-                .as_deref()
-                .map(super::read_text)
-                .transpose()?
-                .map(String::into_bytes),
-        };
-        Endpoint::new(url, &credentials).map_err(Error::msg)
+/// A secret from a file, or else from the environment. An argument would show it to every user.
+pub fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>> {
+    let Some(path) = file else {
+        let secret = std::env::var(variable).ok();
+        return Ok(secret.filter(|secret| !secret.is_empty()));
+    };
+
+    let secret = read_text(path)?.trim().to_owned();
+    if secret.is_empty() {
+        bail!("{} is empty; put the secret in it", path.display());
     }
+
+    Ok(Some(secret))
 }

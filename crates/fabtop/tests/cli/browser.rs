@@ -1,109 +1,122 @@
 //! Headless Chromium, driven through ChromeDriver.
 
-use crate::support::*;
+use crate::support::{Folder, get};
 use fabtop_lab::{Daemon, eventually, free_port};
 use serde_json::{Value, json};
 use std::process::{Command, Stdio};
 
-const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --window-size=1300,1200";
+const CHROMIUM_FLAGS: [&str; 10] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--no-proxy-server",
+    "--window-size=1300,1200",
+];
 
+/// The field in which WebDriver gives an element's id.
+const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
+
+/// A browser with one tab. It is closed when it is dropped.
 pub struct Browser {
-    session: String,
+    session_url: String,
     _driver: Daemon,
     _profile: Folder,
 }
 
-fn send(method: &str, url: &str, body: Value) -> Value {
-    let mut curl = Command::new("curl");
-    curl.args([
-        "--silent",
-        "--noproxy",
-        "*",
-        "--max-time",
-        "240",
-        "-X",
-        method,
-        "--data",
-        &body.to_string(),
-        url,
-    ]);
-    serde_json::from_slice::<Value>(&curl.output().unwrap().stdout).unwrap_or_default()["value"]
-        .take()
-}
-
 impl Browser {
+    /// Starts ChromeDriver on loopback, and Chromium with a fresh profile.
     pub fn start() -> Browser {
-        let (folder, port) = (Folder::new(), free_port());
-        let driver = Daemon::start(
-            folder
-                .command("chromedriver")
-                .arg(format!("--port={port}"))
-                .stdout(Stdio::null()),
-        );
-        let base = format!("http://127.0.0.1:{port}");
+        let folder = Folder::new();
+        let port = free_port();
+        let driver_url = format!("http://127.0.0.1:{port}");
+
+        let mut command = folder.command("chromedriver");
+        let driver = Daemon::start(command.arg(format!("--port={port}")).stdout(Stdio::null()));
         eventually("ChromeDriver", || {
-            get(&format!("{base}/status")).contains("ready")
+            get(&format!("{driver_url}/status")).contains("ready")
         });
-        let profile = format!("--user-data-dir={}", folder.path("profile").display());
-        let as_root = (folder.tool("id -u") == "0\n").then_some("--no-sandbox");
-        let flags: Vec<&str> = FLAGS
-            .split_whitespace()
-            .chain([&*profile])
-            .chain(as_root)
-            .collect();
-        let wishes =
-            json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}});
-        let answer = send("POST", &format!("{base}/session"), wishes);
-        let id = answer["sessionId"]
-            .as_str()
-            .unwrap_or_else(|| panic!("Chromium did not start: {answer}"));
+
+        let options = json!({"goog:chromeOptions": {"args": chromium_flags(&folder)}});
+        let request = json!({"capabilities": {"alwaysMatch": options}});
+        let answer = send("POST", &format!("{driver_url}/session"), &request);
+        let Some(id) = answer["sessionId"].as_str() else {
+            panic!("Chromium did not start: {answer}");
+        };
+
         Browser {
-            session: format!("{base}/session/{id}"),
+            session_url: format!("{driver_url}/session/{id}"),
             _driver: driver,
             _profile: folder,
         }
     }
 
-    fn post(&self, route: &str, body: Value) -> Value {
-        send("POST", &format!("{}/{route}", self.session), body)
-    }
-
+    /// Loads a page.
     pub fn open(&self, url: &str) {
-        assert_eq!(self.post("url", json!({"url": url})), Value::Null);
+        assert_eq!(self.post("url", &json!({"url": url})), Value::Null);
     }
 
-    /// Tries again if the page has not drawn the element yet, or has drawn it anew meanwhile.
+    /// Clicks an element, and tries again if the page has not drawn it yet or has drawn it anew.
     pub fn click(&self, selector: &str) {
-        eventually(selector, || {
-            let found = self.post(
-                "element",
-                json!({"using": "css selector", "value": selector}),
-            );
-            let id = found
-                .as_object()
-                .filter(|fields| fields.len() == 1)
-                .and_then(|fields| fields.values().next());
-            id.is_some_and(|id| {
-                self.post(&format!("element/{}/click", text(id)), json!({}))
-                    .is_null()
-            })
-        });
+        eventually(selector, || self.try_click(selector));
     }
 
-    /// The text of each element that fits.
+    fn try_click(&self, selector: &str) -> bool {
+        let query = json!({"using": "css selector", "value": selector});
+        let found = self.post("element", &query);
+        let Some(id) = found[ELEMENT_KEY].as_str() else {
+            return false;
+        };
+
+        let error = self.post(&format!("element/{id}/click"), &json!({}));
+        error.is_null()
+    }
+
+    /// The text of each element that fits the selector.
     pub fn texts(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.textContent)";
-        serde_json::from_value(self.post(
-            "execute/sync",
-            json!({"script": script, "args": [selector]}),
-        ))
-        .unwrap()
+        let script = "const elements = [...document.querySelectorAll(arguments[0])]; \
+                      return elements.map((element) => element.textContent);";
+        let request = json!({"script": script, "args": [selector]});
+
+        serde_json::from_value(self.post("execute/sync", &request)).unwrap()
+    }
+
+    fn post(&self, route: &str, body: &Value) -> Value {
+        send("POST", &format!("{}/{route}", self.session_url), body)
     }
 }
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        send("DELETE", &self.session, json!({}));
+        send("DELETE", &self.session_url, &json!({}));
     }
+}
+
+fn chromium_flags(folder: &Folder) -> Vec<String> {
+    let profile = folder.path("profile");
+    let mut flags = Vec::from(CHROMIUM_FLAGS.map(String::from));
+    flags.push(format!("--user-data-dir={}", profile.display()));
+
+    // Chromium refuses to start its sandbox as root.
+    if rustix::process::geteuid().is_root() {
+        flags.push("--no-sandbox".into());
+    }
+
+    flags
+}
+
+/// Sends a command of WebDriver, and returns the answer's value.
+fn send(method: &str, url: &str, body: &Value) -> Value {
+    let output = Command::new("curl")
+        .args(["--silent", "--noproxy", "*", "--max-time", "240"])
+        .args(["--request", method, "--data", &body.to_string(), url])
+        .output()
+        .unwrap();
+
+    let mut answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    answer["value"].take()
 }

@@ -118,7 +118,7 @@ fn a_click_on_a_finding_shows_its_chart_and_names_stay_text() {
     let found = folder
         .fabtop("diagnose --sim incast+bad-cable --node-name-map names --html page.html --json")
         .warnings();
-    let (_agent, url) = crate::service::serve(
+    let agent = crate::service::Agent::start(
         &mut folder.command(BINARY),
         "--sim incast --node-name-map names",
     );
@@ -126,7 +126,10 @@ fn a_click_on_a_finding_shows_its_chart_and_names_stay_text() {
         Browser::start(),
         format!("file://{}", folder.path("page.html").display()),
     );
-    for (url, at, chart) in [(file, 1, "Errors: peak"), (url, 0, "Use, %: peak 100")] {
+    for (url, at, chart) in [
+        (file, 1, "Errors: peak"),
+        (agent.url.clone(), 0, "Use, %: peak 100"),
+    ] {
         browser.open(&url);
         browser.click(&format!("#findings button:nth-child({})", at + 1));
         let location = text(&found[at]["location"]).replace("<->", "->");

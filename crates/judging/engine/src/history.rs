@@ -1,194 +1,368 @@
 //! The recent past of every port and application counter, small enough to keep for a whole fabric.
 
 use fabtop_model::{Load, Nanos, PortId, Report, Subject, Topology, Window};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-const COLUMNS: usize = 120;
-const MOST_APP_COUNTERS: usize = 200;
+const MAX_COLUMNS: usize = 120;
+const MAX_APP_COUNTERS: usize = 200;
 
-/// Use and stall in percent, and errors up to 254, each plus one. Zero means unknown.
-type Sample = [u8; 3];
-
-#[derive(Clone, Copy, PartialEq)]
+/// One of the three things that are kept of each port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Figure {
+    /// The percent of the link's rate that the port sent.
     Use,
+    /// The percent of the time for which it waited.
     Stall,
+    /// How many errors it counted, up to 254.
     Errors,
 }
 
+/// A number up to 254, or unknown, in one byte. Unknown is less than every number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Level(u8);
+
+impl Level {
+    fn of_count(count: u64) -> Level {
+        let capped = u8::try_from(count).unwrap_or(u8::MAX);
+        Level(capped.saturating_add(1))
+    }
+
+    fn of_share(share: Option<f64>) -> Level {
+        match share {
+            Some(share) => Level::of_count((share.min(1.0) * 100.0).round() as u64),
+            None => Level::default(),
+        }
+    }
+
+    fn get(self) -> Option<u8> {
+        self.0.checked_sub(1)
+    }
+}
+
+/// The figures of one port in one column.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sample {
+    used: Level,
+    stall: Level,
+    errors: Level,
+}
+
+impl Sample {
+    fn get(self, figure: Figure) -> Option<u8> {
+        match figure {
+            Figure::Use => self.used.get(),
+            Figure::Stall => self.stall.get(),
+            Figure::Errors => self.errors.get(),
+        }
+    }
+
+    fn peak(self, other: Sample) -> Sample {
+        Sample {
+            used: self.used.max(other.used),
+            stall: self.stall.max(other.stall),
+            errors: self.errors.max(other.errors),
+        }
+    }
+}
+
+/// One step of the history, which covers one window or several.
 pub struct Column {
+    /// When its last window ended.
     pub time: Nanos,
-    ports: Vec<Sample>,
-    /// Over all processes: a rate, or a gauge's level.
+    /// Each application counter's rate, or a gauge's level, summed over all processes.
     pub apps: BTreeMap<String, f64>,
+    /// Indexed by port.
+    ports: Vec<Sample>,
     windows: usize,
 }
 
 impl Column {
-    /// Peaks survive, so that a burst is not averaged away.
+    /// Ports keep their peaks, so that a burst is not averaged away. Applications are averaged.
     fn absorb(&mut self, later: Column) {
-        self.ports
-            .iter_mut()
-            .flatten()
-            .zip(later.ports.iter().flatten())
-            .for_each(|(own, other)| *own = *other.max(own));
-        let share = later.windows as f64 / (self.windows + later.windows) as f64;
-        later.apps.into_iter().for_each(|(name, value)| {
-            _ = self
-                .apps
-                .entry(name)
-                .and_modify(|own| *own += (value - *own) * share)
-                .or_insert(value)
-        });
-        (self.time, self.windows) = (later.time, self.windows + later.windows);
+        for (own, other) in self.ports.iter_mut().zip(later.ports) {
+            *own = own.peak(other);
+        }
+
+        self.time = later.time;
+        self.windows += later.windows;
+
+        let later_share = later.windows as f64 / self.windows as f64;
+        for (name, value) in later.apps {
+            let average = self.apps.entry(name).or_insert(value);
+            *average += (value - *average) * later_share;
+        }
     }
 }
 
+/// What the terminal view and the page show: the latest report, and a short past.
 #[derive(Default)]
 pub struct RecentHistory {
+    /// The name of the input.
     pub title: String,
+    /// The topology to which all ports here belong.
     pub topology: Arc<Topology>,
+    /// The latest report.
     pub report: Arc<Report>,
     /// Keep the whole past at falling resolution, where otherwise the oldest column goes.
     pub whole_past: bool,
+    /// The past, oldest first.
     pub columns: VecDeque<Column>,
-    /// By port, of the last window.
+    /// What each port did in the last window.
     pub latest: Vec<Load>,
 }
 
 impl RecentHistory {
+    /// Moves to another topology. A port that is in both keeps its past.
     pub fn set_topology(&mut self, topology: &Arc<Topology>) {
-        if !Arc::ptr_eq(topology, &self.topology) {
-            let places: Vec<Option<PortId>> = topology
-                .port_ids()
-                .map(|port| self.topology.find_port(&topology.reference(port)))
-                .collect();
-            for column in &mut self.columns {
-                column.ports = places
-                    .iter()
-                    .map(|old| old.map_or([0; 3], |old| column.ports[old.index()]))
-                    .collect();
-            }
-            self.latest = places
-                .iter()
-                .map(|old| old.map_or(Load::default(), |old| self.latest[old.index()]))
-                .collect();
-            self.topology = topology.clone();
+        if Arc::ptr_eq(topology, &self.topology) {
+            return;
         }
+
+        let old_ids: Vec<Option<PortId>> = topology
+            .port_ids()
+            .map(|port| self.topology.find_port(&topology.reference(port)))
+            .collect();
+
+        for column in &mut self.columns {
+            column.ports = reindex(&column.ports, &old_ids);
+        }
+        self.latest = reindex(&self.latest, &old_ids);
+        self.topology = topology.clone();
     }
 
+    /// Adds a window. `tick` is the length of a tick in seconds, in place of the estimate.
     pub fn push(&mut self, window: &Window, tick: Option<f64>) {
         self.set_topology(&window.layout.topology);
-        let mut column = Column {
+
+        let mut ports = vec![Sample::default(); self.latest.len()];
+        for (owner, port) in window.layout.ports() {
+            let load = window.load(owner, tick);
+            let rises = window.errors(owner).map(|(_, rise)| rise);
+
+            self.latest[port.index()] = load;
+            ports[port.index()] = Sample {
+                used: Level::of_share(load.used),
+                stall: Level::of_share(load.stall),
+                errors: Level::of_count(rises.fold(0, u64::saturating_add)),
+            };
+        }
+
+        self.append(Column {
             time: window.end,
-            ports: vec![[0; 3]; self.latest.len()],
-            apps: BTreeMap::new(),
+            apps: app_values(window),
+            ports,
             windows: 1,
-        };
-        for (at, port) in window.layout.ports() {
-            let (load, percent) = (window.load(at, tick), |share: Option<f64>| {
-                share.map_or(0, |share| (share.min(1.0) * 100.0).round() as u8 + 1)
-            });
-            let errors = window
-                .errors(at)
-                .fold(0u64, |sum, (_, rise)| sum.saturating_add(rise));
-            (self.latest[port.index()], column.ports[port.index()]) = (
-                load,
-                [
-                    percent(load.used),
-                    percent(load.stall),
-                    errors.min(254) as u8 + 1,
-                ],
-            );
+        });
+    }
+
+    fn append(&mut self, column: Column) {
+        // The last column fills up until it covers as many windows as the others.
+        let full_windows = self.columns.front().map_or(1, |first| first.windows);
+        match self.columns.back_mut() {
+            Some(last) if last.windows < full_windows => last.absorb(column),
+            _ => self.columns.push_back(column),
         }
-        for (at, owner) in window
-            .layout
-            .owners
-            .iter()
-            .enumerate()
-            .filter(|(_, owner)| matches!(owner.subject, Subject::Process(_)))
-        {
-            for (slot, counter) in owner.series() {
-                let value = if counter.is_gauge() {
-                    window.delta(slot).map(|raw| counter.value(raw))
-                } else {
-                    window.rate(at, slot - owner.first)
-                };
-                if let Some(value) = value.filter(|_| column.apps.len() < MOST_APP_COUNTERS) {
-                    *column
-                        .apps
-                        .entry(format!(
-                            "{}{}",
-                            counter.name,
-                            if counter.is_gauge() { "" } else { "/s" }
-                        ))
-                        .or_default() += value;
-                }
-            }
+
+        if self.columns.len() <= MAX_COLUMNS {
+            return;
         }
-        let width = self.columns.front().map_or(1, |first| first.windows);
-        match self.columns.back_mut().filter(|last| last.windows < width) {
-            Some(last) => last.absorb(column),
-            None => self.columns.push_back(column),
-        }
-        if self.columns.len() > COLUMNS && !self.whole_past {
+
+        if self.whole_past {
+            self.halve_resolution();
+        } else {
             self.columns.pop_front();
-        } else if self.columns.len() > COLUMNS {
-            let mut old = std::mem::take(&mut self.columns).into_iter();
-            while let Some(mut first) = old.next() {
-                old.next()
-                    .into_iter()
-                    .for_each(|second| first.absorb(second));
-                self.columns.push_back(first);
-            }
         }
     }
 
+    fn halve_resolution(&mut self) {
+        let mut old_columns = std::mem::take(&mut self.columns).into_iter();
+
+        while let Some(mut first) = old_columns.next() {
+            if let Some(second) = old_columns.next() {
+                first.absorb(second);
+            }
+            self.columns.push_back(first);
+        }
+    }
+
+    /// When the last window ended.
     pub fn time(&self) -> Option<Nanos> {
         Some(self.columns.back()?.time)
     }
 
-    /// Oldest first.
+    /// A port's figure in each column, oldest first.
     pub fn history(
         &self,
         port: PortId,
         figure: Figure,
     ) -> impl DoubleEndedIterator<Item = Option<u8>> + '_ {
-        self.columns
-            .iter()
-            .map(move |column| column.ports[port.index()][figure as usize].checked_sub(1))
+        let columns = self.columns.iter();
+        columns.map(move |column| column.ports[port.index()].get(figure))
     }
 
-    /// The latest value, or with the whole past kept, the peak.
+    /// A port's latest figure, or its peak if the whole past is kept.
     pub fn figure(&self, port: PortId, figure: Figure) -> Option<u8> {
+        let mut history = self.history(port, figure);
+
         if self.whole_past {
-            self.history(port, figure).max()?
+            history.max()?
         } else {
-            self.history(port, figure).next_back()?
+            history.next_back()?
         }
     }
 
+    /// Each application counter's value in each column, oldest first.
     pub fn apps(&self) -> BTreeMap<&str, Vec<Option<f64>>> {
-        let names = self
-            .columns
-            .iter()
-            .rev()
-            .flat_map(|column| column.apps.keys())
-            .map(String::as_str)
-            .collect::<std::collections::BTreeSet<_>>();
-        names
-            .into_iter()
-            .take(MOST_APP_COUNTERS)
-            .map(|name| {
-                (
-                    name,
-                    self.columns
-                        .iter()
-                        .map(|column| column.apps.get(name).copied())
-                        .collect(),
-                )
-            })
-            .collect()
+        let columns = self.columns.iter();
+        let names: BTreeSet<&String> = columns.flat_map(|column| column.apps.keys()).collect();
+
+        let mut apps = BTreeMap::new();
+        for name in names.into_iter().take(MAX_APP_COUNTERS) {
+            let columns = self.columns.iter();
+            let values = columns.map(|column| column.apps.get(name).copied());
+            apps.insert(name.as_str(), values.collect());
+        }
+
+        apps
+    }
+}
+
+/// The value that each port had under its old id, or the default for a port that is new.
+fn reindex<T: Copy + Default>(values: &[T], old_ids: &[Option<PortId>]) -> Vec<T> {
+    let value_of = |old_id: &Option<PortId>| match old_id {
+        Some(port) => values[port.index()],
+        None => T::default(),
+    };
+
+    old_ids.iter().map(value_of).collect()
+}
+
+/// The sum over all processes of each gauge, and of each counter's rate, whose name ends in `/s`.
+fn app_values(window: &Window) -> BTreeMap<String, f64> {
+    let mut sums = BTreeMap::new();
+
+    for (index, owner) in window.layout.owners.iter().enumerate() {
+        if !matches!(owner.subject, Subject::Process(_)) {
+            continue;
+        }
+
+        for (slot, counter) in owner.series() {
+            let mut name = counter.name.clone();
+            let value = if counter.is_gauge() {
+                window.delta(slot).map(|raw| counter.value(raw))
+            } else {
+                name.push_str("/s");
+                window.rate(index, slot - owner.first)
+            };
+
+            let has_room = sums.len() < MAX_APP_COUNTERS || sums.contains_key(&name);
+            if has_room && let Some(value) = value {
+                *sums.entry(name).or_default() += value;
+            }
+        }
+    }
+
+    sums
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fabtop_model::{Counter, CounterSet, Frame, Guid, Layout, NodeKind, Process, catalogue};
+
+    const FIRST_PORT: PortId = PortId(0);
+
+    fn topology(port_numbers: &[u8]) -> Arc<Topology> {
+        let mut topology = Topology::default();
+        let switch = topology.node(Guid(1), NodeKind::Switch);
+        for &number in port_numbers {
+            topology.port(switch, number);
+        }
+
+        Arc::new(topology)
+    }
+
+    /// A window of two seconds in which every series rose by `rise`.
+    fn window(layout: Arc<Layout>, rise: u64) -> Window {
+        let mut differences = Frame::empty(layout, 0);
+        differences.values.fill(rise);
+        differences.present.fill(true);
+
+        Window::from_differences(differences, 2.0)
+    }
+
+    /// The history of a port that counts these errors in one window after another.
+    fn history_of(errors: impl IntoIterator<Item = u64>, whole_past: bool) -> RecentHistory {
+        let set = CounterSet::new(vec![catalogue::counter("SymbolErrorCounter")]);
+        let layout = Layout::new(topology(&[7]), [(Subject::Port(FIRST_PORT), set)]);
+        let mut history = RecentHistory {
+            whole_past,
+            ..RecentHistory::default()
+        };
+
+        for rise in errors {
+            history.push(&window(layout.clone(), rise), None);
+        }
+
+        history
+    }
+
+    fn errors(history: &RecentHistory, port: PortId) -> Vec<Option<u8>> {
+        history.history(port, Figure::Errors).collect()
+    }
+
+    #[test]
+    fn errors_are_capped_and_a_figure_without_a_counter_is_unknown() {
+        let history = history_of([0, 3, 5000], false);
+
+        assert_eq!(errors(&history, FIRST_PORT), [Some(0), Some(3), Some(254)]);
+        assert_eq!(history.figure(FIRST_PORT, Figure::Stall), None);
+    }
+
+    #[test]
+    fn a_live_history_forgets_its_oldest_columns() {
+        let history = history_of(0..130, false);
+
+        assert_eq!(history.columns.len(), 120);
+        assert_eq!(errors(&history, FIRST_PORT)[0], Some(10));
+        assert_eq!(history.figure(FIRST_PORT, Figure::Errors), Some(129));
+    }
+
+    #[test]
+    fn the_whole_past_keeps_an_early_burst() {
+        let rises = (0..1000).map(|window| if window == 3 { 200 } else { 0 });
+
+        let history = history_of(rises, true);
+
+        assert_eq!(history.columns.len(), 63);
+        assert_eq!(history.figure(FIRST_PORT, Figure::Errors), Some(200));
+    }
+
+    #[test]
+    fn a_port_keeps_its_past_when_its_index_changes() {
+        let mut history = history_of([9], false);
+
+        history.set_topology(&topology(&[1, 7]));
+
+        assert_eq!(errors(&history, PortId(0)), [None]);
+        assert_eq!(errors(&history, PortId(1)), [Some(9)]);
+    }
+
+    #[test]
+    fn the_rates_of_all_processes_are_added() {
+        let set = CounterSet::new(vec![Counter::plain("steps")]);
+        let owners = [1, 2].map(|pid| {
+            let process = Process {
+                pid,
+                ..Process::default()
+            };
+            (Subject::Process(Box::new(process)), set.clone())
+        });
+        let mut history = RecentHistory::default();
+
+        history.push(&window(Layout::new(topology(&[]), owners), 10), None);
+
+        assert_eq!(history.apps()["steps/s"], [Some(10.0)]);
     }
 }

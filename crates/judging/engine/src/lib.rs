@@ -4,12 +4,14 @@
 //! and tracks what the checks detect. A report and a list of events come out. It knows no check by
 //! name: they are in `fabtop-checks`.
 
+mod announcer;
 mod baseline;
 mod check;
 mod combine;
 mod coverage;
 mod detection;
 mod engine;
+mod feed;
 mod history;
 mod job_scope;
 mod link_events;
@@ -22,10 +24,12 @@ mod tracked;
 mod tracker;
 mod view;
 
+pub use announcer::{Announcer, Warn};
 pub use check::{Definition, Judge, Judgement, Lifetime, Skip, Verdict, WindowCheck, require};
 pub use combine::Combiner;
 pub use detection::{Context, Description, Detection, Evidence, Pressure, cable_ends};
 pub use engine::Engine;
+pub use feed::{Feed, FeedStatus, Pace};
 pub use history::{Figure, RecentHistory};
 pub use job_scope::is_in_job;
 pub use merged::MergedCollector;

@@ -3,36 +3,75 @@
 use crate::text::{Family, Labels};
 use fabtop_model::{Counter, Role, Subject, Unit};
 
-pub const INFO: Family = Family::gauge("port_info", "Names a port, its link and the link's far end.");
+pub const INFO: Family = Family::gauge(
+    "port_info",
+    "Names a port, its link and the link's far end.",
+);
 pub const UP: Family = Family::gauge("port_up", "Whether the port's link is active.");
-pub const CAPACITY: Family = Family::gauge("port_capacity_bytes_per_second", "The link's data rate.");
-pub const TICK: Family = Family::gauge("port_tick_seconds", "The estimated length of a tick of waiting.");
-pub const READ_TIME: Family = Family::gauge("port_read_timestamp_seconds", "When the port's counters were read.");
-pub const SATURATED: Family = Family::gauge("port_saturated", "A counter that is stuck at its top, and so has no series.");
+pub const CAPACITY: Family =
+    Family::gauge("port_capacity_bytes_per_second", "The link's data rate.");
+pub const TICK: Family = Family::gauge(
+    "port_tick_seconds",
+    "The estimated length of a tick of waiting.",
+);
+pub const READ_TIME: Family = Family::gauge(
+    "port_read_timestamp_seconds",
+    "When the port's counters were read.",
+);
+pub const SATURATED: Family = Family::gauge(
+    "port_saturated",
+    "A counter that is stuck at its top, and so has no series.",
+);
 pub const SENT_BYTES: Family = Family::counter("port_transmit_bytes_total", "Bytes sent.");
 pub const RECEIVED_BYTES: Family = Family::counter("port_receive_bytes_total", "Bytes received.");
 pub const SENT_PACKETS: Family = Family::counter("port_transmit_packets_total", "Packets sent.");
-pub const RECEIVED_PACKETS: Family = Family::counter("port_receive_packets_total", "Packets received.");
-pub const WAIT: Family = Family::counter("port_wait_ticks_total", "Ticks in which data waited; see fabtop_port_tick_seconds.");
-pub const LANE_WAIT: Family = Family::counter("port_lane_wait_ticks_total", "Ticks in which a virtual lane's data waited.");
-pub const LANE_STALL: Family = Family::counter("port_lane_stall_seconds_total", "Time that a virtual channel had no credit. Never sum channels.");
+pub const RECEIVED_PACKETS: Family =
+    Family::counter("port_receive_packets_total", "Packets received.");
+pub const WAIT: Family = Family::counter(
+    "port_wait_ticks_total",
+    "Ticks in which data waited; see fabtop_port_tick_seconds.",
+);
+pub const LANE_WAIT: Family = Family::counter(
+    "port_lane_wait_ticks_total",
+    "Ticks in which a virtual lane's data waited.",
+);
+pub const LANE_STALL: Family = Family::counter(
+    "port_lane_stall_seconds_total",
+    "Time that a virtual channel had no credit. Never sum channels.",
+);
 pub const ERRORS: Family = Family::counter("port_errors_total", "Error counters, by name.");
-pub const PORT_EVENTS: Family = Family::counter("port_events_total", "A port's other counters, by name.");
+pub const PORT_EVENTS: Family =
+    Family::counter("port_events_total", "A port's other counters, by name.");
 pub const PORT_LEVEL: Family = Family::gauge("port_level", "A port's gauges, by name.");
-pub const PORT_OBSERVATIONS: Family = Family::histogram("port_observations", "A port's histograms, by name.");
+pub const PORT_OBSERVATIONS: Family =
+    Family::histogram("port_observations", "A port's histograms, by name.");
 
-pub const DEVICE_EVENTS: Family = Family::counter("device_events_total", "Counters of a whole device or of a BlueField block, by name.");
+pub const DEVICE_EVENTS: Family = Family::counter(
+    "device_events_total",
+    "Counters of a whole device or of a BlueField block, by name.",
+);
 pub const DEVICE_LEVEL: Family = Family::gauge("device_level", "A device's gauges.");
-pub const DEVICE_OBSERVATIONS: Family = Family::histogram("device_observations", "A device's histograms, by name.");
+pub const DEVICE_OBSERVATIONS: Family =
+    Family::histogram("device_observations", "A device's histograms, by name.");
 
-pub const APP_EVENTS: Family = Family::counter("app_events_total", "An application's counters of events.");
-pub const APP_BYTES: Family = Family::counter("app_bytes_total", "An application's counters of bytes.");
-pub const APP_SECONDS: Family = Family::counter("app_seconds_total", "An application's counters of time.");
+pub const APP_EVENTS: Family =
+    Family::counter("app_events_total", "An application's counters of events.");
+pub const APP_BYTES: Family =
+    Family::counter("app_bytes_total", "An application's counters of bytes.");
+pub const APP_SECONDS: Family =
+    Family::counter("app_seconds_total", "An application's counters of time.");
 pub const APP_LEVEL: Family = Family::gauge("app_level", "An application's gauges.");
-pub const APP_OBSERVATIONS: Family = Family::histogram("app_observations", "An application's histograms, by name.");
-pub const APP_SERIES_DROPPED: Family = Family::gauge("app_series_dropped", "Applications' series that were left out, to stay within the limit.");
+pub const APP_OBSERVATIONS: Family =
+    Family::histogram("app_observations", "An application's histograms, by name.");
+pub const APP_SERIES_DROPPED: Family = Family::gauge(
+    "app_series_dropped",
+    "Applications' series that were left out, to stay within the limit.",
+);
 
-pub const MANAGER_PRIORITY: Family = Family::gauge("subnet_manager_priority", "Each subnet manager, with its state.");
+pub const MANAGER_PRIORITY: Family = Family::gauge(
+    "subnet_manager_priority",
+    "Each subnet manager, with its state.",
+);
 pub const AGENT_INFO: Family = Family::gauge("agent_info", "This agent.");
 
 /// The place of one counter among the metrics.

@@ -30,7 +30,9 @@ pub fn one_link(leaf_port: &str) -> Topology {
 /// A reading, ten seconds into the epoch, in which each subject has these counters and values.
 pub fn reading(topology: Topology, subjects: &[Subject], values: &[(Counter, u64)]) -> Frame {
     let set = CounterSet::new(values.iter().map(|(counter, _)| counter.clone()).collect());
-    let owners = subjects.iter().map(|subject| (subject.clone(), set.clone()));
+    let owners = subjects
+        .iter()
+        .map(|subject| (subject.clone(), set.clone()));
     let layout = Layout::new(Arc::new(topology), owners);
 
     let mut frame = Frame::empty(layout, 10 * time::SECOND);

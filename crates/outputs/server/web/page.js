@@ -142,7 +142,7 @@ async function choosePort(port) {
   const [label, id, , peer, use, stall, errors] = map.ports[port];
   chosen.port = id;
   /** @type {Series | undefined} */
-  const past = embedded ? embedded.histories[port] : await fetched(`api/v1/history/${id}`).catch(() => undefined);
+  const past = embedded ? embedded.histories[port] : await fetched(`api/v1/history/${encodeURIComponent(id)}`).catch(() => undefined);
   if (chosen.port !== id) return;
   byId("port").textContent = label + (peer === null ? "" : ` -> ${map.ports[peer][0]}`) + (past ? "" : " (its past is not kept)");
   emptied("charts");

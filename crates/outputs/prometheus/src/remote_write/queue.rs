@@ -93,7 +93,9 @@ impl Queue {
     pub fn drain(&self, timeout: Duration) -> bool {
         let is_busy = |state: &mut State| state.is_sending || !state.batches.is_empty();
 
-        let woken = self.changed.wait_timeout_while(self.lock(), timeout, is_busy);
+        let woken = self
+            .changed
+            .wait_timeout_while(self.lock(), timeout, is_busy);
         woken.is_ok_and(|(_, wait)| !wait.timed_out())
     }
 

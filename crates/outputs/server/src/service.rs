@@ -1,0 +1,154 @@
+//! What the threads of `serve` share.
+
+use crate::feeds::Feeds;
+use crate::health;
+use crate::recording::RecordingStatus;
+use crate::sync::lock;
+use fabtop_engine::{Announcer, Feed, RecentHistory, Warn};
+use fabtop_model::{Problem, Report, Topology, time};
+use fabtop_prometheus::{Exporter, RemoteWriter, Scrape, Text};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// How long a scrape waits for a fresh reading before it takes the last one.
+const REFRESH_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// How long the last samples and the stale markers may take to reach the receiver.
+const LAST_PUSH_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What a [`Service`] is made of.
+pub struct ServiceParts {
+    /// The inputs. Where two read the same port, the earlier one's values are kept.
+    pub feeds: Vec<Feed>,
+    /// Where the monitor publishes.
+    pub history: Arc<Mutex<RecentHistory>>,
+    /// Where metrics are pushed, if anywhere.
+    pub remote_writer: Option<RemoteWriter>,
+    /// How many series applications may add.
+    pub max_app_series: usize,
+    /// How to tell the user of trouble.
+    pub warn: Warn,
+}
+
+/// The latest readings, the latest report, and the state of everything that can fail.
+pub struct Service {
+    pub(crate) feeds: Feeds,
+    pub(crate) history: Arc<Mutex<RecentHistory>>,
+    /// It is `None` if nothing is recorded.
+    pub(crate) recording: Mutex<Option<RecordingStatus>>,
+    pub(crate) warn: Warn,
+    exporter: Mutex<Exporter>,
+    remote_writer: Option<RemoteWriter>,
+    remote_announcer: Mutex<Announcer>,
+}
+
+impl Service {
+    /// Puts the parts together.
+    pub fn new(parts: ServiceParts) -> Arc<Service> {
+        Arc::new(Service {
+            feeds: Feeds::new(parts.feeds),
+            history: parts.history,
+            recording: Mutex::default(),
+            warn: parts.warn,
+            exporter: Mutex::new(Exporter::new(parts.max_app_series)),
+            remote_writer: parts.remote_writer,
+            remote_announcer: Mutex::default(),
+        })
+    }
+
+    /// The topology of all feeds' latest readings.
+    pub fn topology(&self) -> Arc<Topology> {
+        self.feeds.latest().layout.topology.clone()
+    }
+
+    /// Pushes the metrics as they are now, if there is a remote writer.
+    pub fn push_metrics(&self) {
+        if let Some(writer) = &self.remote_writer {
+            let now = time::now();
+            writer.push(self.scrape(), now);
+            self.announce_remote_failure();
+        }
+    }
+
+    /// Tells the receiver, if there is one, that every series has ended.
+    pub fn finish_pushing(&self) {
+        let Some(writer) = &self.remote_writer else {
+            return;
+        };
+
+        let is_delivered = writer.finish(time::now(), LAST_PUSH_TIMEOUT);
+        if !is_delivered {
+            (self.warn)("remote write ends with samples that the receiver has not taken");
+        }
+    }
+
+    /// Prints why remote write fails, if it has begun to.
+    pub(crate) fn announce_remote_failure(&self) {
+        let Some(writer) = &self.remote_writer else {
+            return;
+        };
+
+        let failure = writer.problem();
+        let lines = lock(&self.remote_announcer).update(failure.as_slice(), Instant::now());
+
+        for line in lines {
+            (self.warn)(&line);
+        }
+    }
+
+    /// The metrics as they are now. This may wait a moment for a fresh reading.
+    pub(crate) fn scrape(&self) -> Scrape {
+        for feed in self.feeds.iter() {
+            feed.refresh(REFRESH_TIMEOUT);
+        }
+
+        // The frame is taken under the lock, so that the exporter never goes back to an older one.
+        let mut exporter = lock(&self.exporter);
+        let scrape = exporter.scrape(self.feeds.latest());
+        drop(exporter);
+
+        scrape.with_appendix(self.status_metrics())
+    }
+
+    /// The metrics that can change between two readings.
+    fn status_metrics(&self) -> Text {
+        let mut text = Text::default();
+        fabtop_prometheus::write_findings(&self.report(), &mut text);
+
+        let feeds: Vec<_> = self.feeds.iter().map(Feed::status).collect();
+        health::write_feeds(&feeds, &mut text);
+
+        if let Some(status) = &*lock(&self.recording) {
+            health::write_recording(status, &mut text);
+        }
+        if let Some(writer) = &self.remote_writer {
+            writer.write_metrics(&mut text);
+        }
+        health::write_process(&mut text);
+
+        text
+    }
+
+    fn report(&self) -> Arc<Report> {
+        lock(&self.history).report.clone()
+    }
+
+    /// All that is wrong now with the inputs, the recording and remote write.
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let mut problems: Vec<Problem> = self.feeds.iter().flat_map(Feed::problems).collect();
+
+        if let Some(status) = &*lock(&self.recording)
+            && let Some(failure) = &status.failure
+        {
+            problems.push(failure.clone());
+        }
+
+        if let Some(writer) = &self.remote_writer
+            && let Some(failure) = writer.problem()
+        {
+            problems.push(failure);
+        }
+
+        problems
+    }
+}
