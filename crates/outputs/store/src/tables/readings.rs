@@ -45,7 +45,7 @@ pub fn write(recording: &Path, name: &FileName, journal: &FrameJournal) -> Resul
 
             if let Some(port) = readings.owner.port() {
                 let arrays = readings.port_arrays(port, &port_columns);
-                ports.write(arrays, || ports_schema(&port_columns))?;
+                ports.write(arrays, || ports_schema(&port_columns, journal))?;
                 continue;
             }
             for slot in readings.owner.slots() {
@@ -75,9 +75,25 @@ fn owner_batches(layout: &Layout, frames: usize) -> Vec<Range<usize>> {
     batches
 }
 
-fn ports_schema(port_columns: &PortColumns) -> Vec<Column> {
+/// Whether the frames are evenly spaced to the nanosecond, as those of a real clock never are.
+fn is_evenly_spaced(journal: &FrameJournal) -> bool {
+    let pairs = journal.records.windows(2);
+    let mut intervals = pairs.map(|pair| pair[1].time.wrapping_sub(pair[0].time));
+
+    let first = intervals.next();
+    intervals.all(|interval| Some(interval) == first)
+}
+
+fn ports_schema(port_columns: &PortColumns, journal: &FrameJournal) -> Vec<Column> {
+    // Every port repeats the frames' times, and the compressor finds them again if they are plain.
+    let frame_time_packing = if is_evenly_spaced(journal) {
+        Packing::Differences
+    } else {
+        Packing::Plain
+    };
+
     let mut columns = vec![
-        time_column("frame_time", Packing::Plain),
+        time_column("frame_time", frame_time_packing),
         time_column("time", Packing::Differences),
         integer_column("series"),
         text_column("node"),
