@@ -1,11 +1,10 @@
 //! What one series means, and the set of series that one owner has.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::sync::Arc;
 
 /// What an error counter's rise points at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
     /// Bits were damaged on this cable.
     Symbol,
@@ -20,8 +19,7 @@ pub enum Fault {
 }
 
 /// What a counter means to the checks, whatever its device calls it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Role {
     /// The data that a port sent.
     SentBytes,
@@ -52,7 +50,6 @@ pub enum Role {
     Eq,
     Hash,
     Serialize,
-    Deserialize,
     strum::EnumString,
     strum::IntoStaticStr,
 )]
@@ -84,8 +81,7 @@ impl Unit {
 }
 
 /// How the 64 raw bits of a series are to be read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "bool", into = "bool")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum SeriesKind {
     /// An unsigned count that only rises, until it sticks, wraps or is cleared.
     #[default]
@@ -96,24 +92,8 @@ pub enum SeriesKind {
     FloatGauge,
 }
 
-impl From<bool> for SeriesKind {
-    fn from(gauge: bool) -> Self {
-        if gauge {
-            SeriesKind::IntegerGauge
-        } else {
-            SeriesKind::Count
-        }
-    }
-}
-
-impl From<SeriesKind> for bool {
-    fn from(kind: SeriesKind) -> Self {
-        kind != SeriesKind::Count
-    }
-}
-
 /// A count's place in a histogram. Each bucket counts only its own observations.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bucket {
     /// The name that all buckets of the histogram share.
     pub histogram: String,
@@ -122,8 +102,7 @@ pub struct Bucket {
 }
 
 /// The description of one series: a count, a gauge, or one bucket of a histogram.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Counter {
     /// The catalogue's name for it, or else the device's.
     pub name: String,
@@ -138,7 +117,6 @@ pub struct Counter {
     /// It starts again from zero at the top, where others stick.
     pub wraps: bool,
     /// Whether it is a count or a gauge.
-    #[serde(rename = "gauge")]
     pub kind: SeriesKind,
     /// The histogram of which it is a bucket.
     pub bucket: Option<Bucket>,

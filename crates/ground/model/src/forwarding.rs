@@ -1,7 +1,6 @@
 //! The tables by which a switch chooses a packet's output port and virtual lane.
 
 use crate::Lid;
-use serde::{Deserialize, Serialize};
 
 /// A forwarding table's entry for a LID that has no route.
 pub const NO_ROUTE: u8 = 255;
@@ -10,7 +9,7 @@ pub const NO_ROUTE: u8 = 255;
 const MANAGEMENT_VL: u8 = 15;
 
 /// A switch's linear forwarding table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lft {
     /// The output port for each LID.
     pub ports: Vec<u8>,
@@ -42,7 +41,7 @@ impl Lft {
 ///
 /// They are indexed by output port and then by input port. An entry packs sixteen lanes of four
 /// bits, with that of service level 0 lowest.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sl2Vl(pub Vec<Vec<u64>>);
 
 impl Sl2Vl {

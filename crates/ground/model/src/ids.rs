@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 /// The globally unique identifier that is burnt into a node or a port.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Guid(pub u64);
 
 impl Guid {
@@ -35,7 +35,7 @@ impl fmt::Display for Guid {
 }
 
 /// The address that a subnet manager gives a port. It is unique only within one subnet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Lid(pub u16);
 
 impl Lid {
@@ -56,9 +56,7 @@ impl fmt::Display for Lid {
 }
 
 /// An index into one topology's nodes.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
@@ -70,7 +68,7 @@ impl NodeId {
 }
 
 /// An index into one topology's ports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct PortId(pub u32);
 
 impl PortId {

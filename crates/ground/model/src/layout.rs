@@ -2,13 +2,12 @@
 
 use crate::text::printable;
 use crate::{Counter, CounterSet, PortId, Topology};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// A process that has counters of its own.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Process {
     /// The host on which it runs.
     pub host: String,
@@ -25,8 +24,7 @@ pub struct Process {
 }
 
 /// Something that has counters.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
     /// A port of the layout's topology.
     Port(PortId),

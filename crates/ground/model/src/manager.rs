@@ -1,10 +1,9 @@
 //! Subnet managers.
 
 use crate::Guid;
-use serde::{Deserialize, Serialize};
 
 /// A subnet manager, as SMInfo describes it. It belongs to the subnet of its port.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Manager {
     /// The port on which it runs.
     pub port_guid: Guid,

@@ -2,7 +2,7 @@
 
 use crate::text::printable;
 use crate::{Guid, Identity, Lft, PortId, Sl2Vl};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::sync::Arc;
 
 /// The endings of descriptions that a factory gave.
@@ -15,9 +15,7 @@ const MAKERS: [&str; 5] = [
 ];
 
 /// What a node does in a fabric.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum NodeKind {
     /// It forwards packets within a subnet.
@@ -51,7 +49,7 @@ impl NodeKind {
 }
 
 /// An adapter's PCIe link, as it runs and as it could run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Pcie {
     /// The lanes in use.
     pub width: u8,
@@ -71,7 +69,7 @@ impl Pcie {
 }
 
 /// A device as its own host names it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LocalDevice {
     /// The host's name.
     pub host: String,
@@ -80,8 +78,7 @@ pub struct LocalDevice {
 }
 
 /// A switch, an adapter or a router.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     /// What names it across inputs and runs.
     pub id: Identity,
@@ -114,18 +111,13 @@ pub struct Node {
     /// An adapter's PCIe link.
     pub pcie: Option<Pcie>,
     /// A switch's forwarding table.
-    #[serde(rename = "table")]
     pub lft: Option<Arc<Lft>>,
     /// Its SL2VL tables.
-    #[serde(rename = "lane_map")]
     pub sl2vl: Option<Arc<Sl2Vl>>,
     /// The service level of this adapter's path to each LID.
-    #[serde(rename = "path_levels")]
     pub path_sls: Option<Arc<[u8]>>,
     /// Indexed by port number.
-    #[serde(skip)]
     pub(crate) numbered_ports: Vec<Option<PortId>>,
-    #[serde(skip)]
     pub(crate) named_ports: Vec<PortId>,
 }
 

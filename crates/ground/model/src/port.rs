@@ -1,14 +1,14 @@
 //! What is known of one port. `None` always means "not known".
 
 use crate::{Guid, Lid, NodeId, PortId, PortKey, Rate};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::sync::Arc;
 
 /// The highest LID mask control that the specification allows.
 const MAX_LMC: u8 = 7;
 
 /// How far a link has come up, as PortInfo's PortState gives it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PortState {
     /// There is no link.
@@ -73,16 +73,7 @@ pub fn physical_state(code: u8) -> &'static str {
 
 /// The kind of fabric to which a port belongs. [`crate::fabric::of`] tells what follows from it.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::EnumString,
-    strum::IntoStaticStr,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::EnumString, strum::IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -112,8 +103,7 @@ impl LinkLayer {
 }
 
 /// One port of a node.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Port {
     /// The node that has it.
     pub node: NodeId,
@@ -134,37 +124,30 @@ pub struct Port {
     /// The width and speed at which the link runs.
     pub rate: Option<Rate>,
     /// The best width and the best speed that the port is set to accept.
-    #[serde(rename = "best")]
     pub max_enabled_rate: Option<Rate>,
     /// The rate in Gb/s where only that is known, as on Ethernet.
     pub stated_gbps: Option<f32>,
     /// How far the link has come up.
     pub state: Option<PortState>,
     /// The PortPhysicalState, which [`physical_state`] names.
-    #[serde(rename = "physical")]
     pub physical_state: Option<u8>,
     /// The kind of fabric to which it belongs.
     pub link_layer: LinkLayer,
     /// The MTU in bytes.
     pub mtu: Option<u16>,
     /// How many data lanes are in operation.
-    #[serde(rename = "lanes")]
     pub operational_vls: Option<u8>,
     /// PortSamplesControl's Tick field.
     pub tick: Option<u8>,
     /// The LID of the subnet manager that the port obeys.
-    #[serde(rename = "manager_lid")]
     pub sm_lid: Option<Lid>,
     /// PortInfo's CapabilityMask.
-    #[serde(rename = "capabilities")]
     pub capability_mask: Option<u32>,
     /// What the faceplate says.
     pub label: Option<Box<str>>,
     /// Its partition keys.
-    #[serde(rename = "partitions")]
     pub pkeys: Option<Box<[u16]>>,
     /// The arbitration weight of each lane, with both priorities added.
-    #[serde(rename = "weights")]
     pub vl_arbitration: Option<Box<[u16]>>,
     /// Its GIDs, as the host prints them.
     pub gids: Box<[String]>,

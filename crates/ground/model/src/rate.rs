@@ -1,6 +1,5 @@
 //! Link widths and speeds.
 
-use serde::{Deserialize, Serialize};
 use std::fmt;
 use strum::IntoEnumIterator;
 
@@ -17,13 +16,10 @@ const WIDTHS: [u8; 5] = [1, 2, 4, 8, 12];
     Hash,
     PartialOrd,
     Ord,
-    Serialize,
-    Deserialize,
     strum::EnumIter,
     strum::EnumString,
     strum::IntoStaticStr,
 )]
-#[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
 pub enum Speed {
     /// A speed that the input names and fabtop does not know.
@@ -141,7 +137,7 @@ impl Speed {
 }
 
 /// How many lanes a link has, and how fast each is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Rate {
     /// The number of lanes.
     pub width: u8,

@@ -9,7 +9,6 @@ use crate::{
     limits,
 };
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -23,8 +22,7 @@ use std::sync::Arc;
 pub struct TooLarge;
 
 /// The inventory of one moment: every known node and port, and the cables between them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self", default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Topology {
     nodes: Vec<Node>,
     ports: Vec<Port>,
@@ -37,17 +35,13 @@ pub struct Topology {
     /// Whether the switches route adaptively.
     pub adaptive: Option<bool>,
     /// The size along each axis of a machine whose cabling follows from its nodes' coordinates.
-    #[serde(rename = "tofu_extent")]
     pub extent: Option<[u8; 6]>,
     /// It came out of the simulator.
     pub simulated: bool,
     /// Its file was cut or damaged, so a missing cable says nothing of the fabric.
     pub damaged: bool,
-    #[serde(skip)]
     by_identity: FxHashMap<Identity, NodeId>,
-    #[serde(skip)]
     by_port_guid: FxHashMap<Guid, PortId>,
-    #[serde(skip)]
     by_interface: FxHashMap<(NodeId, Arc<str>), PortId>,
 }
 
@@ -324,65 +318,6 @@ impl Topology {
             (Some(near), Some(far)) if far.slower_than(near) => Some(far),
             _ => near.or(far),
         }
-    }
-}
-
-impl Topology {
-    /// Rebuilds the indices of a stored topology, trusting none of its numbers.
-    fn restore(mut self) -> Result<Topology, String> {
-        self.check_size().map_err(|error| error.to_string())?;
-        for node in self.node_ids() {
-            self.by_identity
-                .entry(self[node].id.clone())
-                .or_insert(node);
-        }
-        for id in self.port_ids() {
-            let Port {
-                node,
-                number,
-                peer,
-                guid,
-                ..
-            } = self[id];
-            let mutual = |peer: PortId| {
-                peer != id
-                    && number > 0
-                    && self
-                        .ports
-                        .get(peer.index())
-                        .is_some_and(|far| far.peer == Some(id))
-            };
-            if self
-                .nodes
-                .get(node.index())
-                .is_none_or(|node| node.port(number).is_some())
-                || !peer.is_none_or(mutual)
-            {
-                return Err(format!(
-                    "port {} of the stored topology is inconsistent",
-                    id.0
-                ));
-            }
-            self.attach(id);
-            if let Some(guid) = guid {
-                self.by_port_guid.entry(guid).or_insert(id);
-            }
-        }
-        Ok(self)
-    }
-}
-
-impl Serialize for Topology {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Topology::serialize(self, serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Topology {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Topology::deserialize(deserializer)?
-            .restore()
-            .map_err(serde::de::Error::custom)
     }
 }
 
