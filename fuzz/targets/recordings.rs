@@ -1,13 +1,43 @@
-//! What lies behind a recording's checksums: a layout, then after a NUL its frames, and every check on them.
+//! What lies behind a recording's checksums: a layout, then after a NUL the values of two frames,
+//! and every check on them.
+//!
+//! The layout is one document, as in format 1. Format 2 has the same types and builders.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (json, frames) = bytes.split_at(bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()));
-    let Ok(layout) = fabtop_store::decode_layout(&String::from_utf8_lossy(json)) else { return };
-    let mut diagnosis = fabtop_checks::Diagnosis::default();
-    for frame in frames.chunks(frames.len() / 2 + 1).filter_map(|bytes| fabtop_store::decode_frame(bytes, &layout))
-    {
-        diagnosis.push(&frame);
+use fabtop_engine::{Engine, Options, Outlook};
+use fabtop_model::{Frame, Layout};
+use std::sync::Arc;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| judge(bytes));
+
+fn judge(bytes: &[u8]) {
+    let json_length = bytes.iter().take_while(|&&byte| byte != 0).count();
+    let (json, readings) = bytes.split_at(json_length);
+    let Ok(layout) = fabtop_store::decode_layout(&String::from_utf8_lossy(json)) else {
+        return;
+    };
+
+    let registry = fabtop_checks::REGISTRY;
+    let mut engine = Engine::new(registry, Options::default(), Outlook::WholeSpan);
+    engine.set_topology(&layout.topology);
+
+    for reading in readings.chunks(readings.len() / 2 + 1) {
+        engine.push(&frame_from(reading, &layout));
     }
-    diagnosis.report(&layout.topology);
-});
+    engine.report();
+}
+
+/// Any bytes are a frame. The values for which there are too few stay missing.
+fn frame_from(bytes: &[u8], layout: &Arc<Layout>) -> Frame {
+    let (words, _) = bytes.as_chunks();
+    let mut words = words.iter().map(|&word| i64::from_le_bytes(word));
+
+    let mut frame = Frame::empty(layout.clone(), words.next().unwrap_or(0));
+    for (time, word) in frame.times.iter_mut().zip(&mut words) {
+        *time = word;
+    }
+    for (slot, word) in (0..layout.series()).zip(words) {
+        frame.set(slot, word.cast_unsigned());
+    }
+    frame
+}

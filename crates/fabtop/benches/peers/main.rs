@@ -1,5 +1,6 @@
 //! fabtop beside its peers, in turn and on the same work: `cargo bench --bench peers -- [PART...]`.
 
+mod history;
 mod lab;
 mod offline;
 mod readers;
@@ -52,6 +53,7 @@ fn main() {
         ("sysfs", offline::sysfs),
         ("record", running::recorder),
         ("store", running::store),
+        ("history", history::history),
         ("scrape", running::scrapes),
         ("readers", readers::stalled_readers),
         ("soak", running::soak),
