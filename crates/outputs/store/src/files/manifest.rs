@@ -106,6 +106,7 @@ pub fn check(recording: &Path, host: &str, problems: &mut Vec<Problem>) -> Resul
     Ok(())
 }
 
-fn path(recording: &Path, host: &str) -> PathBuf {
+/// Where a host's manifest lies.
+pub fn path(recording: &Path, host: &str) -> PathBuf {
     recording.join(format!("{host}{SUFFIX}"))
 }

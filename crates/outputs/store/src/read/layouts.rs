@@ -31,11 +31,6 @@ impl Layouts {
         }
     }
 
-    /// Supplies a layout that is already in memory.
-    pub fn remember(&mut self, name: Parent, layout: Arc<Layout>) {
-        self.last_layout = Some((name, layout));
-    }
-
     /// The files that each define a layout, in order of writing.
     pub fn defining_files(&self) -> Vec<FileName> {
         let files = self.files.all().iter();
@@ -67,7 +62,7 @@ impl Layouts {
         };
 
         let layout = loaded.map_err(|error| self.problem(file, error))?;
-        self.remember(file.as_parent(), layout.clone());
+        self.last_layout = Some((file.as_parent(), layout.clone()));
         Ok(layout)
     }
 

@@ -100,6 +100,22 @@ fn a_conversion_that_fails_loses_nothing_and_is_tried_again() {
 }
 
 #[test]
+fn a_conversion_that_failed_is_tried_again_in_the_same_run() {
+    let folder = Folder::new();
+    let written = frames(&layout(2), [0, 700, 1400]);
+    let obstacle = folder.path().join("ports/.n1_.unfinished");
+    fs::create_dir_all(&obstacle).unwrap();
+
+    // The third frame waits for the round that the second began.
+    let recorder = folder.begin(&written);
+    fs::remove_dir(&obstacle).unwrap();
+    recorder.finish(0).unwrap();
+
+    assert_eq!(folder.files("journal").len(), 0);
+    folder.assert_holds(&written);
+}
+
+#[test]
 fn frames_come_back_in_order_of_writing_after_the_clock_steps_back() {
     let folder = Folder::new();
     let written = frames(&layout(2), [100, 101, 50, 51, 51]);

@@ -1,17 +1,39 @@
 //! Turning closed journals into Parquet, and then dropping what is past the bounds.
 
+use crate::error::FileError;
 use crate::files::listing::HostFiles;
 use crate::files::name::{FileName, Kind, Position};
 use crate::journal::frames::FrameJournal;
 use crate::read::layouts::Layouts;
-use crate::write::layouts::StoredLayout;
 use crate::write::retention::{self, Bounds};
 use crate::{journal, tables};
+use fabtop_model::Layout;
 use std::fs;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A journal to which nothing more is appended.
+#[derive(Clone)]
+pub struct ClosedJournal {
+    /// Its name.
+    pub name: FileName,
+    /// The layout of its frames, if this run wrote them.
+    pub layout: Option<Arc<Layout>>,
+}
+
+/// What a round could not do.
+#[derive(Default)]
+pub struct Leftovers {
+    /// The journals that are to be tried again. Until then they can be read as they are.
+    pub journals: Vec<ClosedJournal>,
+    /// The first thing that went wrong.
+    pub error: Option<io::Error>,
+}
 
 /// One round of work on a host's closed journals, whichever run left them.
+///
+/// Thousands of hosts may share the folder, so it is listed only where there is no other way.
 pub struct Compaction {
     /// The recording.
     pub recording: PathBuf,
@@ -19,8 +41,8 @@ pub struct Compaction {
     pub host: String,
     /// What is to be kept.
     pub bounds: Bounds,
-    /// The recorder's current layout, which then need not be loaded.
-    pub known_layout: Option<StoredLayout>,
+    /// The journals to convert.
+    pub journals: Vec<ClosedJournal>,
     /// The journals that are still being appended to.
     pub open_journals: Vec<Position>,
     /// Files from this position on are being written meanwhile.
@@ -28,43 +50,55 @@ pub struct Compaction {
 }
 
 impl Compaction {
-    /// Does the work. A journal that could not be converted stays, and can still be read.
-    pub fn run(self) -> io::Result<()> {
-        let files = HostFiles::list(&self.recording, &self.host);
-        let mut layouts = Layouts::new(&self.recording, files.clone());
-        if let Some(known) = &self.known_layout {
-            layouts.remember(known.name, known.layout.clone());
-        }
+    /// Does the work.
+    pub fn run(self) -> Leftovers {
+        let mut leftovers = Leftovers::default();
 
-        let mut outcome = Ok(());
-        for file in files.all().iter().filter(|file| self.is_closed(file)) {
-            let converted = match file.kind {
-                Kind::FrameJournal => self.convert_frames(file, &mut layouts),
-                Kind::EventJournal => self.convert_events(file),
-                _ => Ok(()),
+        for journal in &self.journals {
+            let converted = if journal.name.kind == Kind::EventJournal {
+                self.convert_events(&journal.name)
+            } else {
+                self.convert_frames(journal)
             };
-            outcome = outcome.and(converted);
+
+            // A journal that somebody has removed is not worth another try.
+            if let Err(error) = converted
+                && journal.name.path(&self.recording).exists()
+            {
+                leftovers.journals.push(journal.clone());
+                leftovers.error.get_or_insert(error);
+            }
         }
 
-        let pruned = self.prune();
-        outcome.and(pruned)
+        if let Err(error) = self.prune() {
+            leftovers.error.get_or_insert(error);
+        }
+        leftovers
     }
 
     fn is_closed(&self, file: &FileName) -> bool {
         file.position < self.horizon && !self.open_journals.contains(&file.position)
     }
 
-    fn convert_frames(&self, file: &FileName, layouts: &mut Layouts) -> io::Result<()> {
-        // A journal of format 1 belongs with the files of its format, and is read as it is.
-        if file.is_format_1() {
-            return Ok(());
+    fn layout_of(&self, journal: &ClosedJournal) -> Option<Arc<Layout>> {
+        if journal.layout.is_some() {
+            return journal.layout.clone();
         }
 
-        let Ok(layout) = layouts.of_part(file) else {
+        let files = HostFiles::list(&self.recording, &self.host);
+        let mut layouts = Layouts::new(&self.recording, files);
+        layouts.of_part(&journal.name).ok()
+    }
+
+    fn convert_frames(&self, closed: &ClosedJournal) -> io::Result<()> {
+        let file = &closed.name;
+        let Some(layout) = self.layout_of(closed) else {
             return self.leave(file);
         };
+
         let journal = match FrameJournal::open(&self.recording, file, layout) {
             Ok(journal) if journal.damaged == 0 => journal,
+            Err(FileError::Io(error)) => return Err(error),
             _ => return self.leave(file),
         };
 
@@ -79,6 +113,7 @@ impl Compaction {
     fn convert_events(&self, file: &FileName) -> io::Result<()> {
         let records = match journal::events::read(&self.recording, file) {
             Ok(contents) if contents.damaged == 0 => contents.records,
+            Err(FileError::Io(error)) => return Err(error),
             _ => return self.leave(file),
         };
 
@@ -95,7 +130,7 @@ impl Compaction {
     /// A damaged journal stays as it is, so that every reader reports the damage.
     fn leave(&self, file: &FileName) -> io::Result<()> {
         let path = file.path(&self.recording);
-        tracing::info!(?path, "left a damaged or unreadable journal as it is");
+        tracing::info!(?path, "left a damaged journal as it is");
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use crate::files::name::{Kind, Parent, Position};
 use crate::journal::appender::Appender;
 use crate::journal::events::{self, EventRecord};
 use crate::read::events::{EVENT_KINDS, OpenFindings};
+use crate::write::compaction::ClosedJournal;
 use crate::write::host_folder::HostFolder;
 use crate::write::retention::Bounds;
 use fabtop_model::{Event, Nanos};
@@ -56,11 +57,17 @@ impl EventLog {
     }
 
     /// Closes the open journal. The next event begins a new one.
-    pub fn close(&mut self) {
-        self.journal = None;
+    pub fn close(&mut self) -> Option<ClosedJournal> {
+        let journal = self.journal.take()?;
+
+        Some(ClosedJournal {
+            name: journal.appender.name().clone(),
+            layout: None,
+        })
     }
 
-    /// Appends the events, or none of them.
+    /// Appends the events, or none of them. After an error the open journal must be closed, so
+    /// that the next one can begin with the findings that are really open.
     pub fn append(&mut self, folder: &mut HostFolder, events: &[Event]) -> io::Result<()> {
         let Some(start) = events.iter().map(|event| event.time).min() else {
             return Ok(());
@@ -73,7 +80,6 @@ impl EventLog {
 
         // A lost event must not leave its finding open, or absent, for ever.
         if outcome.is_err() {
-            self.close();
             self.is_outdated = true;
         }
         outcome

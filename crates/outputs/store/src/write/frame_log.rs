@@ -3,10 +3,12 @@
 use crate::files::name::{Kind, Parent, Position};
 use crate::journal::appender::Appender;
 use crate::journal::frames;
+use crate::write::compaction::ClosedJournal;
 use crate::write::host_folder::HostFolder;
 use crate::write::retention::Bounds;
-use fabtop_model::{Frame, Nanos};
+use fabtop_model::{Frame, Layout, Nanos};
 use std::io;
+use std::sync::Arc;
 
 /// How many frames a part should have.
 ///
@@ -23,6 +25,7 @@ const MIN_FRAMES_IN_PART: u64 = 32;
 
 struct OpenJournal {
     appender: Appender,
+    layout: Arc<Layout>,
     last_time: Nanos,
 }
 
@@ -63,8 +66,13 @@ impl FrameLog {
     }
 
     /// Closes the open journal. The next frame begins a new one.
-    pub fn close(&mut self) {
-        self.journal = None;
+    pub fn close(&mut self) -> Option<ClosedJournal> {
+        let journal = self.journal.take()?;
+
+        Some(ClosedJournal {
+            name: journal.appender.name().clone(),
+            layout: Some(journal.layout),
+        })
     }
 
     /// Appends a frame whose list of series has the name `layout`.
@@ -85,6 +93,7 @@ impl FrameLog {
         let name = folder.next_name(Kind::FrameJournal, layout, frame.time);
         self.journal = Some(OpenJournal {
             appender: Appender::create(&folder.path, name, &self.record)?,
+            layout: frame.layout.clone(),
             last_time: frame.time,
         });
         Ok(())

@@ -1,6 +1,7 @@
 //! The right to write one host's files, and the numbers that they get.
 
 use crate::files::listing::HostFiles;
+use crate::files::manifest;
 use crate::files::name::{FileName, Kind, Parent, Position, instant};
 use crate::files::unfinished::remove_leftovers;
 use fabtop_model::Nanos;
@@ -24,10 +25,19 @@ pub struct HostFolder {
 impl HostFolder {
     /// Claims the folder, unless this host is recording in it at this moment.
     pub fn claim(path: &Path, host: &str) -> io::Result<HostFolder> {
-        let lock = lock(path, host)?;
-        remove_leftovers(path, host);
+        let lock_path = path
+            .join(Kind::FrameJournal.folder())
+            .join(format!(".{host}.lock"));
+        let had_lock = lock_path.exists();
+        let lock = lock(&lock_path)?;
 
-        let earlier_files = HostFiles::list(path, host);
+        // The thousands of hosts that begin one job should not all list its folder.
+        let mut earlier_files = HostFiles::default();
+        if had_lock || manifest::path(path, host).exists() {
+            remove_leftovers(path, host);
+            earlier_files = HostFiles::list(path, host);
+        }
+
         let last_sequence = match earlier_files.all().last().map(|file| file.position) {
             Some(Position::Sequence(sequence)) => sequence,
             _ => 0,
@@ -63,10 +73,11 @@ impl HostFolder {
     }
 }
 
-fn lock(recording: &Path, host: &str) -> io::Result<File> {
-    let folder = recording.join(Kind::FrameJournal.folder());
-    fs::create_dir_all(&folder)?;
-    let file = File::create(folder.join(format!(".{host}.lock")))?;
+fn lock(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    let file = File::create(path)?;
 
     match file.try_lock() {
         Ok(()) => {}

@@ -10,16 +10,14 @@ use crate::write::host_folder::HostFolder;
 use fabtop_model::{Frame, Layout, Nanos, Topology};
 use std::sync::Arc;
 
-/// A layout that is on the disk.
-#[derive(Clone)]
-pub struct StoredLayout {
-    /// The name by which parts refer to it.
-    pub name: Parent,
-    /// The latest layout for which it stood.
-    pub layout: Arc<Layout>,
+/// A list of series that is on the disk, with the latest layout for which it stood.
+struct StoredLayout {
+    name: Parent,
+    layout: Arc<Layout>,
     inventory: Parent,
 }
 
+/// An inventory that is on the disk, with the latest topology for which it stood.
 struct StoredInventory {
     name: Parent,
     topology: Arc<Topology>,
@@ -46,11 +44,6 @@ impl LayoutWriter {
             inventory,
             layout: None,
         }
-    }
-
-    /// The layout that was stored last.
-    pub fn current(&self) -> Option<&StoredLayout> {
-        self.layout.as_ref()
     }
 
     /// Writes whatever is new in the frame's layout, and returns the name of its list of series.

@@ -1,7 +1,7 @@
 //! The recorder, which takes frames and events.
 
 use crate::files::manifest::{FORMAT, Manifest, ManifestError};
-use crate::write::compaction::Compaction;
+use crate::write::compaction::{ClosedJournal, Compaction, Leftovers};
 use crate::write::event_log::EventLog;
 use crate::write::frame_log::FrameLog;
 use crate::write::host_folder::HostFolder;
@@ -23,7 +23,9 @@ pub struct Recorder {
     layouts: LayoutWriter,
     frames: FrameLog,
     events: EventLog,
-    compaction: Option<JoinHandle<io::Result<()>>>,
+    /// The journals that wait for the next round of compaction.
+    closed_journals: Vec<ClosedJournal>,
+    compaction: Option<JoinHandle<Leftovers>>,
     readings: u64,
 }
 
@@ -55,6 +57,7 @@ impl Recorder {
             layouts: LayoutWriter::resume(&folder),
             frames: FrameLog::default(),
             events: EventLog::resume(&folder),
+            closed_journals: journals_left_in(&folder),
             folder,
             manifest,
             bounds,
@@ -74,9 +77,9 @@ impl Recorder {
         let layout = self.layouts.store(&mut self.folder, frame)?;
 
         if self.frames.is_due(layout, frame.time, self.bounds) {
-            self.frames.close();
+            self.closed_journals.extend(self.frames.close());
             if self.events.is_due(frame.time, self.bounds) {
-                self.events.close();
+                self.closed_journals.extend(self.events.close());
             }
             self.compact_in_background();
         }
@@ -93,20 +96,27 @@ impl Recorder {
         if let Some(first) = events.first()
             && self.events.is_due(first.time, self.bounds)
         {
-            self.events.close();
+            self.closed_journals.extend(self.events.close());
             self.compact_in_background();
         }
 
-        self.events.append(&mut self.folder, events)
+        let outcome = self.events.append(&mut self.folder, events);
+        if outcome.is_err() {
+            self.closed_journals.extend(self.events.close());
+        }
+        outcome
     }
 
     /// Ends the run, and returns how many readings it stored. After an error they can still be
     /// read from their journals.
     pub fn finish(mut self, missed_deadlines: u64) -> io::Result<u64> {
-        self.frames.close();
-        self.events.close();
+        self.closed_journals.extend(self.frames.close());
+        self.closed_journals.extend(self.events.close());
         self.wait_for_compaction();
-        self.next_compaction().run()?;
+
+        if let Some(error) = self.next_compaction().run().error {
+            return Err(error);
+        }
 
         let manifest = &mut self.manifest;
         manifest.finished = true;
@@ -124,7 +134,7 @@ impl Recorder {
             recording: self.folder.path.clone(),
             host: self.folder.host.clone(),
             bounds: self.bounds,
-            known_layout: self.layouts.current().cloned(),
+            journals: self.closed_journals.clone(),
             open_journals: open_journals.into_iter().flatten().collect(),
             horizon: self.folder.next_position(),
         }
@@ -137,7 +147,10 @@ impl Recorder {
         let compaction = self.next_compaction();
         let builder = thread::Builder::new().name("compaction".into());
         match builder.spawn(move || compaction.run()) {
-            Ok(thread) => self.compaction = Some(thread),
+            Ok(thread) => {
+                self.compaction = Some(thread);
+                self.closed_journals.clear();
+            }
             Err(error) => log_postponed(&error),
         }
     }
@@ -148,7 +161,9 @@ impl Recorder {
             return;
         };
 
-        if let Ok(Err(error)) = thread.join() {
+        let leftovers = thread.join().unwrap_or_default();
+        self.closed_journals.extend(leftovers.journals);
+        if let Some(error) = leftovers.error {
             log_postponed(&error);
         }
     }
@@ -159,6 +174,21 @@ impl Drop for Recorder {
     fn drop(&mut self) {
         self.wait_for_compaction();
     }
+}
+
+/// The journals of killed runs. Those of format 1 belong with their format, and stay as they are.
+fn journals_left_in(folder: &HostFolder) -> Vec<ClosedJournal> {
+    let mut journals = Vec::new();
+
+    for file in folder.earlier_files.all() {
+        if file.kind.is_journal() && !file.is_format_1() {
+            journals.push(ClosedJournal {
+                name: file.clone(),
+                layout: None,
+            });
+        }
+    }
+    journals
 }
 
 fn log_postponed(error: &io::Error) {
