@@ -198,7 +198,7 @@ fn a_pulled_cable_is_a_new_topology() {
 }
 
 #[test]
-fn an_idle_port_takes_under_a_fifth_of_the_22_bytes_a_reading_of_format_1() {
+fn an_idle_port_costs_little_more_than_the_times_of_its_reads() {
     let mut random = fastrand::Rng::with_seed(2);
     let counters = (0..22).map(|number| Counter::plain(format!("counter{number}")));
     let layout = layout_with(128, counters.collect());
