@@ -1,80 +1,214 @@
-//! One shortest cycle from each tangle of a directed graph.
+//! Finding one shortest cycle in each strongly connected component of a directed graph.
+//!
+//! Edges are asked for and never stored, because a large fabric has millions of dependencies.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
-const UNSEEN: usize = usize::MAX;
+/// Stands for a visiting order or a component that a vertex has not been given yet.
+const UNASSIGNED: usize = usize::MAX;
 
-/// Each cycle starts at its lowest vertex. Successors are asked for and not stored: a large fabric has millions.
-pub fn cycles<I: Iterator<Item = usize>>(
-    vertices: usize,
-    successors: impl Fn(usize) -> I,
-) -> Vec<Vec<usize>> {
-    let component = components(vertices, &successors);
-    let mut done = vec![false; vertices];
-    let mut found = Vec::new();
-    for start in 0..vertices {
-        if !std::mem::replace(&mut done[component[start]], true) {
-            found.extend(shortest(&successors, &component, start));
+/// For each component that has a cycle, a shortest one through its lowest vertex, which comes first.
+///
+/// The vertices are the numbers below `vertices`.
+pub fn cycles<I>(vertices: usize, successors: impl Fn(usize) -> I) -> Vec<Vec<usize>>
+where
+    I: Iterator<Item = usize>,
+{
+    let components = components(vertices, &successors);
+    let mut is_searched = vec![false; vertices];
+    let mut cycles = Vec::new();
+
+    for (start, &component) in components.iter().enumerate() {
+        if is_searched[component] {
+            continue;
+        }
+        is_searched[component] = true;
+
+        if let Some(cycle) = shortest_cycle(start, &components, &successors) {
+            cycles.push(cycle);
         }
     }
-    found
+
+    cycles
 }
 
-fn shortest<I: Iterator<Item = usize>>(
-    successors: impl Fn(usize) -> I,
-    component: &[usize],
+/// Searches the component of `start` breadth first, until an edge leads back to `start`.
+fn shortest_cycle<I>(
     start: usize,
-) -> Option<Vec<usize>> {
-    let (mut before, mut queue) = (HashMap::new(), VecDeque::from([start]));
-    while let Some(at) = queue.pop_front() {
-        for next in successors(at).filter(|&next| component[next] == component[start]) {
+    components: &[usize],
+    successors: impl Fn(usize) -> I,
+) -> Option<Vec<usize>>
+where
+    I: Iterator<Item = usize>,
+{
+    let mut predecessors = HashMap::new();
+    let mut queue = VecDeque::from([start]);
+
+    while let Some(vertex) = queue.pop_front() {
+        for next in successors(vertex) {
             if next == start {
-                let mut cycle: Vec<usize> =
-                    std::iter::successors(Some(at), |vertex| before.get(vertex).copied()).collect();
-                cycle.reverse();
-                return Some(cycle);
+                return Some(path_to(vertex, &predecessors));
             }
-            before.entry(next).or_insert_with(|| {
+
+            if components[next] == components[start]
+                && let Entry::Vacant(entry) = predecessors.entry(next)
+            {
+                entry.insert(vertex);
                 queue.push_back(next);
-                at
-            });
+            }
         }
     }
+
     None
 }
 
-/// Tarjan's strongly connected components, without recursion. Each is named by one of its vertices.
-fn components<I: Iterator<Item = usize>>(
-    vertices: usize,
-    successors: impl Fn(usize) -> I,
-) -> Vec<usize> {
-    let (mut order, mut low, mut component) = (
-        vec![UNSEEN; vertices],
-        vec![0; vertices],
-        vec![UNSEEN; vertices],
-    );
-    let (mut open, mut calls, mut counter) = (Vec::new(), Vec::new(), 0);
+fn path_to(last: usize, predecessors: &HashMap<usize, usize>) -> Vec<usize> {
+    let mut path = vec![last];
+    let mut vertex = last;
+
+    while let Some(&predecessor) = predecessors.get(&vertex) {
+        path.push(predecessor);
+        vertex = predecessor;
+    }
+
+    path.reverse();
+    path
+}
+
+/// The component of each vertex, named by one of its members.
+///
+/// This is Tarjan's algorithm. It keeps its own stack of calls, since a chain of dependencies can
+/// be far deeper than a thread's stack.
+fn components<I>(vertices: usize, successors: impl Fn(usize) -> I) -> Vec<usize>
+where
+    I: Iterator<Item = usize>,
+{
+    let mut search = Tarjan::new(vertices);
+    let mut calls = Vec::new();
+
     for root in 0..vertices {
-        calls.extend((order[root] == UNSEEN).then(|| (root, None::<usize>, successors(root))));
-        while let Some((at, visited, mut rest)) = calls.pop() {
-            match visited {
-                None => {
-                    (order[at], low[at]) = (counter, counter);
-                    counter += 1;
-                    open.push(at);
+        if search.is_visited(root) {
+            continue;
+        }
+        search.enter(root);
+        calls.push((root, successors(root)));
+
+        while let Some((vertex, untried)) = calls.last_mut() {
+            let vertex = *vertex;
+
+            match untried.next() {
+                Some(next) if search.is_visited(next) => search.note_edge(vertex, next),
+                Some(next) => {
+                    search.enter(next);
+                    calls.push((next, successors(next)));
                 }
-                Some(last) if component[last] == UNSEEN => low[at] = low[at].min(low[last]),
-                Some(_) => {}
-            }
-            if let Some(next) = rest.next() {
-                calls.push((at, Some(next), rest));
-                calls.extend((order[next] == UNSEEN).then(|| (next, None, successors(next))));
-            } else if low[at] == order[at] {
-                while let Some(member) = open.pop_if(|member| order[*member] >= order[at]) {
-                    component[member] = at;
+                None => {
+                    search.leave(vertex);
+                    calls.pop();
+                    if let Some((caller, _)) = calls.last() {
+                        search.note_edge(*caller, vertex);
+                    }
                 }
             }
         }
     }
-    component
+
+    search.components
+}
+
+/// What Tarjan's algorithm knows of each vertex.
+struct Tarjan {
+    /// How many vertices were visited before it.
+    order: Vec<usize>,
+    /// The lowest order of an open vertex that it is known to reach.
+    low_link: Vec<usize>,
+    components: Vec<usize>,
+    /// The vertices that are visited and have no component yet, oldest first.
+    open: Vec<usize>,
+    visited: usize,
+}
+
+impl Tarjan {
+    fn new(vertices: usize) -> Tarjan {
+        Tarjan {
+            order: vec![UNASSIGNED; vertices],
+            low_link: vec![0; vertices],
+            components: vec![UNASSIGNED; vertices],
+            open: Vec::new(),
+            visited: 0,
+        }
+    }
+
+    #[inline]
+    fn is_visited(&self, vertex: usize) -> bool {
+        self.order[vertex] != UNASSIGNED
+    }
+
+    #[inline]
+    fn enter(&mut self, vertex: usize) {
+        self.order[vertex] = self.visited;
+        self.low_link[vertex] = self.visited;
+        self.visited += 1;
+        self.open.push(vertex);
+    }
+
+    #[inline]
+    fn note_edge(&mut self, from: usize, to: usize) {
+        if self.components[to] == UNASSIGNED {
+            self.low_link[from] = self.low_link[from].min(self.low_link[to]);
+        }
+    }
+
+    /// A vertex that reaches nothing older closes a component: itself and all opened after it.
+    #[inline]
+    fn leave(&mut self, vertex: usize) {
+        if self.low_link[vertex] != self.order[vertex] {
+            return;
+        }
+
+        while let Some(member) = self.open.pop() {
+            self.components[member] = vertex;
+            if member == vertex {
+                break;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cycles_of(successors: &[&[usize]]) -> Vec<Vec<usize>> {
+        cycles(successors.len(), |vertex| {
+            successors[vertex].iter().copied()
+        })
+    }
+
+    #[test]
+    fn paths_that_part_and_meet_again_are_no_cycle() {
+        assert!(cycles_of(&[&[1, 2], &[3], &[3], &[]]).is_empty());
+    }
+
+    #[test]
+    fn a_component_gives_only_its_shortest_cycle() {
+        assert_eq!(cycles_of(&[&[1, 3], &[2], &[3], &[0]]), [[0, 3]]);
+    }
+
+    #[test]
+    fn each_component_gives_a_cycle_that_starts_at_its_lowest_vertex() {
+        let found = cycles_of(&[&[2], &[2], &[1, 3], &[3]]);
+
+        assert_eq!(found, [vec![1, 2], vec![3]]);
+    }
+
+    #[test]
+    fn a_long_chain_does_not_overflow_the_stack() {
+        let length = 200_000;
+
+        let found = cycles(length, |vertex| std::iter::once((vertex + 1) % length));
+
+        assert_eq!(found, [Vec::from_iter(0..length)]);
+    }
 }

@@ -1,22 +1,31 @@
-//! Following forwarding tables.
+//! Following one route through the forwarding tables.
 
 use fabtop_model::{Lid, NO_ROUTE, NodeId, PortId, Topology};
 use serde::Serialize;
 
+/// The number of the port at which a switch itself receives.
+pub const MANAGEMENT_PORT: u8 = 0;
+
+/// How a route ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum End {
+    /// It reaches the port that has the LID.
     Arrived,
     /// The table is missing or damaged, which says nothing of the fabric.
     Unknown,
+    /// The table has no entry for the LID.
     NoEntry,
     /// The entry names a port with no cable.
     DeadPort,
+    /// It is delivered to a port that does not have the LID.
     WrongNode,
+    /// It comes back to a switch that it has already crossed.
     Loop,
 }
 
 impl End {
+    /// The words that follow the name of the route's last node in a sentence.
     pub fn describe(self) -> &'static str {
         match self {
             End::Arrived => "arrives",
@@ -29,137 +38,137 @@ impl End {
     }
 }
 
+/// One route, as far as it can be followed.
+#[derive(Clone, Debug)]
 pub struct Path {
     /// The sending ports, in order.
     pub hops: Vec<PortId>,
+    /// Whether it arrives, or why not.
     pub end: End,
+    /// The node at which it ends.
     pub last: NodeId,
 }
 
-/// The port by which a switch sends to `lid`.
-#[inline]
-pub fn next(topology: &Topology, switch: NodeId, lid: Lid) -> Result<PortId, End> {
-    let table = topology[switch].lft.as_ref().ok_or(End::Unknown)?;
-    match table.get(lid) {
-        NO_ROUTE if table.damaged => Err(End::Unknown),
-        NO_ROUTE => Err(End::NoEntry),
-        0 => Err(End::WrongNode),
-        number => match topology[switch].port(number) {
-            Some(port) if topology[port].peer.is_some() => Ok(port),
-            Some(port) if topology[port].silent_peer => Err(End::Unknown),
-            _ if topology.damaged => Err(End::Unknown),
-            _ => Err(End::DeadPort),
-        },
-    }
-}
-
-/// From an adapter's port, or from a switch, to the port that has `lid`.
+/// Follows the route from an adapter's port, or from a switch, to the port `to` that has `lid`.
 pub fn path(topology: &Topology, from: PortId, to: PortId, lid: Lid) -> Path {
-    let (mut hops, mut at) = (Vec::new(), from);
+    let mut hops = Vec::new();
+    let mut reached = from;
+
     let end = loop {
-        let node = topology[at].node;
-        let out = match topology[node].is_switch() {
-            _ if topology.addressed(at) == to => break End::Arrived,
-            true => next(topology, node, lid),
-            false if hops.is_empty() => Ok(at),
-            false => Err(End::WrongNode),
-        };
-        match out.map(|out| (out, topology[out].peer)) {
-            Err(end) => break end,
-            Ok((out, _)) if hops.contains(&out) => break End::Loop,
-            Ok((_, None)) => break End::DeadPort,
-            Ok((out, Some(peer))) => {
-                hops.push(out);
-                at = peer;
-            }
+        if topology.addressed(reached) == to {
+            break End::Arrived;
         }
+
+        let node = topology[reached].node;
+        let output = if topology[node].is_switch() {
+            match output_port(topology, node, lid) {
+                Ok(output) => output,
+                Err(end) => break end,
+            }
+        } else if hops.is_empty() {
+            from
+        } else {
+            break End::WrongNode;
+        };
+
+        if hops.contains(&output) {
+            break End::Loop;
+        }
+        let Some(peer) = topology[output].peer else {
+            break End::DeadPort;
+        };
+
+        hops.push(output);
+        reached = peer;
     };
+
     Path {
         hops,
         end,
-        last: topology[at].node,
+        last: topology[reached].node,
     }
 }
 
-/// The hosts' LIDs, with the ports that have them.
-pub fn destinations(topology: &Topology) -> Vec<(PortId, Lid)> {
-    topology
-        .host_ports()
-        .flat_map(|port| topology[port].lids().map(move |lid| (port, lid)))
-        .collect()
-}
+/// The cabled port by which a switch forwards packets for another node's `lid`.
+#[inline]
+pub fn output_port(topology: &Topology, switch: NodeId, lid: Lid) -> Result<PortId, End> {
+    let lft = topology[switch].lft.as_ref().ok_or(End::Unknown)?;
 
-/// A set of a switch's port numbers.
-#[derive(Clone, Copy, Default)]
-pub struct Exits([u64; 4]);
+    let number = match lft.get(lid) {
+        NO_ROUTE if lft.damaged => return Err(End::Unknown),
+        NO_ROUTE => return Err(End::NoEntry),
+        MANAGEMENT_PORT => return Err(End::WrongNode),
+        number => number,
+    };
 
-impl Exits {
-    /// The ports by which traffic sent by `input` leaves the next switch. All of them where tables cannot tell.
-    pub fn after(topology: &Topology, input: PortId) -> Exits {
-        let whole = |node: NodeId| topology[node].lft.as_deref().filter(|table| !table.damaged);
-        let (Some(before), Some(next)) = (
-            whole(topology[input].node),
-            topology.far_node(input).and_then(whole),
-        ) else {
-            return Exits([u64::MAX; 4]);
-        };
-        let (mut exits, own) = (Exits::default(), topology[input].number);
-        before
-            .ports
-            .iter()
-            .zip(&next.ports)
-            .filter(|(first, _)| **first == own)
-            .for_each(|(_, &then)| exits.add(then));
-        exits
-    }
-
-    #[inline]
-    pub(crate) fn add(&mut self, number: u8) {
-        self.0[usize::from(number / 64)] |= 1 << (number % 64);
-    }
-
-    pub(crate) fn union(self, other: Exits) -> Exits {
-        Exits(std::array::from_fn(|word| self.0[word] | other.0[word]))
-    }
-
-    #[inline]
-    pub fn has(&self, number: u8) -> bool {
-        self.0[usize::from(number / 64)] >> (number % 64) & 1 == 1
+    match topology[switch].port(number) {
+        Some(port) if topology[port].peer.is_some() => Ok(port),
+        Some(port) if topology[port].silent_peer => Err(End::Unknown),
+        _ if topology.damaged => Err(End::Unknown),
+        _ => Err(End::DeadPort),
     }
 }
 
-/// The hosts' ports that send through `port`, and those that are reached through it.
-pub fn crossing(topology: &Topology, port: PortId) -> (Vec<PortId>, Vec<PortId>) {
-    let through: Vec<(PortId, Lid)> = destinations(topology)
-        .into_iter()
-        .filter(|&(_, lid)| next(topology, topology[port].node, lid) == Ok(port))
-        .collect();
-    let (mut sources, mut reached) = (vec![false; topology.ports().len()], Vec::new());
-    for &(to, lid) in &through {
-        let (mut upstream, mut used) = (vec![topology[port].node], false);
-        let mut budget = topology.nodes().len();
-        while let Some(switch) = upstream.pop().filter(|_| budget > 0) {
-            budget -= 1;
-            for input in topology[switch]
-                .ports()
-                .filter_map(|own| topology[own].peer)
-                .filter(|&input| input != to)
-            {
-                if topology.node_of(input).is_host_adapter() {
-                    (sources[input.index()], used) = (true, true);
-                } else if next(topology, topology[input].node, lid) == Ok(input) {
-                    upstream.push(topology[input].node);
-                }
-            }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{misroute, node, port, two_leaves};
+
+    fn across(topology: &Topology) -> Path {
+        let from = port(topology, "node001");
+        let to = port(topology, "node003");
+        path(topology, from, to, topology[to].lid.unwrap())
+    }
+
+    #[test]
+    fn a_route_lists_its_sending_ports() {
+        let topology = two_leaves();
+        let senders = ["node001", "leaf01[3]", "spine01[2]", "leaf02[1]"];
+
+        let path = across(&topology);
+
+        assert_eq!(path.end, End::Arrived);
+        assert_eq!(path.hops, senders.map(|name| port(&topology, name)));
+    }
+
+    #[test]
+    fn each_kind_of_bad_entry_has_its_own_end() {
+        let cases = [
+            (NO_ROUTE, End::NoEntry),
+            (MANAGEMENT_PORT, End::WrongNode),
+            (2, End::WrongNode),
+            (3, End::Loop),
+            (9, End::DeadPort),
+        ];
+
+        for (number, end) in cases {
+            let mut topology = two_leaves();
+            misroute(&mut topology, "leaf02", "node003", number);
+
+            assert_eq!(across(&topology).end, end, "port {number}");
         }
-        reached.extend(used.then_some(to));
     }
-    reached.dedup();
-    (
-        topology
-            .port_ids()
-            .filter(|port| sources[port.index()])
-            .collect(),
-        reached,
-    )
+
+    #[test]
+    fn a_missing_table_ends_the_route_without_blame() {
+        let mut topology = two_leaves();
+        let spine = node(&topology, "spine01");
+        topology[spine].lft = None;
+
+        let path = across(&topology);
+
+        assert_eq!(path.end, End::Unknown);
+        assert_eq!(path.last, spine);
+    }
+
+    #[test]
+    fn a_cable_that_a_damaged_dump_lacks_is_not_a_dead_port() {
+        let mut topology = two_leaves();
+        topology.disconnect(port(&topology, "leaf01[3]"));
+        assert_eq!(across(&topology).end, End::DeadPort);
+
+        topology.damaged = true;
+
+        assert_eq!(across(&topology).end, End::Unknown);
+    }
 }

@@ -1,17 +1,25 @@
 //! A packet-level simulator. Its counters come out of buffers and credits; nothing scripts them.
+//!
+//! A [`Scenario`] says what to simulate. From it come a routed topology and a [`Network`] of
+//! queues, and a [`Simulation`] reads that network as a collector reads a real one.
+//!
+//! The same scenario and seed always give the same readings. So the order in which random numbers
+//! are drawn, and in which ports are served, is part of the behaviour.
 
 pub mod build;
-mod forwarding;
+mod counter_model;
+mod infiniband;
 mod network;
-mod readings;
 pub mod scenario;
 mod setup;
+mod simulation;
 mod tofu;
 mod traffic;
 mod truth;
 
-pub use network::{Mechanics, Network};
-pub use readings::Simulation;
+pub use network::{Mechanics, Network, Tally, WaitingPacket};
 pub use scenario::Scenario;
+pub use setup::SetupError;
+pub use simulation::Simulation;
 pub use traffic::{Flow, Goal};
 pub use truth::Truth;

@@ -1,180 +1,267 @@
-//! Dimension order on a torus, free of credit loops by the method of OpenSM's torus-2QoS.
+//! `torus`: dimension order, kept free of credit loops by the method of OpenSM's torus-2QoS.
 //!
-//! Bit `d` of a path's service level says that it would cross the dateline of axis `d` in the whole torus,
-//! and picks the lane on that axis. A ring with a gap cannot close a loop, so traffic goes the other way round
-//! on the same lane. Where a path would turn at a failed switch it turns one hop early, and the turn back
-//! to the earlier axis takes a second pair of lanes.
+//! Each ring has a dateline between its last switch and its first. Bit `d` of a path's service
+//! level says that it would cross the dateline of axis `d` if nothing had failed, and that bit
+//! picks its lane on that axis.
+//!
+//! A ring with a gap cannot close a loop, so traffic goes the other way round on the same lane.
+//! Where a path would turn at a failed switch it turns one hop early, and the turn back to the
+//! earlier axis takes a second pair of lanes.
 
-use super::{Rule, Target};
+use super::error::RouteError;
+use super::rule::Rule;
+use super::targets::Targets;
 use crate::graph::Graph;
-use fabtop_model::{Sl2Vl, Topology};
+use fabtop_model::{NodeId, Sl2Vl, Topology};
 use fabtop_topology::torus::{Place, Torus};
 use rayon::prelude::*;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
-pub struct Plan<'a> {
+const AXES: usize = 3;
+
+/// The first lane of the pair that is taken after a turn back to an earlier axis.
+const TURNED_BACK_LANE: u8 = 2;
+
+/// The routes of a torus, which correct one coordinate after another.
+pub struct DimensionOrder<'a> {
     graph: &'a Graph,
     torus: Torus,
+    /// The coordinates of each switch.
     places: Vec<Place>,
+    /// The switches that are cabled to another, and so are part of the torus.
+    members: Vec<usize>,
 }
 
-impl Plan<'_> {
-    fn at(&self, place: Place) -> Option<usize> {
-        self.graph.switch(self.torus.cells[self.torus.cell(place)]?)
+impl<'a> DimensionOrder<'a> {
+    /// Finds the torus in the cabling, and checks that each of its switches can reach all others.
+    pub fn new(topology: &Topology, graph: &'a Graph) -> Result<DimensionOrder<'a>, RouteError> {
+        let torus = Torus::recognise(topology).ok_or(RouteError::NoTorus)?;
+
+        let mut places = vec![Place::default(); graph.len()];
+        for (cell, node) in torus.cells.iter().enumerate() {
+            if let Some(switch) = node.and_then(|node| graph.switch(node)) {
+                places[switch] = torus.place(cell);
+            }
+        }
+
+        let members = (0..graph.len())
+            .filter(|&switch| !graph.edges[switch].is_empty())
+            .collect();
+        let routes = DimensionOrder {
+            graph,
+            torus,
+            places,
+            members,
+        };
+
+        routes.check_rings(topology)?;
+        Ok(routes)
     }
 
-    /// Whether the shorter way round is forwards. A tie alternates with the destination, to spread the load.
-    fn forward(&self, from: Place, to: Place, axis: usize) -> bool {
-        let size = self.torus.size[axis];
-        match (2 * ((to[axis] + size - from[axis]) % size)).cmp(&size) {
-            std::cmp::Ordering::Equal if size == 2 => to[axis] > from[axis],
-            std::cmp::Ordering::Equal => to.iter().sum::<usize>() % 2 == 0,
-            order => order.is_lt(),
+    fn check_rings(&self, topology: &Topology) -> Result<(), RouteError> {
+        let error_from = |&from: &usize| {
+            let is_cut_off = |&to: &usize| to != from && self.next_switch(from, to).is_none();
+            let to = self.members.iter().copied().find(is_cut_off)?;
+
+            Some(RouteError::RingIsCut {
+                from: self.graph.name(topology, from),
+                to: self.graph.name(topology, to),
+            })
+        };
+
+        match self.members.par_iter().find_map_first(error_from) {
+            Some(error) => Err(error),
+            None => Ok(()),
         }
     }
+}
 
-    fn level(&self, from: Place, to: Place) -> u8 {
-        (0..3)
-            .map(|axis| {
-                u8::from(
-                    from[axis] != to[axis]
-                        && self.forward(from, to, axis) == (to[axis] < from[axis]),
-                ) << axis
-            })
-            .sum()
+/// Finding the way.
+impl DimensionOrder<'_> {
+    fn next_switch(&self, from: usize, to: usize) -> Option<usize> {
+        let from = self.places[from];
+        let to = self.places[to];
+
+        let axis = (0..AXES).find(|&axis| from[axis] != to[axis])?;
+        let forward = self.is_forward_shorter(from, to, axis);
+
+        let next = self
+            .first_hop(from, to, axis, forward)
+            .or_else(|| self.first_hop(from, to, axis, !forward))?;
+        self.switch_at(next)
     }
 
-    fn hop(&self, from: Place, axis: usize, forward: bool) -> Option<Place> {
-        let next = self.torus.step(from, axis, forward);
-        let (near, far) = (self.at(from)?, self.at(next)?);
-        self.graph.edges[near]
-            .iter()
-            .any(|edge| edge.1 == far)
-            .then_some(next)
-    }
-
-    fn next(&self, from: Place, to: Place) -> Option<Place> {
-        let axis = (0..3).find(|&axis| from[axis] != to[axis])?;
+    /// The first hop of going one way round the ring of `axis`, unless a gap bars that way.
+    fn first_hop(&self, from: Place, to: Place, axis: usize, forward: bool) -> Option<Place> {
+        // The path leaves this ring at the corner, or just before it if that switch has failed.
         let mut corner = from;
         corner[axis] = to[axis];
-        let failed = self.at(corner).is_none();
-        let shorter = self.forward(from, to, axis);
-        [shorter, !shorter].into_iter().find_map(|forward| {
-            let mut at = from;
-            while at != corner && !(failed && self.torus.step(at, axis, forward) == corner) {
-                at = self.hop(at, axis, forward)?;
-            }
-            if at != from {
-                return self.hop(from, axis, forward);
-            }
-            let turn = (axis + 1..3).find(|&turn| from[turn] != to[turn])?;
-            let way = self.forward(from, to, turn);
-            [way, !way].into_iter().find_map(|way| {
-                self.hop(from, turn, way)
-                    .filter(|&beside| self.hop(beside, axis, forward).is_some())
-            })
-        })
-    }
-}
 
-impl Rule for Plan<'_> {
-    fn choices(&self, from: usize, to: usize, ports: &mut Vec<u8>) {
-        let next = self
-            .next(self.places[from], self.places[to])
-            .and_then(|place| self.at(place));
-        ports.extend(
-            self.graph.edges[from]
-                .iter()
-                .filter(|edge| Some(edge.1) == next)
-                .map(|edge| edge.0),
-        );
-    }
-}
-
-pub(super) fn plan<'a>(
-    topology: &mut Topology,
-    graph: &'a Graph,
-    targets: &[Target],
-) -> Result<Plan<'a>, String> {
-    let torus = Torus::recognise(topology)
-        .ok_or("it needs a ring or a 2D or 3D torus that lacks at most one switch and a fifth of its links")?;
-    let mut places = vec![[0; 3]; graph.len()];
-    for (cell, switch) in torus
-        .cells
-        .iter()
-        .enumerate()
-        .filter_map(|(cell, node)| Some((cell, graph.switch((*node)?)?)))
-    {
-        places[switch] = torus.place(cell);
-    }
-    let plan = Plan {
-        graph,
-        torus,
-        places,
-    };
-    let placed: Vec<usize> = (0..graph.len())
-        .filter(|&switch| !graph.edges[switch].is_empty())
-        .collect();
-    let stuck = |&from: &usize| {
-        Some((
-            from,
-            *placed.iter().find(|&&to| {
-                to != from && plan.next(plan.places[from], plan.places[to]).is_none()
-            })?,
-        ))
-    };
-    if let Some((from, to)) = placed.par_iter().find_map_first(stuck) {
-        let name = |switch: usize| topology[graph.switches[switch]].name();
-        return Err(format!(
-            "failures cut a ring in two between {} and {}; use updn",
-            name(from),
-            name(to)
-        ));
-    }
-    let lids = targets
-        .iter()
-        .flat_map(|target| &target.lids)
-        .map(|(lid, _)| usize::from(lid.0) + 1)
-        .max()
-        .unwrap_or(0);
-    for switch in placed {
-        let (node, place) = (graph.switches[switch], plan.places[switch]);
-        let axis_of = |number: u8| {
-            graph.edges[switch]
-                .iter()
-                .find(|edge| edge.0 == number)
-                .and_then(|edge| (0..3).find(|&axis| plan.places[edge.1][axis] != place[axis]))
+        let last = match self.switch_at(corner) {
+            Some(_) => corner,
+            None => self.torus.step(corner, axis, !forward),
         };
-        let mut map = Sl2Vl::default();
-        for (output, axis) in graph.edges[switch]
-            .iter()
-            .filter_map(|edge| Some((edge.0, axis_of(edge.0)?)))
-        {
-            for input in 0..=topology[node].port_count {
-                let turned_back = u8::from(axis_of(input) > Some(axis));
-                map.set(
-                    input,
-                    output,
-                    std::array::from_fn(|level| (level >> axis & 1) as u8 | turned_back << 1),
-                );
+        if last == from {
+            return self.early_turn(from, to, axis, forward);
+        }
+
+        let first = self.hop(from, axis, forward)?;
+        let mut place = first;
+        while place != last {
+            place = self.hop(place, axis, forward)?;
+        }
+
+        Some(first)
+    }
+
+    /// Steps aside along the path's next axis, to a ring on which the hop along `axis` is whole.
+    fn early_turn(&self, from: Place, to: Place, axis: usize, forward: bool) -> Option<Place> {
+        let next_axis = (axis + 1..AXES).find(|&later| from[later] != to[later])?;
+        let shorter_way = self.is_forward_shorter(from, to, next_axis);
+
+        for way in [shorter_way, !shorter_way] {
+            if let Some(beside) = self.hop(from, next_axis, way)
+                && self.hop(beside, axis, forward).is_some()
+            {
+                return Some(beside);
             }
         }
-        topology[node].sl2vl = Some(Arc::new(map));
-        let mut levels = vec![0; lids];
-        for target in targets {
-            target.lids.iter().for_each(|(lid, _)| {
-                levels[usize::from(lid.0)] = plan.level(place, plan.places[target.switch])
-            });
-        }
-        let levels: Arc<[u8]> = levels.into();
-        for host in topology[node]
-            .ports()
-            .filter_map(|port| topology.far_node(port))
-            .filter(|&far| !topology[far].is_switch())
-            .collect::<Vec<_>>()
-        {
-            topology[host].path_sls = Some(levels.clone());
+
+        None
+    }
+
+    /// The neighbouring place, if both switches and a cable between them are there.
+    fn hop(&self, from: Place, axis: usize, forward: bool) -> Option<Place> {
+        let next = self.torus.step(from, axis, forward);
+        let near = self.switch_at(from)?;
+        let far = self.switch_at(next)?;
+
+        let is_cabled = self.graph.edges[near].iter().any(|edge| edge.far == far);
+        is_cabled.then_some(next)
+    }
+
+    fn switch_at(&self, place: Place) -> Option<usize> {
+        let node = self.torus.cells[self.torus.cell(place)]?;
+        self.graph.switch(node)
+    }
+
+    fn is_forward_shorter(&self, from: Place, to: Place, axis: usize) -> bool {
+        let size = self.torus.size[axis];
+        let forward_hops = (to[axis] + size - from[axis]) % size;
+        let backward_hops = size - forward_hops;
+
+        match forward_hops.cmp(&backward_hops) {
+            Ordering::Less => true,
+            Ordering::Greater => false,
+            // Two switches share one cable, which does not cross the dateline.
+            Ordering::Equal if size == 2 => to[axis] > from[axis],
+            // A tie alternates with the destination, to spread the load.
+            Ordering::Equal => to.iter().sum::<usize>().is_multiple_of(2),
         }
     }
-    Ok(plan)
+}
+
+/// Choosing lanes.
+impl DimensionOrder<'_> {
+    /// Gives the switches their SL2VL tables, and the hosts their paths' service levels.
+    pub fn assign_lanes(&self, topology: &mut Topology, targets: &Targets) {
+        let deliveries = targets.all().iter().flat_map(|target| &target.deliveries);
+        let highest_lid = deliveries.map(|delivery| delivery.lid.0).max();
+        let lids = usize::from(highest_lid.unwrap_or(0)) + 1;
+
+        for &switch in &self.members {
+            let node = self.graph.switches[switch];
+            let sl2vl = self.sl2vl(switch, topology[node].port_count);
+            topology[node].sl2vl = Some(Arc::new(sl2vl));
+
+            let path_sls = self.path_sls(switch, targets, lids);
+            for host in hosts_of(topology, node) {
+                topology[host].path_sls = Some(path_sls.clone());
+            }
+        }
+    }
+
+    fn sl2vl(&self, switch: usize, port_count: u8) -> Sl2Vl {
+        let mut sl2vl = Sl2Vl::default();
+
+        for edge in &self.graph.edges[switch] {
+            let Some(axis) = self.axis_of_port(switch, edge.port) else {
+                continue;
+            };
+
+            for input in 0..=port_count {
+                let input_axis = self.axis_of_port(switch, input);
+                let turns_back = input_axis.is_some_and(|input_axis| input_axis > axis);
+                let first_lane = if turns_back { TURNED_BACK_LANE } else { 0 };
+
+                let dateline_bit = |sl: usize| ((sl >> axis) & 1) as u8;
+                let lanes = std::array::from_fn(|sl| first_lane + dateline_bit(sl));
+                sl2vl.set(input, edge.port, lanes);
+            }
+        }
+
+        sl2vl
+    }
+
+    /// The axis along which a port leads, unless it leads to no switch.
+    fn axis_of_port(&self, switch: usize, number: u8) -> Option<usize> {
+        let edges = &self.graph.edges[switch];
+        let edge = edges.iter().find(|edge| edge.port == number)?;
+
+        (0..AXES).find(|&axis| self.places[edge.far][axis] != self.places[switch][axis])
+    }
+
+    /// The service level from the switch's hosts to each LID below `lids`.
+    fn path_sls(&self, switch: usize, targets: &Targets, lids: usize) -> Arc<[u8]> {
+        let mut path_sls = vec![0; lids];
+
+        for target in targets.all() {
+            let sl = self.service_level(self.places[switch], self.places[target.switch]);
+            for delivery in &target.deliveries {
+                path_sls[usize::from(delivery.lid.0)] = sl;
+            }
+        }
+
+        path_sls.into()
+    }
+
+    fn service_level(&self, from: Place, to: Place) -> u8 {
+        let mut sl = 0;
+
+        for axis in 0..AXES {
+            let crosses_dateline = match to[axis].cmp(&from[axis]) {
+                Ordering::Equal => false,
+                Ordering::Less => self.is_forward_shorter(from, to, axis),
+                Ordering::Greater => !self.is_forward_shorter(from, to, axis),
+            };
+            if crosses_dateline {
+                sl |= 1 << axis;
+            }
+        }
+
+        sl
+    }
+}
+
+impl Rule for DimensionOrder<'_> {
+    fn allowed_ports(&self, from: usize, to: usize, ports: &mut Vec<u8>) {
+        let Some(next) = self.next_switch(from, to) else {
+            return;
+        };
+
+        for edge in &self.graph.edges[from] {
+            if edge.far == next {
+                ports.push(edge.port);
+            }
+        }
+    }
+}
+
+fn hosts_of(topology: &Topology, switch: NodeId) -> Vec<NodeId> {
+    topology[switch]
+        .ports()
+        .filter_map(|port| topology.far_node(port))
+        .filter(|&node| !topology[node].is_switch())
+        .collect()
 }

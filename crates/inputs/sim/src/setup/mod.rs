@@ -1,0 +1,135 @@
+//! From a scenario to a network that is ready to run.
+
+mod draft;
+mod error;
+mod faults;
+mod patterns;
+#[cfg(test)]
+mod tests;
+
+pub use error::SetupError;
+
+use crate::build;
+use crate::network::{Mechanics, Network};
+use crate::scenario::Scenario;
+use crate::tofu;
+use crate::truth::Truth;
+use draft::Draft;
+use fabtop_model::Topology;
+use fabtop_routing::engine::{self, Engine, Options};
+
+const DEFAULT_FORM: &str = "fat-tree";
+
+/// The engines that suit one shape each. All are free of credit loops.
+const SPECIAL_ENGINES: [Engine; 3] = [Engine::FatTree, Engine::Dragonfly, Engine::Torus];
+
+/// A scenario that is ready to run.
+pub struct Setup {
+    /// The topology that a reader sees. The network may have more ports, whose ids come later.
+    pub topology: Topology,
+    /// The network, with no packets yet.
+    pub network: Network,
+    /// The faults that are known from the start.
+    pub truth: Truth,
+}
+
+/// Routes the `given` topology, or else the scenario's own, and adds the traffic and the faults.
+pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, SetupError> {
+    let mut topology = match given {
+        Some(topology) => topology,
+        None => build::topology(scenario.topology.as_deref().unwrap_or(DEFAULT_FORM))?,
+    };
+    topology.simulated = true;
+
+    // Readers of a real TofuD see neither its nodes' ports nor its routes, so these stay hidden.
+    let mut routers_alone = None;
+    let mut links_per_host = 1;
+    if tofu::has_routers(&topology) {
+        routers_alone = Some(topology.clone());
+        links_per_host = tofu::INTERFACES;
+        tofu::add_nodes_and_routes(&mut topology)?;
+    } else {
+        route(&mut topology, scenario)?;
+    }
+    configure_switches(&mut topology, scenario);
+
+    let mut draft = Draft::new(topology, links_per_host, scenario.seed)?;
+    for traffic in &scenario.traffic {
+        draft.add_traffic(traffic)?;
+    }
+    for fault in &scenario.faults {
+        draft.add_fault(fault)?;
+    }
+
+    tracing::info!(
+        hosts = draft.hosts.len(),
+        flows = draft.flows.len(),
+        seed = scenario.seed,
+        "simulating"
+    );
+    let network = draft.take_network(mechanics(scenario));
+
+    let topology = match routers_alone {
+        Some(routers) => with_rates_of(routers, &draft.topology),
+        None => draft.topology,
+    };
+    Ok(Setup {
+        topology,
+        network,
+        truth: draft.truth,
+    })
+}
+
+fn route(topology: &mut Topology, scenario: &Scenario) -> Result<(), SetupError> {
+    if let Some(name) = &scenario.engine {
+        return route_with(topology, name.parse()?);
+    }
+    if topology.has_routes() {
+        return Ok(());
+    }
+
+    for engine in SPECIAL_ENGINES {
+        match route_with(topology, engine) {
+            Ok(()) => return Ok(()),
+            Err(error) => tracing::debug!(%error, "trying the next engine"),
+        }
+    }
+
+    route_with(topology, Engine::UpDown)
+}
+
+fn route_with(topology: &mut Topology, engine: Engine) -> Result<(), SetupError> {
+    engine::route(topology, engine, &Options::default())
+        .map_err(|reason| SetupError::Unfit { engine, reason })
+}
+
+/// Writes the scenario's settings into the topology, where a diagnosis looks for them.
+fn configure_switches(topology: &mut Topology, scenario: &Scenario) {
+    topology.adaptive = Some(scenario.adaptive);
+
+    if !scenario.lane_weights.is_empty() {
+        for port in topology.port_ids() {
+            topology[port].vl_arbitration = Some(scenario.lane_weights.clone().into());
+        }
+    }
+}
+
+fn mechanics(scenario: &Scenario) -> Mechanics {
+    Mechanics {
+        buffer_packets: scenario.buffer_packets,
+        weights: scenario.lane_weights.clone(),
+        adaptive: scenario.adaptive,
+        fifo_inputs: scenario.fifo_inputs,
+        timeout: scenario.timeout_slots,
+        seed: scenario.seed,
+    }
+}
+
+/// Copies the ports' rates, so that a link that a fault has narrowed shows as such.
+fn with_rates_of(mut visible: Topology, whole: &Topology) -> Topology {
+    for port in visible.port_ids() {
+        visible[port].rate = whole[port].rate;
+    }
+
+    visible
+}

@@ -1,0 +1,252 @@
+//! The simulator as a collector.
+//!
+//! A real second holds millions of packets on each link, so each reading simulates a short span
+//! and stretches it to a second. Errors and discards are counted as they happened, unstretched.
+
+use crate::counter_model::{Activity, CounterModel};
+use crate::infiniband::Infiniband;
+use crate::network::Network;
+use crate::scenario::Scenario;
+use crate::setup::{self, SetupError};
+use crate::tofu::Tofu;
+use crate::truth::{Blame, Truth};
+use fabtop_model::time::{self, SECOND};
+use fabtop_model::{
+    Collector, CounterSet, Frame, Layout, LinkLayer, Nanos, PortId, Problem, Subject, Topology,
+};
+use fastrand::Rng;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// The slots before the first reading, in which the queues settle.
+const WARM_UP_SLOTS: u32 = 1000;
+
+/// How often the queues are sampled for the truth. A prime does not keep step with any traffic.
+const SLOTS_PER_SAMPLE: u32 = 7;
+
+/// Sets the random flaws of readings apart from the traffic's random choices.
+const READING_SEED_MASK: u64 = 0x5eed;
+
+/// A scenario that is running, and that gives one reading for each simulated second.
+pub struct Simulation {
+    /// The time of the first reading.
+    pub start: Nanos,
+    /// What really happened, up to the last reading.
+    pub truth: Truth,
+    scenario: Scenario,
+    network: Network,
+    layout: Arc<Layout>,
+    /// The value of each series, with the fractions that a counter would drop.
+    totals: Vec<f64>,
+    /// Indexed by the layout's owners.
+    is_unreadable: Vec<bool>,
+    rng: Rng,
+    readings_taken: u32,
+    is_endless: bool,
+}
+
+impl Simulation {
+    /// Runs on the `given` topology, or else on the scenario's own. Its last reading is now.
+    pub fn new(scenario: &Scenario, given: Option<Topology>) -> Result<Simulation, SetupError> {
+        let setup = setup::prepare(scenario, given)?;
+        let layout = layout(setup.topology, scenario);
+
+        let mut rng = Rng::with_seed(scenario.seed ^ READING_SEED_MASK);
+        let owners = layout.owners.iter();
+        let is_unreadable = owners.map(|_| rng.f64() < scenario.missing).collect();
+
+        let last_whole_second = time::now() / SECOND * SECOND;
+        let intervals = scenario.readings.saturating_sub(1);
+
+        Ok(Simulation {
+            start: last_whole_second - i64::from(intervals) * SECOND,
+            truth: setup.truth,
+            scenario: scenario.clone(),
+            network: setup.network,
+            totals: vec![0.0; layout.series()],
+            layout,
+            is_unreadable,
+            rng,
+            readings_taken: 0,
+            is_endless: false,
+        })
+    }
+
+    /// Starts now, and goes on past the scenario's readings, for the commands that keep watching.
+    pub fn endless(self) -> Simulation {
+        Simulation {
+            is_endless: true,
+            start: time::now(),
+            ..self
+        }
+    }
+
+    /// Simulates the interval before the next reading, and adds what happened to the truth.
+    fn run_interval(&mut self) {
+        self.network.start_interval(self.readings_taken - 1);
+        let delivered_before = self.network.delivered;
+
+        let mut blame = Blame::default();
+        let mut slots_left = self.scenario.slots;
+        while slots_left > 0 {
+            let slots = slots_left.min(SLOTS_PER_SAMPLE);
+            self.network.run(slots);
+            blame.sample(&self.network);
+            slots_left -= slots;
+        }
+
+        for root in blame.roots(|port| self.stall(port)) {
+            let root = self.layout.topology.reference(root);
+            self.truth.roots.insert(root);
+        }
+
+        let nothing_arrived = self.network.delivered == delivered_before;
+        if nothing_arrived && self.network.waiting().next().is_some() {
+            self.truth.deadlock = true;
+        }
+    }
+
+    /// The share of the interval that the port stalled, or `None` if only the network has it.
+    fn stall(&self, port: PortId) -> Option<f64> {
+        let link_layer = self.layout.topology.ports().get(port.index())?.link_layer;
+
+        let activity = self.activity(port);
+        let slots = counter_model(link_layer).stalled_slots(&activity);
+        Some(activity.share(slots))
+    }
+
+    fn activity(&self, port: PortId) -> Activity<'_> {
+        Activity::of(port, &self.layout.topology, &self.network, &self.scenario)
+    }
+
+    fn fill(&mut self, frame: &mut Frame) {
+        let layout = self.layout.clone();
+        let time = self.start + i64::from(self.readings_taken) * SECOND;
+        frame.reset(&layout, time);
+
+        for (owner, port) in layout.ports() {
+            if self.is_unreadable[owner] {
+                continue;
+            }
+
+            // A port that is read early lacks that share of the last interval's rise.
+            let early_share = self.rng.f64() * self.scenario.jitter;
+            let model = counter_model(layout.topology[port].link_layer);
+            let rises = model.rises(&self.activity(port));
+
+            for (slot, rise) in layout.owners[owner].slots().zip(rises) {
+                self.totals[slot] += rise;
+                frame.set(slot, (self.totals[slot] - early_share * rise) as u64);
+            }
+        }
+    }
+}
+
+impl Collector for Simulation {
+    fn topology(&self) -> Arc<Topology> {
+        self.layout.topology.clone()
+    }
+
+    fn read(&mut self, frame: &mut Frame, _: &mut Vec<Problem>) -> bool {
+        if self.readings_taken == 0 {
+            self.network.run(WARM_UP_SLOTS);
+        } else if self.is_endless || self.readings_taken < self.scenario.readings {
+            self.run_interval();
+        } else {
+            return false;
+        }
+
+        self.fill(frame);
+        self.readings_taken += 1;
+        true
+    }
+}
+
+fn counter_model(link_layer: LinkLayer) -> &'static dyn CounterModel {
+    match link_layer {
+        LinkLayer::Tofu => &Tofu,
+        _ => &Infiniband,
+    }
+}
+
+/// Gives counters to every cabled port.
+fn layout(topology: Topology, scenario: &Scenario) -> Arc<Layout> {
+    let mut sets_by_layer = HashMap::new();
+    let mut owners = Vec::new();
+
+    for port in topology.port_ids() {
+        if topology[port].peer.is_none() {
+            continue;
+        }
+
+        let link_layer = topology[port].link_layer;
+        let set = sets_by_layer
+            .entry(link_layer.name())
+            .or_insert_with(|| CounterSet::new(counter_model(link_layer).counters(scenario)));
+        owners.push((Subject::Port(port), set.clone()));
+    }
+
+    Layout::new(Arc::new(topology), owners)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn simulation(toml: &str) -> Simulation {
+        let toml = format!("topology = 'fat-tree:2,2,1'\nslots = 200\n{toml}");
+        Simulation::new(&Scenario::parse(&toml).unwrap(), None).unwrap()
+    }
+
+    fn frames(simulation: &mut Simulation) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        let mut frame = Frame::default();
+
+        while simulation.read(&mut frame, &mut Vec::new()) {
+            frames.push(frame.clone());
+        }
+
+        frames
+    }
+
+    #[test]
+    fn the_seed_alone_decides_the_readings() {
+        let last_values = |seed: u64| {
+            let mut simulation = simulation(&format!("seed = {seed}\n[[traffic]]\nrate = 0.5"));
+            frames(&mut simulation).pop().unwrap().values
+        };
+
+        assert_eq!(last_values(1), last_values(1));
+        assert_ne!(last_values(1), last_values(2));
+    }
+
+    #[test]
+    fn readings_are_a_second_apart_and_end_with_the_scenario() {
+        let frames = frames(&mut simulation("readings = 3"));
+
+        let times: Vec<Nanos> = frames.iter().map(|frame| frame.time).collect();
+        assert_eq!(times, [0, 1, 2].map(|second| times[0] + second * SECOND));
+    }
+
+    #[test]
+    fn an_unreadable_port_is_missing_from_every_reading() {
+        let frames = frames(&mut simulation("missing = 0.5"));
+
+        assert!(frames[0].present.contains(&false));
+        assert!(frames[0].present.contains(&true));
+        assert_eq!(frames[0].present, frames[3].present);
+    }
+
+    #[test]
+    fn the_root_of_an_incast_is_the_port_to_its_receiver() {
+        let mut simulation = simulation("[[traffic]]\npattern = 'incast'\nto = 'node004'");
+
+        frames(&mut simulation);
+
+        let topology = simulation.topology();
+        let label = |root| topology.label(topology.find_port(root).unwrap());
+        let roots: Vec<String> = simulation.truth.roots.iter().map(label).collect();
+        assert_eq!(roots, ["leaf02[2]"]);
+        assert!(!simulation.truth.deadlock);
+    }
+}
