@@ -1,161 +1,321 @@
-use crate::input::{InputArgs, OpenOptions};
+//! `fabtop routes`: audits the forwarding tables, or lists them.
+//!
+//! LIDs and routes belong to one subnet, so each subnet is audited alone and the results are added.
+
+use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Result, bail};
 use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::text::count;
-use fabtop_model::{Lid, NO_ROUTE, NodeId, PortId, Topology};
+use fabtop_model::{Lid, NO_ROUTE, Needs, NodeId, PortId, PortRef, Topology};
 use fabtop_routing::Audit;
 use fabtop_terminal::Table;
-use fabtop_topology::Lookup;
+use fabtop_topology::{Lookup, Subnet, subnets};
+use serde::Serialize;
 use serde_json::json;
-use std::collections::HashMap;
-use std::io::Write;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
 
+/// How many links are listed without `--all`.
 const BUSIEST_LINKS: usize = 10;
 
+/// The arguments of `fabtop routes`.
 #[derive(clap::Args)]
 pub struct Args {
     /// List this switch's table, as ibroute does
     #[arg(long, value_name = "NODE")]
     node: Option<String>,
+
     /// lfts writes all tables as opensm-lfts.dump has them
-    #[arg(long, value_parser = ["text", "lfts"], default_value = "text", conflicts_with_all = ["json", "node"])]
-    format: String,
+    #[arg(long, value_enum, default_value = "text", conflicts_with_all = ["json", "node"])]
+    format: Format,
+
     /// List the load of every link, not only of the busiest
     #[arg(long)]
     all: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
+
     #[command(flatten)]
     input: InputArgs,
 }
 
-/// Each LID, its output port and its owner.
-fn entries(topology: &Topology, switch: NodeId) -> Result<Vec<(u16, u8, Option<PortId>)>> {
-    let table = topology[switch].lft.as_ref().with_context(|| {
-        format!(
-            "{} has no forwarding table in this input; name a switch",
-            topology[switch].name()
-        )
-    })?;
-    let owners: HashMap<Lid, PortId> = topology
-        .port_ids()
-        .flat_map(|port| topology[port].lids().map(move |lid| (lid, port)))
-        .collect();
-    Ok(table
-        .ports
-        .iter()
-        .zip(0..)
-        .filter(|&(&port, _)| port != NO_ROUTE)
-        .map(|(&port, lid)| (lid, port, owners.get(&Lid(lid)).copied()))
-        .collect())
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Lfts,
 }
 
+/// Runs `fabtop routes`.
 pub fn run(args: Args) -> Result<()> {
-    let input = args.input.open(OpenOptions::of_fabric(DiscoveryOptions {
-        needs: fabtop_model::Needs {
-            routes: true,
-            ..Default::default()
-        },
-        ..DiscoveryOptions::default()
-    }))?;
-    let (topology, mut out) = (input.topology(), output::stdout());
+    let input = open_with_routes(&args.input)?;
     input.needs_routes()?;
-    if args.format == "lfts" {
-        return Ok(fabtop_formats::write::lfts(&topology, &mut out).and_then(|()| out.flush())?);
-    } else if let Some(name) = &args.node {
-        let switch = topology.resolve(name).map_err(Error::msg)?;
-        let (entries, mut table) = (
-            entries(&topology, switch)?,
-            Table::new(">LID|>PORT|DESTINATION"),
-        );
-        if args.json {
-            let rows: Vec<_> = entries.iter().map(|(lid, port, owner)| json!({"lid": lid, "port": port, "destination": owner.map(|owner| topology.reference(owner))})).collect();
-            return input.json(
-                json!({"switch": topology[switch].id, "entries": rows}),
-                &mut out,
-            );
+
+    let topology = input.topology();
+    let subnets = subnets(&topology);
+    let mut out = output::stdout();
+
+    if args.format == Format::Lfts {
+        for subnet in &subnets {
+            fabtop_formats::write::lfts(&subnet.topology, &mut out)?;
         }
-        entries.iter().for_each(|(lid, port, owner)| {
-            table.row([
-                lid.to_string(),
-                port.to_string(),
-                cell(owner.map(|owner| topology.label(owner))),
-            ])
-        });
-        return Ok(input
-            .heading(&mut out)
-            .and_then(|()| table.write(&mut out))
-            .and_then(|()| out.flush())?);
-    } else if topology.links().next().is_none() {
+    } else if let Some(name) = &args.node {
+        let switch = topology.resolve(name)?;
+        let entries = lft_entries(&topology, &subnets, switch)?;
+
+        if args.json {
+            let body = json!({"switch": topology[switch].id, "entries": entries});
+            return input.json(body, &mut out);
+        }
+        input.heading(&mut out)?;
+        write_entries(&entries, &mut out)?;
+    } else {
+        print_audit(&args, &input, &subnets, &mut out)?;
+    }
+
+    Ok(out.flush()?)
+}
+
+/// Opens the input, which is the fabric unless another is named, and reads its forwarding tables.
+pub(super) fn open_with_routes(input: &InputArgs) -> Result<Input> {
+    let needs = Needs {
+        routes: true,
+        ..Needs::TOPOLOGY
+    };
+
+    input.open(OpenOptions::of_fabric(DiscoveryOptions {
+        needs,
+        ..DiscoveryOptions::default()
+    }))
+}
+
+/// One entry of a forwarding table.
+#[derive(Serialize)]
+struct LftEntry {
+    lid: Lid,
+    port: u8,
+    /// The port that has the LID.
+    destination: Option<PortRef>,
+    #[serde(skip)]
+    destination_label: Option<String>,
+}
+
+fn lft_entries(whole: &Topology, subnets: &[Subnet], switch: NodeId) -> Result<Vec<LftEntry>> {
+    let switch = &whole[switch];
+    let Some(lft) = &switch.lft else {
         bail!(
-            "tables can be followed only with a topology; add one, or list a switch's table with --node"
+            "{} has no forwarding table in this input; name a switch",
+            switch.name()
+        );
+    };
+
+    // A switch without cables is in none of several subnets, so its LIDs have no known owners.
+    let nothing = Topology::default();
+    let mut topologies = subnets.iter().map(|subnet| &*subnet.topology);
+    let own_subnet = topologies.find(|subnet| subnet.find(&switch.id).is_some());
+    let topology = own_subnet.unwrap_or(&nothing);
+
+    let mut owners: HashMap<Lid, PortId> = HashMap::new();
+    for port in topology.port_ids() {
+        for lid in topology[port].lids() {
+            owners.insert(lid, port);
+        }
+    }
+
+    let mut entries = Vec::new();
+    for (lid, &port) in (0..=u16::MAX).map(Lid).zip(&lft.ports) {
+        if port == NO_ROUTE {
+            continue;
+        }
+
+        let owner = owners.get(&lid);
+        entries.push(LftEntry {
+            lid,
+            port,
+            destination: owner.map(|&owner| topology.reference(owner)),
+            destination_label: owner.map(|&owner| topology.label(owner)),
+        });
+    }
+
+    Ok(entries)
+}
+
+fn write_entries(entries: &[LftEntry], out: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::new(">LID|>PORT|DESTINATION");
+
+    for entry in entries {
+        table.row([
+            entry.lid.to_string(),
+            entry.port.to_string(),
+            cell(entry.destination_label.as_ref()),
+        ]);
+    }
+
+    table.write(out)
+}
+
+/// The audits of all subnets, added up.
+#[derive(Default, Serialize)]
+struct Summary<'a> {
+    pairs: u64,
+    unreachable: u64,
+    unknown: u64,
+    detours: u64,
+    hops: BTreeMap<usize, u64>,
+    credit_loops: Vec<Vec<PortRef>>,
+    adaptive: Option<bool>,
+    links: Vec<LinkLoad<'a>>,
+    /// Each subnet's part. A lone subnet is not listed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    subnets: Vec<SubnetSummary<'a>>,
+}
+
+/// The routes that leave one switch for another by one port.
+#[derive(Serialize)]
+struct LinkLoad<'a> {
+    port: PortRef,
+    pairs: u64,
+    destinations: u32,
+    #[serde(skip)]
+    subnet: &'a Topology,
+    #[serde(skip)]
+    id: PortId,
+}
+
+#[derive(Serialize)]
+struct SubnetSummary<'a> {
+    name: &'a str,
+    pairs: u64,
+    unreachable: u64,
+    unknown: u64,
+    credit_loops: usize,
+}
+
+impl<'a> Summary<'a> {
+    fn add(&mut self, subnet: &'a Subnet) {
+        let topology = &*subnet.topology;
+        let audit = Audit::of(topology);
+
+        self.pairs += audit.arrived();
+        self.unreachable += audit.broken();
+        self.unknown += audit.unknown();
+        self.detours += audit.detours;
+
+        for (&hops, &pairs) in &audit.histogram {
+            *self.hops.entry(hops).or_default() += pairs;
+        }
+
+        for credit_loop in &audit.loops {
+            let hops = credit_loop.hops.iter();
+            let ports = hops.map(|hop| topology.reference(hop.port));
+            self.credit_loops.push(ports.collect());
+        }
+
+        for port in topology.port_ids() {
+            if topology.node_of(port).is_switch() && topology.leads_to_switch(port) {
+                self.links.push(LinkLoad {
+                    port: topology.reference(port),
+                    pairs: audit.pairs[port.index()],
+                    destinations: audit.destinations[port.index()],
+                    subnet: topology,
+                    id: port,
+                });
+            }
+        }
+
+        if let Some(name) = &subnet.name {
+            self.subnets.push(SubnetSummary {
+                name,
+                pairs: audit.arrived(),
+                unreachable: audit.broken(),
+                unknown: audit.unknown(),
+                credit_loops: audit.loops.len(),
+            });
+        }
+    }
+}
+
+fn print_audit(args: &Args, input: &Input, subnets: &[Subnet], out: &mut dyn Write) -> Result<()> {
+    let topology = input.topology();
+    if topology.links().next().is_none() {
+        bail!(
+            "tables can be followed only with a topology; \
+             add one, or list a switch's table with --node"
         );
     }
-    let audit = Audit::of(&topology);
-    let unknown = audit
-        .breaks
-        .values()
-        .map(|broken| broken.pairs)
-        .sum::<u64>()
-        - audit.broken();
-    let mut links: Vec<PortId> = topology
-        .port_ids()
-        .filter(|&port| topology.leads_to_switch(port) && topology.node_of(port).is_switch())
-        .collect();
-    links.sort_by_key(|port| std::cmp::Reverse(audit.pairs[port.index()]));
-    if args.json {
-        let loads: Vec<_> = links.iter().map(|&port| json!({"port": topology.reference(port), "pairs": audit.pairs[port.index()], "destinations": audit.destinations[port.index()]})).collect();
-        let loops: Vec<Vec<_>> = audit
-            .loops
-            .iter()
-            .map(|cycle| {
-                cycle
-                    .hops
-                    .iter()
-                    .map(|hop| topology.reference(hop.0))
-                    .collect()
-            })
-            .collect();
-        let body = json!({"pairs": audit.arrived(), "unreachable": audit.broken(), "unknown": unknown, "detours": audit.detours, "hops": audit.histogram, "credit_loops": loops, "adaptive": topology.adaptive, "links": loads});
-        return input.json(body, &mut out);
+
+    let mut summary = Summary {
+        adaptive: topology.adaptive,
+        ..Summary::default()
+    };
+    for subnet in subnets {
+        summary.add(subnet);
     }
-    input.heading(&mut out)?;
+    summary.links.sort_by_key(|link| Reverse(link.pairs));
+
+    if args.json {
+        return input.json(summary, out);
+    }
+    if !args.all {
+        summary.links.truncate(BUSIEST_LINKS);
+    }
+
+    input.heading(out)?;
+    write_verdict(&summary, out)?;
+    write_tables(&summary, out)?;
+    Ok(())
+}
+
+fn write_verdict(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     writeln!(
         out,
-        "{} arrive, {} by a detour; {} do not, and {unknown} cannot be followed. {}.",
-        count(audit.arrived(), "pair"),
-        audit.detours,
-        audit.broken(),
-        count(audit.loops.len(), "credit loop")
+        "{} arrive, {} by a detour; {} do not, and {} cannot be followed. {}.",
+        count(summary.pairs, "pair"),
+        summary.detours,
+        summary.unreachable,
+        summary.unknown,
+        count(summary.credit_loops.len(), "credit loop")
     )?;
-    if topology.adaptive != Some(false) {
+
+    if summary.adaptive != Some(false) {
         writeln!(
             out,
             "Where routing is adaptive, these static tables are only part of the truth."
         )?;
     }
-    let (mut hops, mut loads) = (
-        Table::new(">SWITCHES CROSSED|>PAIRS"),
-        Table::new("LINK|>PAIRS|>DESTINATIONS"),
-    );
-    audit
-        .histogram
-        .iter()
-        .for_each(|(crossed, pairs)| hops.row([crossed.to_string(), pairs.to_string()]));
-    for &port in links
-        .iter()
-        .take(if args.all { usize::MAX } else { BUSIEST_LINKS })
-    {
-        loads.row([
-            topology.link_label(port, "->"),
-            audit.pairs[port.index()].to_string(),
-            audit.destinations[port.index()].to_string(),
+
+    Ok(())
+}
+
+fn write_tables(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let mut subnets = Table::new("SUBNET|>PAIRS|>UNREACHABLE|>UNKNOWN|>CREDIT LOOPS");
+    for subnet in &summary.subnets {
+        subnets.row([
+            subnet.name.to_owned(),
+            subnet.pairs.to_string(),
+            subnet.unreachable.to_string(),
+            subnet.unknown.to_string(),
+            subnet.credit_loops.to_string(),
         ]);
     }
-    Ok(hops
-        .write(&mut out)
-        .and_then(|()| loads.write(&mut out))
-        .and_then(|()| out.flush())?)
+    subnets.write(out)?;
+
+    let mut histogram = Table::new(">SWITCHES CROSSED|>PAIRS");
+    for (hops, pairs) in &summary.hops {
+        histogram.row([hops.to_string(), pairs.to_string()]);
+    }
+    histogram.write(out)?;
+
+    let mut loads = Table::new("LINK|>PAIRS|>DESTINATIONS");
+    for link in &summary.links {
+        loads.row([
+            link.subnet.link_label(link.id, "->"),
+            link.pairs.to_string(),
+            link.destinations.to_string(),
+        ]);
+    }
+    loads.write(out)
 }

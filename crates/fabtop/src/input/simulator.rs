@@ -1,58 +1,80 @@
 //! The simulator as an input.
 
-use anyhow::{Context, Error, Result, bail};
+use super::files;
+use crate::output;
+use anyhow::{Context, Result, bail};
 use fabtop_model::Topology;
 use fabtop_sim::{Scenario, Simulation};
 use std::path::Path;
 use std::time::Duration;
 
+/// The longest that `--duration` can make a simulation.
+const MAX_SECONDS: u64 = 1_000_000;
+
+/// The flags that override a scenario's own settings.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Simulator")]
 pub struct SimulatorArgs {
-    /// Simulate on a generated topology, such as fat-tree:8,6,6 or torus:4x4x4, or else name a topology FILE
+    /// Simulate on a generated topology, such as fat-tree:8,6,6 or torus:4x4x4, or else name a
+    /// topology FILE
     #[arg(long, value_name = "FORM")]
     pub topology: Option<String>,
+
     /// Seed of the simulator's random choices [default: 1]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
 
-fn scenario(name: &str) -> Result<Scenario> {
-    let path = Path::new(name);
-    if !path.is_file() {
-        return Scenario::named(name).map_err(Error::msg);
-    }
-    let scenario = match super::files::parse(path)?.filter(|content| !content.flows.0.is_empty()) {
-        Some(content) => {
-            content.problems.iter().for_each(crate::output::warn);
-            Scenario::of_flows(&content.flows.0, content.flows.1)
-        }
-        None => Scenario::parse(&super::read_text(path)?),
-    };
-    let scenario = scenario
-        .map_err(Error::msg)
-        .with_context(|| format!("{name} is no scenario in TOML or CSV of flows"))?;
-    if scenario.traffic.is_empty() && scenario.faults.is_empty() {
-        bail!(
-            "{name} has no traffic; add a [[traffic]] table, or rows under the columns from and to"
-        );
-    }
-    Ok(scenario)
-}
-
+/// Starts the scenario that `name` stands for, on the `given` topology if there is one.
 pub fn simulation(
     name: &str,
     args: &SimulatorArgs,
     given: Option<Topology>,
     duration: Option<Duration>,
 ) -> Result<Simulation> {
-    let mut scenario = scenario(name)?;
-    (scenario.topology, scenario.seed) = (
-        args.topology.clone().or(scenario.topology),
-        args.seed.unwrap_or(scenario.seed),
-    );
-    scenario.readings = duration.map_or(scenario.readings, |duration| {
-        duration.as_secs().clamp(1, 1_000_000) as u32 + 1
-    });
-    Simulation::new(&scenario, given).map_err(Error::msg)
+    let path = Path::new(name);
+    let mut scenario = if path.is_file() {
+        read_scenario(path)?
+    } else {
+        Scenario::named(name)?
+    };
+
+    if let Some(form) = &args.topology {
+        scenario.topology = Some(form.clone());
+    }
+    if let Some(seed) = args.seed {
+        scenario.seed = seed;
+    }
+    if let Some(duration) = duration {
+        // Each second ends with a reading, and one more comes before the first.
+        let seconds = duration.as_secs().clamp(1, MAX_SECONDS);
+        scenario.readings = seconds as u32 + 1;
+    }
+
+    Ok(Simulation::new(&scenario, given)?)
+}
+
+/// Reads a table of flows, or else TOML.
+fn read_scenario(path: &Path) -> Result<Scenario> {
+    let name = path.display();
+
+    let scenario = match files::parse(path)? {
+        Some(content) if !content.flows.0.is_empty() => {
+            for problem in &content.problems {
+                output::warn(problem);
+            }
+            Scenario::of_flows(&content.flows.0, content.flows.1)
+        }
+        _ => Scenario::parse(&files::read_text(path)?),
+    };
+    let scenario =
+        scenario.with_context(|| format!("{name} is no scenario in TOML or CSV of flows"))?;
+
+    if scenario.traffic.is_empty() && scenario.faults.is_empty() {
+        bail!(
+            "{name} has no traffic; add a [[traffic]] table, or rows under the columns from and to"
+        );
+    }
+
+    Ok(scenario)
 }

@@ -1,230 +1,218 @@
 //! The simulator's scenarios, end to end.
 
-use crate::support::*;
+use crate::support::{BINARY, Folder, Run, fabtop, list, run};
+use fabtop_lab::net;
 use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// Each scenario, with the checks and kinds of the warnings that it must give.
+const EXPECTED_WARNINGS: [(&str, &[&str]); 11] = [
+    ("healthy", &[]),
+    ("qos", &[]),
+    ("incast", &["congestion-root incast"]),
+    ("burst", &["congestion-root incast"]),
+    ("slow-receiver", &["congestion-root slow-receiver"]),
+    (
+        "narrow-link",
+        &["congestion-root narrow-link", "link-degraded"],
+    ),
+    ("collision", &["congestion-root collision"]),
+    ("bad-cable", &["link-errors"]),
+    ("tofu", &["congestion-root collision"]),
+    (
+        "incast+slow-receiver+bad-cable",
+        &[
+            "congestion-root incast",
+            "congestion-root slow-receiver",
+            "link-errors",
+        ],
+    ),
+    ("deadlock", &["credit-loop", "credit-loop deadlock"]),
+];
+
+/// The scenarios whose findings are not compared with the truth port by port.
+const NOT_COMPARED_BY_PORT: [&str; 2] = ["qos", "burst"];
+
+fn port_set(ports: &Value) -> BTreeSet<String> {
+    list(ports).iter().map(Value::to_string).collect()
+}
+
+/// The ports that the warnings of one check blame.
+fn blamed_ports(diagnosis: &Run, check: &str) -> BTreeSet<String> {
+    let mut ports = BTreeSet::new();
+
+    for finding in diagnosis.warnings() {
+        if finding["check"] == check {
+            ports.extend(port_set(&finding["ports"]));
+        }
+    }
+
+    ports
+}
 
 #[test]
 fn each_scenario_gives_its_ground_truth_directly_and_from_its_files() {
-    let cases = [
-        ("healthy", ""),
-        ("qos", ""),
-        ("incast", "congestion-root incast"),
-        ("burst", "congestion-root incast"),
-        ("slow-receiver", "congestion-root slow-receiver"),
-        ("narrow-link", "congestion-root narrow-link,link-degraded"),
-        ("collision", "congestion-root collision"),
-        ("bad-cable", "link-errors"),
-        ("tofu", "congestion-root collision"),
-        (
-            "incast+slow-receiver+bad-cable",
-            "congestion-root incast,congestion-root slow-receiver,link-errors",
-        ),
-        ("deadlock", "credit-loop,credit-loop deadlock"),
-    ];
-    for (scenario, checks) in cases {
-        let (folder, direct) = (
-            Folder::new(),
-            fabtop(&format!("diagnose --sim {scenario} --json")),
-        );
-        assert_eq!(
-            (
-                direct.checks().join(","),
-                direct.status,
-                direct.json()["simulated"].clone()
-            ),
-            (checks.into(), i32::from(!checks.is_empty()), true.into()),
-            "{scenario}"
-        );
-        let truth = folder
-            .fabtop(&format!("sim {scenario} -o case --json"))
-            .json();
+    for (scenario, warnings) in EXPECTED_WARNINGS {
+        let direct = fabtop(&format!("diagnose --sim {scenario} --json"));
+        assert_eq!(direct.checks(), warnings, "{scenario}");
+        assert_eq!(direct.status, i32::from(!warnings.is_empty()), "{scenario}");
+        assert_eq!(direct.json()["simulated"], true, "{scenario}");
+
+        let folder = Folder::new();
+        let command = format!("sim {scenario} -o case --json");
+        let truth = folder.fabtop(&command).json();
         let from_files = folder.fabtop("diagnose case --json");
-        assert_eq!(
-            (
-                from_files.json()["simulated"].clone(),
-                truth["deadlock"] == true
-            ),
-            (true.into(), scenario == "deadlock")
-        );
-        for (result, (check, key)) in [&direct, &from_files]
-            .into_iter()
-            .filter(|_| !["qos", "burst"].contains(&scenario))
-            .flat_map(|result| {
-                [
-                    (result, ("congestion-root", "roots")),
-                    (result, ("link-errors", "bad_cables")),
-                ]
-            })
-        {
-            let sorted = |ports: Vec<Value>| {
-                ports
-                    .iter()
-                    .map(Value::to_string)
-                    .collect::<std::collections::BTreeSet<_>>()
-            };
-            let named = result
-                .warnings()
-                .iter()
-                .filter(|finding| finding["check"] == check)
-                .flat_map(|finding| list(&finding["ports"]).to_vec())
-                .collect();
-            assert_eq!(
-                sorted(named),
-                sorted(list(&truth[key]).to_vec()),
-                "{scenario}"
-            );
+        assert_eq!(from_files.json()["simulated"], true, "{scenario}");
+        assert_eq!(truth["deadlock"], scenario == "deadlock", "{scenario}");
+
+        if NOT_COMPARED_BY_PORT.contains(&scenario) {
+            continue;
+        }
+        for diagnosis in [&direct, &from_files] {
+            let roots = blamed_ports(diagnosis, "congestion-root");
+            let bad_cables = blamed_ports(diagnosis, "link-errors");
+            assert_eq!(roots, port_set(&truth["roots"]), "{scenario}");
+            assert_eq!(bad_cables, port_set(&truth["bad_cables"]), "{scenario}");
         }
     }
 }
 
+/// Diagnoses the scenario in a file with this name and content.
+fn diagnose_file(name: &str, content: &str) -> Run {
+    let folder = Folder::new();
+    folder.write(name, content);
+    folder.fabtop(&format!("diagnose --sim {name}"))
+}
+
 #[test]
 fn full_links_that_nothing_waits_for_are_no_finding() {
-    let folder = Folder::new();
-    assert_eq!(
-        folder
-            .write("shift.toml", "[[traffic]]\npattern = 'shift'\ncount = 7")
-            .fabtop("diagnose --sim shift.toml")
-            .status,
-        0
-    );
-    folder
-        .write(
-            "flows.csv",
-            "from,to,rate\nnode001,node009,0.8\nnode020,node009,0.8\n",
-        )
-        .fabtop("diagnose --sim flows.csv")
-        .says("more is sent to node009");
-    folder
-        .write("bad.toml", "[[traffic]]\npatern = 'shift'")
-        .fabtop("diagnose --sim bad.toml")
-        .refuses("line 2");
-    folder
-        .write("none.csv", "from,to\n")
-        .fabtop("diagnose --sim none.csv")
-        .refuses("has no traffic");
-    folder
-        .write("fast.csv", "from,to,rate\na,b,2\n")
-        .fabtop("diagnose --sim fast.csv")
-        .refuses("line 2: rate");
+    let shift = "[[traffic]]\npattern = 'shift'\ncount = 7";
+
+    assert_eq!(diagnose_file("shift.toml", shift).status, 0);
+}
+
+#[test]
+fn a_table_of_flows_is_a_scenario() {
+    let flows = "from,to,rate\nnode001,node009,0.8\nnode020,node009,0.8\n";
+
+    diagnose_file("flows.csv", flows).says("more is sent to node009");
+}
+
+#[test]
+fn a_bad_scenario_is_refused_with_its_place() {
+    diagnose_file("bad.toml", "[[traffic]]\npatern = 'shift'").refuses("line 2");
+    diagnose_file("none.csv", "from,to\n").refuses("has no traffic");
+    diagnose_file("fast.csv", "from,to,rate\na,b,2\n").refuses("line 2: rate");
     fabtop("diagnose --topology torus").refuses("add --sim");
     fabtop("diagnose --sim incats").refuses("the scenarios are");
 }
 
 #[test]
 fn uplinks_are_one_group_unless_routes_are_static() {
+    let scenario = "
+        topology = 'fat-tree:2,6,2'
+        adaptive = true
+
+        [[traffic]]
+        pattern = 'shift'
+        count = 6";
     let folder = Folder::new();
-    folder.write(
-        "full.toml",
-        "topology = 'fat-tree:2,6,2'\nadaptive = true\n[[traffic]]\npattern = 'shift'\ncount = 6",
-    );
-    assert_eq!(
-        folder.fabtop("diagnose --sim full.toml --json").checks(),
-        ["congestion-root uplinks"]
-    );
-    folder
-        .fabtop("diagnose --sim full.toml")
-        .says("only part of the truth");
+    folder.write("full.toml", scenario);
+
+    let as_json = folder.fabtop("diagnose --sim full.toml --json");
+    let as_text = folder.fabtop("diagnose --sim full.toml");
+
+    assert_eq!(as_json.checks(), ["congestion-root uplinks"]);
+    as_text.says("only part of the truth");
     fabtop("diagnose --sim collision").says("Routes through it lead from");
 }
 
 #[test]
 fn a_job_sees_only_what_affects_it() {
-    assert_eq!(
-        (
-            fabtop("diagnose --sim incast --nodes node[001-002]").status,
-            fabtop("diagnose --sim incast --nodes node[033-034]")
-                .says("In this job: node033 HCA-1")
-                .status
-        ),
-        (0, 1)
-    );
-    assert_eq!(
-        fabtop("diagnose --sim slow-sender --nodes gpu[001-016] --json").checks(),
-        ["slow-host"]
-    );
+    let bystanders = fabtop("diagnose --sim incast --nodes node[001-002]");
+    assert_eq!(bystanders.status, 0);
+
+    let victims = fabtop("diagnose --sim incast --nodes node[033-034]");
+    victims.says("In this job: node033 HCA-1");
+    assert_eq!(victims.status, 1);
+
+    let all_reduce = fabtop("diagnose --sim slow-sender --nodes gpu[001-016] --json");
+    assert_eq!(all_reduce.checks(), ["slow-host"]);
+}
+
+#[test]
+fn a_jobs_hosts_are_asked_of_slurm() {
     let folder = Folder::new();
-    folder
-        .write(
-            "squeue",
-            "#!/bin/sh\n[ \"$2\" = --jobs=42 ] && echo 'gpu[001-016]'",
-        )
-        .tool("cp squeue copy");
-    folder.tool("install -m 755 copy squeue");
-    assert_eq!(
-        run(
-            folder.command(BINARY).env("PATH", folder.path("")),
-            "diagnose --sim slow-sender --job 42 --json"
-        )
-        .checks(),
-        ["slow-host"]
-    );
-    run(
-        folder.command(BINARY).env("PATH", folder.path("")),
-        "diagnose --sim healthy --job 43",
-    )
-    .refuses("name them with --nodes");
+    let squeue = "#!/bin/sh\n[ \"$2\" = --jobs=42 ] && echo 'gpu[001-016]'";
+
+    // A file that this process wrote may still be open in another test's child, and so not run.
+    folder.write("script", squeue);
+    folder.tool("install -m 755 script squeue");
+    let with_slurm = |line| run(folder.command(BINARY).env("PATH", folder.path("")), line);
+
+    let known_job = with_slurm("diagnose --sim slow-sender --job 42 --json");
+    assert_eq!(known_job.checks(), ["slow-host"]);
+    with_slurm("diagnose --sim healthy --job 43").refuses("name them with --nodes");
 }
 
 #[test]
 fn a_short_burst_in_a_long_run_is_one_episode() {
-    let found = fabtop("diagnose --sim burst --duration 100s --json").warnings();
-    assert_eq!((found.len(), list(&found[0]["episodes"]).len()), (1, 1));
+    let warnings = fabtop("diagnose --sim burst --duration 100s --json").warnings();
+
+    assert_eq!(warnings.len(), 1);
+    assert_eq!(list(&warnings[0]["episodes"]).len(), 1);
     fabtop("diagnose --sim burst").says("for 2.0 s");
 }
 
 #[test]
 fn thresholds_silences_and_exit_statuses_are_the_users() {
+    let config = "
+        [thresholds]
+        critical_stall = 1.0
+
+        [[silence]]
+        check = 'link-errors'
+        location = 'leaf06*'";
     let folder = Folder::new();
-    folder.write(
-        "quiet.toml",
-        "[thresholds]\ncritical_stall = 1.0\n[[silence]]\ncheck = 'link-errors'\nlocation = 'leaf06*'",
-    );
-    let result =
-        folder.fabtop("diagnose --sim incast+bad-cable --config quiet.toml --fail-on critical");
-    assert_eq!(
-        result
-            .says("0 critical, 1 warning, 0 info, 1 silenced")
-            .status,
-        0
-    );
-    folder
-        .write("bad.toml", "[thresholds]\nstall = 5")
-        .fabtop("diagnose --sim healthy --config bad.toml")
-        .refuses("write 5% as 0.05");
-    assert_eq!(
-        fabtop("diagnose --sim incast --skip congestion-root").status,
-        0
-    );
+    folder.write("quiet.toml", config);
+    folder.write("bad.toml", "[thresholds]\nstall = 5");
+
+    let command = "diagnose --sim incast+bad-cable --config quiet.toml --fail-on critical";
+    let configured = folder.fabtop(command);
+    configured.says("0 critical, 1 warning, 0 info, 1 silenced");
+    assert_eq!(configured.status, 0);
+
+    let misconfigured = folder.fabtop("diagnose --sim healthy --config bad.toml");
+    misconfigured.refuses("write 5% as 0.05");
+
+    let skipped = fabtop("diagnose --sim incast --skip congestion-root");
+    assert_eq!(skipped.status, 0);
 }
 
 #[test]
 fn thousands_of_sick_ports_read_in_two_screens() {
+    let radix = 72;
+    let first_sick_switch = net::FIRST_SWITCH + 37;
+
+    let mut counters = String::from("time,guid,port,SymbolErrorCounter,PortXmitWait\n");
+    for second in 0..2_u64 {
+        let time = 1_800_000_000 + second;
+        let errors = second * 99;
+        let ticks = second * 2_000_000_000;
+
+        for index in 0..5000 {
+            let guid = first_sick_switch + index / radix;
+            let port = index % radix + 1;
+            counters += &format!("{time},{guid:#x},{port},{errors},{ticks}\n");
+        }
+    }
+
     let folder = Folder::new();
-    folder.write("net", fabtop_lab::net::fat_tree(72, 2));
-    let rows = (0..2).flat_map(|second| {
-        (0..5000).map(move |n| {
-            format!(
-                "{},{:#x},{},{},{}\n",
-                1_800_000_000 + second,
-                fabtop_lab::net::FIRST_SWITCH + 37 + n / 72,
-                n % 72 + 1,
-                second * 99,
-                second * 2_000_000_000u64
-            )
-        })
-    });
-    let result = folder
-        .write(
-            "counters.csv",
-            format!(
-                "time,guid,port,SymbolErrorCounter,PortXmitWait\n{}",
-                rows.collect::<String>()
-            ),
-        )
-        .fabtop("diagnose net counters.csv");
-    assert!(
-        result.says("more (--all lists them)").out.lines().count() < 90,
-        "{}",
-        result.out
-    );
+    folder.write("net", net::fat_tree(radix as usize, 2));
+    folder.write("counters.csv", counters);
+
+    let diagnosis = folder.fabtop("diagnose net counters.csv");
+
+    diagnosis.says("more (--all lists them)");
+    assert!(diagnosis.out.lines().count() < 90, "{}", diagnosis.out);
 }
