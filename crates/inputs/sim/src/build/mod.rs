@@ -99,9 +99,13 @@ impl Form {
                 let hosts = radix / 2;
                 Form::ThreeLevels { pods, radix, hosts }
             }
-            ("fat-tree3", &[pods, radix @ 2..=MAX_SIZE, hosts]) => Form::ThreeLevels { pods, radix, hosts },
+            ("fat-tree3", &[pods, radix @ 2..=MAX_SIZE, hosts]) => {
+                Form::ThreeLevels { pods, radix, hosts }
+            }
             ("rails", &[hosts, rails @ ..=MAX_RAILS]) => Form::Rails { hosts, rails },
-            ("dragonfly+", &[groups @ 2..=MAX_SIZE, radix @ 2..=MAX_SIZE]) => Form::Dragonfly { groups, radix },
+            ("dragonfly+", &[groups @ 2..=MAX_SIZE, radix @ 2..=MAX_SIZE]) => {
+                Form::Dragonfly { groups, radix }
+            }
             _ => return None,
         };
 

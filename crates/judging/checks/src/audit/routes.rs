@@ -72,7 +72,7 @@ pub fn loops(
     }: &Routes,
 ) -> Vec<Finding> {
     let finding = |cycle: &fabtop_routing::Loop| {
-        let ports = || cycle.hops.iter().map(|hop| hop.0);
+        let ports = || cycle.hops.iter().map(|hop| hop.port);
         let assumed = match (audit.lanes_known, audit.levels_known) {
             (true, true) => None,
             (true, false) => Some(
@@ -87,12 +87,12 @@ pub fn loops(
         let key = ports()
             .map(|port| topology.reference(port))
             .min()
-            .map(|port| format!("{port}:vl{}", cycle.hops[0].1))
+            .map(|port| format!("{port}:vl{}", cycle.hops[0].lane))
             .unwrap_or_default();
         let hops: Vec<String> = cycle
             .hops
             .iter()
-            .map(|&(port, lane)| {
+            .map(|&fabtop_routing::Hop { port, lane }| {
                 if audit.lanes_known {
                     format!("{} VL{lane}", topology.label(port))
                 } else {
@@ -131,7 +131,7 @@ pub fn loops(
         }
         .with(
             "lanes",
-            cycle.hops.iter().map(|hop| hop.1).collect::<Vec<_>>(),
+            cycle.hops.iter().map(|hop| hop.lane).collect::<Vec<_>>(),
         )
         .with("assumed", assumed)
     };
@@ -247,7 +247,10 @@ pub fn imbalance(routes: &Routes) -> Vec<Finding> {
                 topology.link_label(busiest, "->"),
             );
             if findings.len() < DESCRIBED_LINKS {
-                let (sources, destinations) = fabtop_routing::crossing(topology, busiest);
+                let fabtop_routing::Crossing {
+                    sources,
+                    destinations,
+                } = fabtop_routing::crossing(topology, busiest);
                 finding.details.push(format!(
                     "Routes through it lead from {} to {}",
                     routes.hosts(&sources),

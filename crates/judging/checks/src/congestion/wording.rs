@@ -78,8 +78,8 @@ impl Evidence for Congestion {
         let mut kind = self.kind;
         let mut receiver = topology[root.port].peer;
         if kind == Kind::Collision
-            && let Some((_, destinations)) = &routed
-            && let [destination] = destinations[..]
+            && let Some(crossing) = &routed
+            && let [destination] = crossing.destinations[..]
         {
             kind = Kind::Incast;
             receiver = Some(destination);
@@ -93,7 +93,11 @@ impl Evidence for Congestion {
         if let Some(caveat) = topology.fabric(root.port).caveat() {
             description.details.push(caveat.into());
         }
-        if let Some((sources, destinations)) = routed {
+        if let Some(fabtop_routing::Crossing {
+            sources,
+            destinations,
+        }) = routed
+        {
             description = self.with_routes(topology, &sources, &destinations, description);
         }
 
