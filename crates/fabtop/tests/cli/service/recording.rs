@@ -1,7 +1,7 @@
 //! A server's recording outlives a restart and a full disk.
 
 use super::agent::Agent;
-use crate::support::{BINARY, Folder, list};
+use crate::support::{BINARY, Folder};
 use fabtop_lab::eventually;
 use fabtop_model::EventKind;
 use rustix::process::{Pid, Resource, getrlimit, prlimit};
@@ -18,17 +18,16 @@ fn record_value(folder: &Folder, raw: u64) {
     folder.port("mlx5_0", 1, &[(COUNTER, &raw.to_string())]);
 
     eventually("the value in the recording", || {
-        let result = folder.fabtop("counters run --json");
-        result.status == 0 && recorded_values(folder).last() == Some(&raw)
+        recorded_values(folder).last() == Some(&raw)
     });
 }
 
 /// The values that the counter has had in the recording, without repeats.
 fn recorded_values(folder: &Folder) -> Vec<u64> {
-    let document = folder.fabtop("counters run --json").json();
-    let rows = list(&document["counters"]).iter();
+    let table = folder.fabtop("counters run --format csv").out;
+    let last_cells = table.lines().filter_map(|row| row.rsplit(',').next());
 
-    let mut values: Vec<u64> = rows.filter_map(|row| row["raw"].as_u64()).collect();
+    let mut values: Vec<u64> = last_cells.filter_map(|cell| cell.parse().ok()).collect();
     values.dedup();
     values
 }

@@ -8,6 +8,7 @@ use crate::sync::lock;
 use axum::body::Body;
 use fabtop_model::Frame;
 use fabtop_prometheus::Scrape;
+use futures_util::{StreamExt, stream};
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, Weak};
@@ -104,13 +105,16 @@ impl Downloads {
         content.chunks = Box::new([first, second].into_iter().chain(content.chunks));
         let download = self.admit(content);
 
-        Body::from_stream(futures_util::stream::unfold(download, async |download| {
+        let chunks = stream::unfold(download, async |download| {
             // A fast reader must not keep the server's one thread from the other clients.
             tokio::task::yield_now().await;
 
             let chunk = download.next_chunk()?;
             Some((chunk, download))
-        }))
+        });
+
+        // The compressor polls once more after the end, which only a fused stream allows.
+        Body::from_stream(chunks.fuse())
     }
 
     /// Enters a new download, and cuts off others until there is room for it.

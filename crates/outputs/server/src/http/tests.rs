@@ -7,6 +7,7 @@ use crate::sync::lock;
 use crate::{Service, ServiceParts};
 use fabtop_engine::Feed;
 use fabtop_model::{NodeKind, PortKey, Problem, Topology};
+use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -16,6 +17,8 @@ use std::time::Duration;
 /// It is less than the time after which the server closes an idle connection.
 const PATIENCE: Duration = Duration::from_secs(8);
 
+const END_OF_HEAD: &str = "\r\n\r\n";
+
 struct TestServer {
     address: SocketAddr,
     service: Arc<Service>,
@@ -23,7 +26,7 @@ struct TestServer {
 
 struct Reply {
     head: String,
-    body: String,
+    body: Vec<u8>,
 }
 
 impl Reply {
@@ -32,7 +35,11 @@ impl Reply {
     }
 
     fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap()
+        serde_json::from_slice(&self.body).unwrap()
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8(self.body.clone()).unwrap()
     }
 }
 
@@ -78,8 +85,10 @@ impl TestServer {
         let mut response = Vec::new();
         stream.read_to_end(&mut response).unwrap();
 
-        let response = String::from_utf8_lossy(&response);
-        let (head, body) = response.split_once("\r\n\r\n").unwrap();
+        let text = String::from_utf8_lossy(&response);
+        let (head, _) = text.split_once(END_OF_HEAD).unwrap();
+        let body = &response[head.len() + END_OF_HEAD.len()..];
+
         Reply {
             head: head.into(),
             body: body.into(),
@@ -95,7 +104,7 @@ impl TestServer {
 fn a_scrape_of_many_chunks_arrives_whole() {
     let server = TestServer::start(leaf_with_hosts(250), None);
 
-    let metrics = server.get("/metrics").body;
+    let metrics = server.get("/metrics").text();
 
     assert!(metrics.len() > 200_000);
     assert_eq!(metrics.matches("\nfabtop_port_errors_total{").count(), 500);
@@ -103,14 +112,15 @@ fn a_scrape_of_many_chunks_arrives_whole() {
 }
 
 #[test]
-fn a_client_that_asks_for_gzip_gets_far_fewer_bytes() {
+fn a_client_that_asks_for_gzip_gets_the_whole_scrape_in_far_fewer_bytes() {
     let server = TestServer::start(leaf_with_hosts(250), None);
 
-    let plain = server.get("/metrics");
-    let compressed = server.request("GET", "/metrics", "Accept-Encoding: gzip\r\n");
+    let reply = server.request("GET", "/metrics", "Accept-Encoding: gzip\r\n");
 
-    assert!(compressed.head.contains("content-encoding: gzip"));
-    assert!(compressed.body.len() < plain.body.len() / 4);
+    let metrics = std::io::read_to_string(GzDecoder::new(&reply.body[..])).unwrap();
+    assert!(reply.head.contains("content-encoding: gzip"));
+    assert!(reply.body.len() < metrics.len() / 4);
+    assert_eq!(metrics.matches("\nfabtop_port_errors_total{").count(), 500);
 }
 
 #[test]
@@ -158,7 +168,7 @@ fn without_the_token_not_even_the_routes_are_told() {
 
     assert_eq!(refusal.status(), "401");
     assert!(refusal.head.contains("www-authenticate: Basic"));
-    assert_eq!(welcome.body, "ok\n");
+    assert_eq!(welcome.text(), "ok\n");
 }
 
 #[test]
@@ -174,7 +184,7 @@ fn the_page_may_load_nothing_from_elsewhere() {
     let page = TestServer::small().get("/");
 
     assert!(page.head.contains("security-policy: default-src 'none';"));
-    assert!(page.body.contains("<script src=\"page.js\">"));
+    assert!(page.text().contains("<script src=\"page.js\">"));
 }
 
 #[test]
@@ -182,7 +192,7 @@ fn idle_connections_past_the_limit_give_way_to_a_new_client() {
     let server = TestServer::small();
     let mut idle: Vec<TcpStream> = (0..MAX_CONNECTIONS).map(|_| server.connect()).collect();
 
-    assert_eq!(server.get("/healthz").body, "ok\n");
+    assert_eq!(server.get("/healthz").text(), "ok\n");
 
     let bytes_before_the_end = idle[0].read(&mut [0]).unwrap();
     assert_eq!(bytes_before_the_end, 0);
@@ -198,5 +208,5 @@ fn health_is_answered_while_every_worker_waits() {
         stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
     }
 
-    assert_eq!(server.get("/healthz").body, "ok\n");
+    assert_eq!(server.get("/healthz").text(), "ok\n");
 }
