@@ -6,7 +6,6 @@ use fabtop_checks::REGISTRY;
 use fabtop_engine::{Config, Engine, Options, Outlook, UnknownCheck};
 use fabtop_model::{Cable, Needs, time};
 use std::path::PathBuf;
-use std::process::Command;
 
 /// A tick is some nanoseconds, so anything this long is a number whose unit was left out.
 const MAX_TICK_SECONDS: f64 = 1e-3;
@@ -111,29 +110,4 @@ impl CheckArgs {
 
         Ok(Some(cables))
     }
-}
-
-/// Asks Slurm for a job's hosts: the queue if it runs, and the accounts if it has ended.
-pub fn hosts_of_job(id: &str) -> Result<String> {
-    let accounting = ["--allocations", "--parsable2", "--format=NodeList"];
-
-    let hosts =
-        ask_slurm("squeue", id, &["--format=%N"]).or_else(|| ask_slurm("sacct", id, &accounting));
-
-    hosts.with_context(|| {
-        format!("neither squeue nor sacct gave the hosts of job {id}; name them with --nodes")
-    })
-}
-
-fn ask_slurm(program: &str, job: &str, arguments: &[&str]) -> Option<String> {
-    let mut command = Command::new(program);
-    command
-        .args(["--noheader", &format!("--jobs={job}")])
-        .args(arguments);
-
-    let output = command.output().ok()?;
-    let hosts = String::from_utf8_lossy(&output.stdout).trim().to_owned();
-
-    let has_hosts = output.status.success() && !hosts.is_empty() && hosts != "None assigned";
-    has_hosts.then_some(hosts)
 }

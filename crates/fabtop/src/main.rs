@@ -1,24 +1,24 @@
-//! Arguments and wiring.
+//! The `fabtop` program. It holds the arguments, and wires the other crates together.
 
 mod commands;
 mod input;
 mod judging;
+mod logging;
 mod monitor;
 mod output;
 mod pacing;
 mod recording;
 
-use clap::Parser;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let error = match commands::Cli::parse().run() {
-        Ok(status) => return ExitCode::from(status),
-        Err(error) => error,
-    };
-    if output::is_closed_pipe(&error) {
-        return ExitCode::SUCCESS;
+    match commands::run() {
+        Ok(status) => ExitCode::from(status),
+        // A reader such as `head` has all that it wants.
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::warn(format_args!("{error:#}"));
+            ExitCode::from(output::STATUS_FAILED)
+        }
     }
-    output::warn(format_args!("{error:#}"));
-    ExitCode::from(2)
 }

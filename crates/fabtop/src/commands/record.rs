@@ -1,91 +1,116 @@
-use crate::input::{InputArgs, OpenOptions};
+//! `fabtop record` saves readings and events, for a while or around a job.
+
+use crate::input::OpenOptions;
 use crate::output;
 use crate::pacing::{self, Clock};
-use crate::recording::{self, BoundArgs};
-use anyhow::{Context, Result, bail};
-use fabtop_model::Frame;
+use crate::recording::{self, RecordingArgs, Session};
+use anyhow::{Result, bail};
 use fabtop_model::text::count;
+use serde::Serialize;
+use std::ffi::OsString;
+use std::process::Command;
 use std::time::Duration;
 
+/// The flags of `fabtop record`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder to record in. Many hosts may share one
-    #[arg(short, long, value_name = "DIR")]
-    output: std::path::PathBuf,
-    /// The time between readings, from 1ms
-    #[arg(long, value_name = "TIME", value_parser = pacing::duration, default_value = "1s")]
-    interval: Duration,
     /// Stop after this long [default: at Ctrl-C, or when the command ends]
     #[arg(long, value_name = "TIME", value_parser = pacing::duration, conflicts_with = "command")]
     duration: Option<Duration>,
+
     /// Print JSON when the recording ends
     #[arg(long, conflicts_with = "command")]
     json: bool,
+
     #[command(flatten)]
-    bounds: BoundArgs,
-    #[command(flatten)]
-    input: InputArgs,
+    recording: RecordingArgs,
+
     /// A command to run and to sum up
-    #[arg(last = true, value_name = "COMMAND")]
-    command: Vec<std::ffi::OsString>,
+    #[arg(last = true, value_name = "COMMAND", help_heading = "Arguments")]
+    command: Vec<OsString>,
 }
 
+/// The body of the JSON document.
+#[derive(Serialize)]
+struct Totals {
+    readings: u64,
+    missed_deadlines: u64,
+}
+
+/// Records, and returns the exit status, which around a job is that of its command.
 pub fn run(args: Args) -> Result<u8> {
-    if !args.command.is_empty() {
-        return recording::job::wrap(
-            &args.command,
-            &args.output,
-            &args.input,
-            args.interval,
-            &args.bounds,
-        );
-    }
-    let mut input = args.input.open(OpenOptions {
+    let Some((program, arguments)) = args.command.split_first() else {
+        record(&args)?;
+        return Ok(0);
+    };
+
+    let mut command = Command::new(program);
+    command.args(arguments);
+    Ok(recording::job::wrap(command, &args.recording))
+}
+
+fn record(args: &Args) -> Result<()> {
+    let recording = &args.recording;
+    refuse_own_input(recording)?;
+
+    let mut input = recording.input.open(OpenOptions {
         duration: args.duration,
-        endless: args.input.local,
-        ..OpenOptions::following()
+        // Beside this node, the simulator must keep to real time.
+        endless: recording.input.local,
+        ..recording.open_options()
     })?;
-    let mut recorder = recording::create(
-        &args.output,
-        args.input.selection().host,
-        args.interval,
-        &args.bounds,
-    )?;
-    let (mut clock, mut frame) = (
-        Clock::new(args.interval, args.duration).aligned(),
-        Frame::default(),
-    );
-    pacing::catch_signals()?;
-    while (if input.live {
-        clock.tick()
-    } else {
-        !pacing::stopped()
-    }) && input.read(&mut frame)
-    {
-        recorder
-            .push(&frame)
-            .with_context(|| recording::cut_short(&args.output))?;
-    }
-    let readings = recorder
-        .finish(clock.missed)
-        .with_context(|| recording::cut_short(&args.output))?;
-    if readings == 0 {
+    let mut session = Session::start(recording, &mut input)?;
+
+    let mut clock = Clock::new(recording.interval, args.duration).aligned();
+    let watched = input.watch_by(&mut clock, |frame, _| {
+        session.push(frame)?;
+        Ok(true)
+    });
+
+    // Even a recording that was cut short is closed, so that its last readings become a part.
+    let finished = session.finish(clock.missed);
+    watched?;
+    let totals = Totals {
+        readings: finished?,
+        missed_deadlines: clock.missed,
+    };
+
+    if totals.readings == 0 {
         bail!(
             "{} has no counters to record; add a counter table or a live source",
             input.name
         );
-    } else if args.json {
-        input.json(
-            serde_json::json!({"readings": readings, "missed_deadlines": clock.missed}),
-            &mut output::stdout(),
-        )?;
     }
+    if args.json {
+        input.json(&totals, &mut output::stdout())?;
+    }
+
     output::warn(format_args!(
         "recorded {} of {} in {}, and missed {}",
-        count(readings, "reading"),
+        count(totals.readings, "reading"),
         input.title(),
-        args.output.display(),
-        count(clock.missed, "deadline")
+        recording.output.display(),
+        count(totals.missed_deadlines, "deadline")
     ));
-    Ok(0)
+    Ok(())
+}
+
+/// A recording that was copied onto itself would hold every reading twice.
+fn refuse_own_input(recording: &RecordingArgs) -> Result<()> {
+    let Ok(output) = recording.output.canonicalize() else {
+        return Ok(());
+    };
+
+    for path in &recording.input.files {
+        let holds_output = path
+            .canonicalize()
+            .is_ok_and(|path| output.starts_with(path));
+        if holds_output && fabtop_store::is_recording(&output) {
+            bail!(
+                "the recording in {} is part of the input; name another folder with -o",
+                recording.output.display()
+            );
+        }
+    }
+    Ok(())
 }

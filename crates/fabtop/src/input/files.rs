@@ -1,165 +1,275 @@
-//! Files and folders.
+//! Files, folders and recordings as input.
 
 use crate::output::Problems;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use fabtop_formats::{Content, Files};
 use fabtop_model::text::listed;
 use fabtop_model::{Cable, Collector, Guid, Nanos, Problem, time};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
+/// Where infiniband-diags and OpenSM look for their names of nodes.
 const SYSTEM_NAME_MAPS: [&str; 3] = [
     "/etc/infiniband-diags/ib-node-name-map",
     "/etc/rdma/ib-node-name-map",
     "/etc/opensm/ib-node-name-map",
 ];
-const DEEPEST_FOLDER: usize = 4;
-const MOST_TOML_BYTES: u64 = 16 << 20;
 
+/// This also ends the descent through a link that leads back up.
+const MAX_FOLDER_DEPTH: usize = 4;
+const MAX_TEXT_BYTES: u64 = 16 * bytesize::MIB;
+const MAX_NAMED_UNKNOWN_FILES: usize = 5;
+
+/// What some paths hold.
 #[derive(Default)]
 pub struct Stored {
+    /// One collector for all of other tools' files, and then one for each host of each recording.
     pub sources: Vec<Box<dyn Collector>>,
+    /// Whether there were such files, so that the first collector is theirs.
+    pub starts_with_files: bool,
+    /// The names that node name maps give. They must also reach the nodes of live sources.
     pub names: Vec<(Guid, String)>,
+    /// The cables of cabling plans.
     pub cables: Vec<Cable>,
 }
 
-/// `Ok(None)` if its format is not known.
-pub fn parse(path: &Path) -> Result<Option<Content>, Problem> {
-    let name = if path == Path::new("-") {
-        "standard input".into()
-    } else {
-        path.display().to_string()
-    };
-    fabtop_formats::parse(
-        &name,
-        fabtop_formats::open(path)
-            .map_err(|error| Problem::new(&name, format!("cannot be read: {error}")))?,
-    )
-}
-
-/// A TOML file, in whatever encoding its editor gave it.
-pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let read = fabtop_formats::open(path).and_then(|file| {
-        encoding_rs_io::DecodeReaderBytes::new(file)
-            .take(MOST_TOML_BYTES)
-            .read_to_string(&mut text)
-    });
-    if read.with_context(|| format!("cannot read {}", path.display()))? as u64 == MOST_TOML_BYTES {
-        bail!(
-            "{} is larger than 16 MiB, so it is not the file that was meant",
-            path.display()
-        );
-    }
-    Ok(text.trim_start_matches('\u{feff}').into())
-}
-
-/// A recording is listed as one item.
-fn list(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
-    if fabtop_store::is_recording(folder) {
-        files.push(folder.into());
-        return Ok(());
-    }
-    let mut entries: Vec<PathBuf> = folder
-        .read_dir()
-        .with_context(|| format!("cannot list {}", folder.display()))?
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    entries.sort();
-    for path in entries {
-        if path.is_dir() && depth < DEEPEST_FOLDER {
-            list(&path, depth + 1, files)?;
-        } else if path.is_file() {
-            files.push(path);
-        }
-    }
-    Ok(())
-}
-
+/// Reads files, folders and recordings. Of recordings it reads only the span that is given.
 pub fn stored(
     paths: &[PathBuf],
     since: Option<Nanos>,
     until: Option<Nanos>,
     problems: &mut Problems,
 ) -> Result<Stored> {
-    let (mut stored, mut contents, mut newest) = (Stored::default(), Vec::new(), None);
+    let mut loader = Loader {
+        since,
+        until,
+        problems,
+        contents: Vec::new(),
+        recordings: Vec::new(),
+        last_modified: None,
+    };
+
     for path in paths {
-        let (mut files, mut passed, in_folder, before) = (
-            Vec::new(),
-            Vec::new(),
-            path.is_dir(),
-            contents.len() + stored.sources.len(),
-        );
-        if in_folder {
-            list(path, 0, &mut files)?
+        loader.load(path)?;
+    }
+    Ok(loader.finish())
+}
+
+struct Loader<'a> {
+    since: Option<Nanos>,
+    until: Option<Nanos>,
+    problems: &'a mut Problems,
+    contents: Vec<Content>,
+    recordings: Vec<Box<dyn Collector>>,
+    /// When the newest file was written, which stands for the time of counters that have none.
+    last_modified: Option<Nanos>,
+}
+
+impl Loader<'_> {
+    /// Loads one path that the user named, which must hold something.
+    fn load(&mut self, path: &Path) -> Result<()> {
+        let is_folder = path.is_dir();
+        let mut entries = Vec::new();
+        if is_folder {
+            list(path, 0, &mut entries)?;
         } else {
-            files.push(path.clone())
+            entries.push(path.to_owned());
         }
-        for file in files {
-            if file.is_dir() {
-                let mut found = Vec::new();
-                stored
-                    .sources
-                    .extend(fabtop_store::open(&file, since, until, &mut found)?);
-                problems.extend(found);
+
+        let loaded_before = self.loaded();
+        let mut unknown = Vec::new();
+
+        for entry in &entries {
+            if entry.is_dir() {
+                self.load_recording(entry)?;
                 continue;
             }
-            newest = newest.max(file.metadata().and_then(|about| about.modified()).ok());
-            match parse(&file) {
-                Ok(Some(content)) => contents.push(content),
-                Ok(None) => passed.push(file.file_name().unwrap_or_default().display().to_string()),
-                Err(problem) if in_folder => problems.extend([problem]),
+
+            self.last_modified = self.last_modified.max(modified(entry));
+            match parse(entry) {
+                Ok(Some(content)) => self.contents.push(content),
+                Ok(None) => unknown.push(entry.file_name().unwrap_or_default().display()),
+                Err(problem) if is_folder => self.problems.push(problem),
                 Err(problem) => bail!(problem),
             }
         }
-        if contents.len() + stored.sources.len() == before {
+
+        if self.loaded() == loaded_before {
             bail!(
-                "{} holds nothing in a known format. The formats are: {}; recordings. Captures go to `fabtop decode`",
+                "{} holds nothing in a known format. The formats are: {}; recordings. Captures \
+                 go to `fabtop decode`",
                 path.display(),
                 fabtop_formats::known_formats()
             );
         }
-        problems.extend((!passed.is_empty()).then(|| {
-            Problem::new(
-                path.display(),
-                format!("passed over what is not input: {}", listed(passed, 5)),
-            )
-        }));
+
+        if !unknown.is_empty() {
+            let names = listed(unknown, MAX_NAMED_UNKNOWN_FILES);
+            let message = format!("passed over what is not input: {names}");
+            self.problems.push(Problem::new(path.display(), message));
+        }
+        Ok(())
     }
-    for content in &mut contents {
-        stored.cables.append(&mut content.cables);
-        // Names must also reach the nodes of live sources.
-        stored.names.extend(content.names.iter().cloned());
+
+    fn loaded(&self) -> usize {
+        self.contents.len() + self.recordings.len()
     }
-    if !contents.is_empty() {
-        let undated = newest
-            .and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok())
-            .map_or_else(time::now, |age| age.as_nanos() as Nanos);
-        let mut found = Vec::new();
+
+    fn load_recording(&mut self, folder: &Path) -> Result<()> {
+        let mut problems = Vec::new();
+        let hosts = fabtop_store::open(folder, self.since, self.until, &mut problems)?;
+        tracing::info!(?folder, hosts = hosts.len(), "opened a recording");
+
+        self.recordings.extend(hosts);
+        self.problems.extend(problems);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Stored {
+        let mut stored = Stored::default();
+
+        for content in &mut self.contents {
+            stored.cables.append(&mut content.cables);
+            stored.names.extend_from_slice(&content.names);
+        }
+
+        if !self.contents.is_empty() {
+            let undated = self.last_modified.unwrap_or_else(time::now);
+            let mut problems = Vec::new();
+            let files = Files::merge(self.contents, undated, &mut problems);
+
+            self.problems.extend(problems);
+            stored.sources.push(Box::new(files));
+            stored.starts_with_files = true;
+        }
+
+        stored.sources.append(&mut self.recordings);
         stored
-            .sources
-            .insert(0, Box::new(Files::merge(contents, undated, &mut found)));
-        problems.extend(found);
     }
-    Ok(stored)
 }
 
+/// Lists the files under a folder in the order of their names. A recording is one entry.
+fn list(folder: &Path, depth: usize, entries: &mut Vec<PathBuf>) -> Result<()> {
+    if fabtop_store::is_recording(folder) {
+        entries.push(folder.to_owned());
+        return Ok(());
+    }
+
+    let listing = folder
+        .read_dir()
+        .with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths: Vec<PathBuf> = listing.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+
+    for path in paths {
+        if path.is_dir() && depth < MAX_FOLDER_DEPTH {
+            list(&path, depth + 1, entries)?;
+        } else if path.is_file() {
+            entries.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn modified(path: &Path) -> Option<Nanos> {
+    let time = path.metadata().ok()?.modified().ok()?;
+    let since_epoch = time.duration_since(UNIX_EPOCH).ok()?;
+
+    since_epoch.as_nanos().try_into().ok()
+}
+
+/// Reads one file, or standard input for `-`. Returns `Ok(None)` if its format is not known.
+pub fn parse(path: &Path) -> Result<Option<Content>, Problem> {
+    let name = if path == Path::new("-") {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    };
+
+    match fabtop_formats::open(path) {
+        Ok(file) => fabtop_formats::parse(&name, file),
+        Err(error) => Err(Problem::new(name, format!("cannot be read: {error}"))),
+    }
+}
+
+/// Reads a small text file, such as a configuration, in whatever encoding its editor gave it.
+pub fn read_text(path: &Path) -> Result<String> {
+    let failure = || format!("cannot read {}", path.display());
+    let file = fabtop_formats::open(path).with_context(failure)?;
+
+    let mut text = String::new();
+    let mut decoder = encoding_rs_io::DecodeReaderBytes::new(file).take(MAX_TEXT_BYTES);
+    decoder.read_to_string(&mut text).with_context(failure)?;
+
+    if text.len() as u64 == MAX_TEXT_BYTES {
+        bail!(
+            "{} is larger than 16 MiB, so it is not the file that was meant",
+            path.display()
+        );
+    }
+
+    let byte_order_mark = '\u{feff}';
+    Ok(text.trim_start_matches(byte_order_mark).to_owned())
+}
+
+/// The names in the node name map that was given, or else in the system's.
 pub fn name_map(given: Option<&Path>, problems: &mut Problems) -> Result<Vec<(Guid, String)>> {
     let Some(path) = given else {
-        return Ok(SYSTEM_NAME_MAPS
-            .iter()
-            .find_map(|path| parse(Path::new(path)).ok()?)
-            .map(|content| content.names)
-            .unwrap_or_default());
+        return Ok(system_name_map());
     };
-    let content = parse(path)?.filter(|content| !content.names.is_empty());
-    let content = content.ok_or_else(|| {
-        anyhow!(
+
+    let Some(content) = parse(path)?.filter(|content| !content.names.is_empty()) else {
+        bail!(
             "{} names no node; each line should be like 0x0002c90300434800 \"leaf01\"",
             path.display()
-        )
-    })?;
+        );
+    };
+
     problems.extend(content.problems);
     Ok(content.names)
+}
+
+fn system_name_map() -> Vec<(Guid, String)> {
+    for path in SYSTEM_NAME_MAPS {
+        if let Ok(Some(content)) = parse(Path::new(path)) {
+            tracing::info!(path, "using the system's node name map");
+            return content.names;
+        }
+    }
+
+    Vec::new()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    const NAME_MAP: &str = "0x0002c90300434800 \"leaf01\"\n";
+
+    #[test]
+    fn a_file_of_a_folder_that_is_no_input_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("names"), NAME_MAP).unwrap();
+        fs::write(folder.path().join("notes"), "call the vendor\n").unwrap();
+        let mut problems = Problems::default();
+        problems.quiet = true;
+
+        let stored = stored(&[folder.path().into()], None, None, &mut problems).unwrap();
+
+        assert_eq!(stored.names, [(Guid(0x0002c90300434800), "leaf01".into())]);
+        assert_eq!(
+            problems.list[0].message,
+            "passed over what is not input: notes"
+        );
+    }
+
+    #[test]
+    fn text_is_read_from_utf16() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, b"\xff\xfea\0=\x001\0").unwrap();
+
+        assert_eq!(read_text(file.path()).unwrap(), "a=1");
+    }
 }

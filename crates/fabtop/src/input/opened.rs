@@ -1,36 +1,47 @@
 //! An input that is open, as commands read and name it.
 
 use crate::output::{self, Document, Problems};
-use crate::pacing::{self, Clock};
+use crate::pacing::{self, Clock, Interrupted};
 use anyhow::{Result, bail};
+use fabtop_engine::RecentHistory;
+use fabtop_model::text::printable;
 use fabtop_model::{Collector, Frame, PortId, Topology, hostlist};
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+/// All the sources that the flags named, as one.
 pub struct Input {
     pub(super) source: Box<dyn Collector>,
+    /// What to call it.
     pub name: String,
     /// Readings are taken now, and so must be paced.
     pub live: bool,
+    /// Some of it came out of the simulator.
     pub simulated: bool,
+    /// The hosts that `--nodes` or `--job` chose.
     pub hosts: Option<BTreeSet<String>>,
+    /// What could not be read so far.
     pub problems: Problems,
 }
 
 impl Input {
+    /// The topology as last seen.
     pub fn topology(&self) -> Arc<Topology> {
         self.source.topology()
     }
 
+    /// Overwrites `frame` with the next reading, and returns false at the end.
     pub fn read(&mut self, frame: &mut Frame) -> bool {
         let mut problems = Vec::new();
-        let more = self.source.read(frame, &mut problems);
+        let was_read = self.source.read(frame, &mut problems);
+
         self.problems.extend(problems);
-        more
+        was_read
     }
 
+    /// The collector behind it.
     pub fn source(&mut self) -> &mut dyn Collector {
         &mut *self.source
     }
@@ -40,76 +51,101 @@ impl Input {
         self.source
     }
 
-    /// Gives `each` all stored readings, or live ones at this pace, until it returns false or the user interrupts.
+    /// Gives `each` all stored readings, or live ones at this pace, until it returns false.
+    ///
+    /// A signal ends live input cleanly. For stored input it is an error, since a result from part
+    /// of it would pass for one from the whole.
     pub fn watch(
         &mut self,
         interval: Duration,
         duration: Option<Duration>,
+        each: impl FnMut(&Frame, &Input) -> Result<bool>,
+    ) -> Result<()> {
+        self.watch_by(&mut Clock::new(interval, duration), each)
+    }
+
+    /// Does the same as [`Input::watch`], by the caller's own clock.
+    pub fn watch_by(
+        &mut self,
+        clock: &mut Clock,
         mut each: impl FnMut(&Frame, &Input) -> Result<bool>,
     ) -> Result<()> {
         pacing::catch_signals()?;
-        let (mut clock, mut frame) = (Clock::new(interval, duration), Frame::default());
-        while (if self.live {
-            clock.tick()
-        } else {
-            !pacing::stopped()
-        }) && self.read(&mut frame)
-            && each(&frame, self)?
-        {}
-        Ok(())
+        tracing::info!(live = self.live, "reading begins");
+
+        let mut frame = Frame::default();
+        loop {
+            if self.live && !clock.tick() {
+                return Ok(());
+            }
+
+            let was_read = self.read(&mut frame);
+            if !self.live && pacing::stopped() {
+                bail!(Interrupted);
+            }
+
+            if !was_read || !each(&frame, self)? {
+                return Ok(());
+            }
+        }
     }
 
     /// Whether a port is one of the chosen hosts', or is cabled to one.
     pub fn concerns(&self, topology: &Topology, port: PortId) -> bool {
-        let listed = |hosts: &BTreeSet<String>| {
-            topology[port]
-                .peer
-                .into_iter()
-                .chain([port])
-                .any(|end| hostlist::has(hosts, &topology.node_of(end).host()))
+        let Some(hosts) = &self.hosts else {
+            return true;
         };
-        self.hosts.as_ref().is_none_or(listed)
+
+        let is_chosen = |end| hostlist::has(hosts, &topology.node_of(end).host());
+        is_chosen(port) || topology[port].peer.is_some_and(is_chosen)
     }
 
+    /// Refuses an input that has no forwarding tables.
     pub fn needs_routes(&self) -> Result<()> {
         if !self.topology().has_routes() {
             bail!(
-                "{} has no forwarding tables; add the output of dump_fts or ibroute, or OpenSM's dumps",
+                "{} has no forwarding tables; add the output of dump_fts or ibroute, or OpenSM's \
+                 dumps",
                 self.name
             );
         }
+
         Ok(())
     }
 
+    /// Its name for people, which says so if it is simulated.
     pub fn title(&self) -> String {
-        fabtop_model::text::printable(&format!(
-            "{}{}",
-            if self.simulated { "SIMULATED: " } else { "" },
-            self.name
-        ))
-        .into_owned()
+        let name = printable(&self.name);
+
+        if self.simulated {
+            format!("SIMULATED: {name}")
+        } else {
+            name.into_owned()
+        }
     }
 
-    pub fn board(&self) -> fabtop_engine::RecentHistory {
-        let mut board = fabtop_engine::RecentHistory::default();
-        board.title = self.title();
-        board
+    /// An empty history under this input's title.
+    pub fn board(&self) -> RecentHistory {
+        let mut history = RecentHistory::default();
+        history.title = self.title();
+        history
     }
 
-    pub fn heading(&self, out: &mut dyn Write) -> std::io::Result<()> {
+    /// Writes the first line of a command's text.
+    pub fn heading(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "Input: {}", self.title())
     }
 
+    /// Writes a command's JSON document, with this input's name and problems.
     pub fn json(&self, body: impl serde::Serialize, out: &mut dyn Write) -> Result<()> {
-        output::json(
-            &Document {
-                schema_version: output::SCHEMA_VERSION,
-                simulated: self.simulated,
-                input: &self.name,
-                body,
-                problems: &self.problems.list,
-            },
-            out,
-        )
+        let document = Document {
+            schema_version: output::SCHEMA_VERSION,
+            simulated: self.simulated,
+            input: &self.name,
+            body,
+            problems: &self.problems.list,
+        };
+
+        output::json(&document, out)
     }
 }

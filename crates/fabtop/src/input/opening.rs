@@ -1,0 +1,276 @@
+//! Opening what the input flags name, and merging it into one collector.
+
+use super::adjusted::Adjustments;
+use super::args::InputArgs;
+use super::files::{self, Stored};
+use super::opened::Input;
+use super::options::OpenOptions;
+use super::{local, simulator};
+use crate::output::Problems;
+use crate::pacing;
+use anyhow::{Result, anyhow, bail};
+use fabtop_engine::{Combiner, MergedCollector};
+use fabtop_infiniband::{DiscoveryOptions, Fabric};
+use fabtop_model::text::listed;
+use fabtop_model::{Collector, Nanos, Topology, fabric, time};
+
+const DEFAULT_SKEW: Nanos = time::SECOND / 10;
+const DEFAULT_PROMETHEUS_SPAN: Nanos = 300 * time::SECOND;
+const MAX_NAMED_FILES: usize = 3;
+
+/// The collectors that have been opened so far.
+#[derive(Default)]
+struct Sources {
+    /// Those that take their readings now.
+    live: Vec<Box<dyn Collector>>,
+    /// Those whose readings and topologies have their own times.
+    recorded: Vec<Box<dyn Collector>>,
+    /// Other tools' files, which are one collector.
+    files: Option<Box<dyn Collector>>,
+    /// What to call each input.
+    names: Vec<String>,
+    problems: Problems,
+}
+
+impl InputArgs {
+    /// Opens every input that the flags name, or else the command's default, as one.
+    pub fn open(&self, options: OpenOptions) -> Result<Input> {
+        self.check()?;
+        let hosts = self.hosts()?;
+
+        let mut sources = Sources::default();
+        sources.problems.quiet = options.quiet;
+        let mut stored = self.read_files(options, &mut sources.problems)?;
+
+        self.add_simulator(&mut sources, &mut stored, options)?;
+        self.add_fabrics(&mut sources, options)?;
+        self.add_this_node(&mut sources, options)?;
+
+        let live = !sources.live.is_empty();
+        if live && self.bounds_time() {
+            bail!(
+                "--since and --until apply to recordings, counter tables and --prometheus, not \
+                 to live input"
+            );
+        }
+
+        self.add_files(&mut sources, &mut stored);
+        self.add_prometheus(&mut sources)?;
+
+        let mut names = files::name_map(self.node_name_map.as_deref(), &mut sources.problems)?;
+        names.append(&mut stored.names);
+        let adjustments = Adjustments {
+            names,
+            adaptive: self.routing.as_deref().map(|kind| kind == "adaptive"),
+            since: self.since,
+            until: self.until,
+        };
+
+        let merged = if live {
+            self.merge_live(sources.live, sources.files, sources.recorded)
+        } else {
+            self.merge_stored(sources.files, sources.recorded)
+        };
+        let source = adjustments.apply(merged);
+
+        let name = sources.names.join(" and ");
+        tracing::info!(?name, live, "opened the input");
+
+        Ok(Input {
+            simulated: source.topology().simulated,
+            source,
+            name,
+            live,
+            hosts,
+            problems: sources.problems,
+        })
+    }
+
+    /// Opens one live subnet, for a command that sends datagrams of its own.
+    ///
+    /// The input that comes with it has the subnet's topology, and no readings.
+    pub fn open_fabric(&self, command: &str) -> Result<(Fabric, Input)> {
+        if !self.fabric && !self.names_nothing() {
+            bail!("{command} works only on the live fabric; use --fabric and no other input");
+        }
+
+        let (mut fabric, name) = self.subnet.open(DiscoveryOptions::default(), self.fabric)?;
+        let mut problems = Problems::default();
+        problems.extend(fabric.take_problems());
+
+        let adjustments = Adjustments {
+            names: files::name_map(self.node_name_map.as_deref(), &mut problems)?,
+            ..Adjustments::default()
+        };
+        let input = Input {
+            source: adjustments.apply(Box::new(fabric.topology())),
+            name,
+            live: true,
+            simulated: false,
+            hosts: self.hosts()?,
+            problems,
+        };
+
+        Ok((fabric, input))
+    }
+
+    fn read_files(&self, options: OpenOptions, problems: &mut Problems) -> Result<Stored> {
+        // Around a job, signals belong to the job.
+        if !self.files.is_empty() && options.keeper.is_none() {
+            pacing::fail_on_signals()?;
+            tracing::info!(paths = ?self.files, "reading files");
+        }
+
+        files::stored(&self.files, self.since, self.until, problems)
+    }
+
+    /// With the simulator, a file gives only the topology to simulate on.
+    fn add_simulator(
+        &self,
+        sources: &mut Sources,
+        stored: &mut Stored,
+        options: OpenOptions,
+    ) -> Result<()> {
+        let Some(scenario) = &self.sim else {
+            return Ok(());
+        };
+
+        let first_file = stored.sources.first();
+        let topology = first_file.map(|source| Topology::clone(&source.topology()));
+        stored.sources.clear();
+
+        let simulation =
+            simulator::simulation(scenario, &self.simulator, topology, options.duration)?;
+
+        if options.endless {
+            sources.live.push(Box::new(simulation.endless()));
+        } else if self.names_this_node() {
+            sources.live.push(Box::new(simulation));
+        } else {
+            sources.recorded.push(Box::new(simulation));
+        }
+        sources.names.push(format!("scenario {scenario}"));
+        Ok(())
+    }
+
+    fn add_fabrics(&self, sources: &mut Sources, options: OpenOptions) -> Result<()> {
+        let is_default = self.names_nothing() && options.fabric_by_default;
+        if !self.fabric && !is_default {
+            return Ok(());
+        }
+
+        for (mut fabric, name) in [self.subnet.open(options.survey, self.fabric)?] {
+            sources.problems.extend(fabric.take_problems());
+            sources.live.push(Box::new(fabric));
+            sources.names.push(name);
+        }
+        Ok(())
+    }
+
+    fn add_this_node(&self, sources: &mut Sources, options: OpenOptions) -> Result<()> {
+        let is_default = self.names_nothing() && !options.fabric_by_default;
+        if !self.names_this_node() && !is_default {
+            return Ok(());
+        }
+
+        let mut selection = self.selection();
+        selection.keeper = options.keeper.map(String::from);
+
+        let mut node = fabtop_devices::Local::open(selection.clone());
+        sources.problems.extend(node.take_problems());
+
+        if node.is_empty() && !options.patient {
+            let has_more_to_show = !sources.live.is_empty() || !sources.problems.list.is_empty();
+            local::refuse_empty_node(&selection, has_more_to_show)?;
+        }
+
+        sources.live.push(Box::new(node));
+        sources
+            .names
+            .push(format!("this node ({})", selection.host));
+        Ok(())
+    }
+
+    fn add_files(&self, sources: &mut Sources, stored: &mut Stored) {
+        let mut collectors = stored.sources.drain(..);
+        if stored.starts_with_files {
+            sources.files = collectors.next();
+        }
+        sources.recorded.extend(collectors);
+
+        if !self.files.is_empty() {
+            let paths = self.files.iter().map(|path| path.display());
+            sources.names.push(listed(paths, MAX_NAMED_FILES));
+        }
+    }
+
+    fn add_prometheus(&self, sources: &mut Sources) -> Result<()> {
+        let Some(url) = &self.prometheus else {
+            return Ok(());
+        };
+
+        let endpoint = self.access.endpoint(url)?;
+        let until = self.until.unwrap_or_else(time::now);
+        let since = self.since.unwrap_or(until - DEFAULT_PROMETHEUS_SPAN);
+
+        let agents = fabtop_prometheus::read_back(&endpoint, since, until)
+            .map_err(|error| anyhow!("{url} {error}"))?;
+
+        sources.recorded.extend(agents);
+        sources.names.insert(0, url.clone());
+        Ok(())
+    }
+
+    /// Beside a live source, stored ones add only what they know of the topology.
+    fn merge_live(
+        &self,
+        mut live: Vec<Box<dyn Collector>>,
+        files: Option<Box<dyn Collector>>,
+        recorded: Vec<Box<dyn Collector>>,
+    ) -> Box<dyn Collector> {
+        for stored in files.into_iter().chain(recorded) {
+            live.push(Box::new(stored.topology()));
+        }
+
+        if live.len() == 1 {
+            return live.remove(0);
+        }
+
+        let combiner = Combiner::with_extent(self.tofu_extent);
+        Box::new(MergedCollector::live(live, combiner))
+    }
+
+    fn merge_stored(
+        &self,
+        mut files: Option<Box<dyn Collector>>,
+        mut recorded: Vec<Box<dyn Collector>>,
+    ) -> Box<dyn Collector> {
+        let count = files.iter().chain(&recorded).count();
+
+        // The simulator cables its nodes itself.
+        let mut collectors = files.iter().chain(&recorded);
+        let lacks_cables =
+            self.sim.is_none() && collectors.any(|source| has_implied_cables(&source.topology()));
+
+        if count == 1 && !lacks_cables {
+            return files.take().unwrap_or_else(|| recorded.remove(0));
+        }
+
+        let skew = match self.skew {
+            Some(skew) => skew.as_nanos() as Nanos,
+            None => DEFAULT_SKEW,
+        };
+        let combiner = Combiner::with_extent(self.tofu_extent);
+        Box::new(MergedCollector::stored(files, recorded, combiner, skew))
+    }
+}
+
+/// Whether nodes have coordinates, from which a combiner works out the cables between them.
+fn has_implied_cables(topology: &Topology) -> bool {
+    let mut nodes = topology.nodes().iter();
+    nodes.any(|node| {
+        fabric::ALL
+            .iter()
+            .any(|kind| kind.grid_position(node).is_some())
+    })
+}

@@ -1,0 +1,51 @@
+//! What a command wants of its input.
+
+use fabtop_infiniband::DiscoveryOptions;
+use fabtop_model::Needs;
+use std::time::Duration;
+
+/// How to open the input that the flags name.
+#[derive(Clone, Copy, Default)]
+pub struct OpenOptions {
+    /// With no input named, read the fabric, where otherwise this node is read.
+    pub fabric_by_default: bool,
+    /// What to collect from a live fabric.
+    pub survey: DiscoveryOptions,
+    /// Run the simulator in real time and without end.
+    pub endless: bool,
+    /// Print no problems, since a terminal view owns the screen.
+    pub quiet: bool,
+    /// Go on if this node has nothing to read yet.
+    pub patient: bool,
+    /// The word under which a wrapped job's processes keep their segments when they end.
+    pub keeper: Option<&'static str>,
+    /// How long the simulator runs for, in place of its scenario's own length.
+    pub duration: Option<Duration>,
+}
+
+impl OpenOptions {
+    /// The options of a command that runs for long, and so must follow a fabric's changes.
+    pub fn following() -> OpenOptions {
+        let needs = Needs {
+            managers: true,
+            ..Needs::TOPOLOGY
+        };
+
+        OpenOptions {
+            survey: DiscoveryOptions {
+                needs,
+                follow: true,
+            },
+            ..OpenOptions::default()
+        }
+    }
+
+    /// The options of a command that reads the fabric unless it is given another input.
+    pub fn of_fabric(survey: DiscoveryOptions) -> OpenOptions {
+        OpenOptions {
+            fabric_by_default: true,
+            survey,
+            ..OpenOptions::default()
+        }
+    }
+}
