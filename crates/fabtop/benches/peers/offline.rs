@@ -2,9 +2,9 @@
 
 use crate::{BINARY, compare, in_turn, with};
 use fabtop_devices::{Local, Selection};
-use fabtop_infiniband::capture::{Writer, seal};
 use fabtop_lab::{median, net, sample};
 use fabtop_model::{Collector, Frame};
+use fabtop_packets::{Writer, seal};
 use fabtop_sim::{Flow, Goal, Mechanics, Network};
 use std::os::unix::fs::FileExt;
 use std::process::Command;

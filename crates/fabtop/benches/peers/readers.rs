@@ -29,7 +29,7 @@ impl LargeFabric {
     fn new() -> LargeFabric {
         let topology = Arc::new(fabtop_sim::build::topology(TOPOLOGY).unwrap());
         let fields = fabtop_infiniband::performance::FIELDS;
-        let counters = fields.map(|field| catalogue::counter(field.0).wide());
+        let counters = fields.map(|field| catalogue::counter(field.name).wide());
         let set = CounterSet::new(counters.into());
 
         let ports = topology.links().flat_map(|(a, b)| [a, b]);

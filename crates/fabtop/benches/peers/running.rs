@@ -111,7 +111,7 @@ fn large_frame() -> Frame {
     let topology = std::sync::Arc::new(fabtop_sim::build::topology("fat-tree3:36,36").unwrap());
     let set = CounterSet::new(
         fabtop_infiniband::performance::FIELDS
-            .map(|field| catalogue::counter(field.0).wide())
+            .map(|field| catalogue::counter(field.name).wide())
             .into(),
     );
     let layout = Layout::new(

@@ -1,192 +1,282 @@
-use crate::output::{self, Document, SCHEMA_VERSION, cell};
-use anyhow::{Context, Error, Result};
-use fabtop_infiniband::capture::{self, Flows, Packet};
-use fabtop_model::text::count;
-use fabtop_model::{Nanos, Problem, time};
-use fabtop_terminal::Table;
-use serde_json::{Map, Value, json};
-use std::io::Write;
-use std::path::PathBuf;
+//! `fabtop decode`: the packets of captures, one by one or summed by queue pair.
 
+use crate::output::{self, Document, SCHEMA_VERSION, cell};
+use anyhow::{Context, Result};
+use fabtop_model::text::{count, listed};
+use fabtop_model::{Nanos, Problem, time};
+use fabtop_packets::{Flow, FlowKey, Flows, Layer, Packet};
+use fabtop_terminal::Table;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+const MAX_LISTED_FILES: usize = 3;
+
+/// The arguments of `decode`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Captures in pcap or pcapng, or -
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+
     /// Sum the packets by queue pair
     #[arg(long)]
     summary: bool,
+
     /// Print JSON: one object a packet and a line, or with --summary one document
     #[arg(long)]
     json: bool,
 }
 
-fn object(number: u64, at: Nanos, packet: &Packet) -> Value {
-    let mut object = json!({"schema_version": SCHEMA_VERSION, "simulated": false, "number": number, "time": time::rfc3339(at), "link": packet.link,
-        "source": packet.source.to_string(), "destination": packet.destination.to_string(), "operation": capture::opcode_name(packet.opcode()),
-        "payload_bytes": packet.payload_bytes, "icrc_good": packet.icrc_good, "vcrc_good": packet.vcrc_good, "congestion": packet.tells_of_congestion()});
-    for (header, bytes) in &packet.headers {
-        // JSON's numbers cannot be trusted with 64 bits.
-        let value = |field: fabtop_infiniband::wire::Field| {
-            if field.1 == 64 {
-                json!(format!("{:#018x}", field.get(bytes)))
-            } else {
-                json!(field.get(bytes))
-            }
-        };
-        object[header.name] = header
-            .fields
-            .iter()
-            .map(|&(name, field)| (name.to_owned(), value(field)))
-            .collect::<Map<_, _>>()
-            .into();
+/// The body of the summary's JSON document.
+#[derive(Serialize)]
+struct Summary {
+    packets: u64,
+    flows: Vec<FlowRow>,
+}
+
+#[derive(Serialize)]
+struct FlowRow {
+    #[serde(flatten)]
+    sums: Flow,
+    source: String,
+    destination: String,
+    dest_qp: u32,
+    source_qp: Option<u32>,
+}
+
+impl FlowRow {
+    fn new(key: FlowKey, sums: Flow) -> FlowRow {
+        FlowRow {
+            sums,
+            source: key.source.to_string(),
+            destination: key.destination.to_string(),
+            dest_qp: key.dest_qp,
+            source_qp: key.source_qp,
+        }
     }
-    packet
-        .mad_name()
-        .into_iter()
-        .for_each(|name| object["mad"]["name"] = name.into());
-    packet
-        .directed_route()
-        .into_iter()
-        .for_each(|(pointer, path)| {
-            object["directed_route"] =
-                json!({"hop_pointer": pointer, "hop_count": path.len(), "path": path})
+}
+
+/// Decodes the files in turn.
+pub fn run(args: Args) -> Result<()> {
+    let mut out = output::stdout();
+    let mut decoder = Decoder {
+        args: &args,
+        records: 0,
+        flows: Flows::default(),
+        problems: Vec::new(),
+    };
+
+    for path in &args.files {
+        decoder.read_file(path, &mut out)?;
+    }
+    for problem in &decoder.problems {
+        output::warn(problem);
+    }
+
+    if args.summary {
+        decoder.write_summary(&mut out)?;
+    }
+    Ok(out.flush()?)
+}
+
+struct Decoder<'a> {
+    args: &'a Args,
+    /// How many records all files have had so far, which is the number of the latest.
+    records: u64,
+    flows: Flows,
+    problems: Vec<Problem>,
+}
+
+impl Decoder<'_> {
+    fn read_file(&mut self, path: &Path, out: &mut impl Write) -> Result<()> {
+        let name = path.display();
+        let input = fabtop_formats::open(path).with_context(|| format!("cannot read {name}"))?;
+
+        let mut passed_over = 0u64;
+        let mut written = Ok(());
+
+        let outcome = fabtop_packets::read(input, |record| {
+            self.records += 1;
+
+            match record.packet {
+                Some(packet) => written = self.take(record.time, &packet, out),
+                None => passed_over += 1,
+            }
+
+            match written {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            }
         });
+        written?;
+
+        if let Some(damage) = outcome.with_context(|| name.to_string())? {
+            self.problems.push(Problem::new(&name, damage));
+        }
+        if passed_over > 0 {
+            let packets = count(passed_over, "packet");
+            let message =
+                format!("passed over {packets}: not InfiniBand or RoCE, or cut within the headers");
+            self.problems.push(Problem::new(&name, message));
+        }
+
+        Ok(())
+    }
+
+    fn take(&mut self, time: Nanos, packet: &Packet, out: &mut impl Write) -> io::Result<()> {
+        if self.args.summary {
+            self.flows.add(packet);
+            Ok(())
+        } else if self.args.json {
+            serde_json::to_writer(&mut *out, &packet_object(self.records, time, packet))?;
+            writeln!(out)
+        } else {
+            write_packet_line(self.records, time, packet, out)
+        }
+    }
+
+    fn write_summary(self, out: &mut impl Write) -> Result<()> {
+        let flows = self.flows.largest_first().into_iter();
+        let flows: Vec<FlowRow> = flows.map(|(key, sums)| FlowRow::new(key, sums)).collect();
+
+        if !self.args.json {
+            return Ok(flow_table(flows).write(out)?);
+        }
+
+        let files = self.args.files.iter().map(|path| path.display());
+        let document = Document {
+            schema_version: SCHEMA_VERSION,
+            simulated: false,
+            input: &listed(files, MAX_LISTED_FILES),
+            body: Summary {
+                packets: self.records,
+                flows,
+            },
+            problems: &self.problems,
+        };
+        output::json(&document, out)
+    }
+}
+
+fn flow_table(flows: Vec<FlowRow>) -> Table {
+    let mut table = Table::new(
+        "SOURCE|DESTINATION|>QP|>FROM QP|>PACKETS|>BYTES|>GAPS|>RESENT|>NAKS|>CONGESTION|>BAD CRC",
+    );
+
+    for flow in flows {
+        table.row([
+            flow.source,
+            flow.destination,
+            format!("{:#x}", flow.dest_qp),
+            cell(flow.source_qp.map(|number| format!("{number:#x}"))),
+            flow.sums.packets.to_string(),
+            flow.sums.bytes.to_string(),
+            flow.sums.sequence_gaps.to_string(),
+            flow.sums.retransmissions.to_string(),
+            flow.sums.naks.to_string(),
+            flow.sums.congestion_marks.to_string(),
+            flow.sums.bad_crcs.to_string(),
+        ]);
+    }
+
+    table
+}
+
+fn write_packet_line(
+    number: u64,
+    time: Nanos,
+    packet: &Packet,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    write!(out, "{number} {} ", time::rfc3339(time))?;
+    write!(out, "{} > {} ", packet.source, packet.destination)?;
+    write!(
+        out,
+        "qp {:#x} psn {} ",
+        packet.queue_pair(),
+        packet.sequence()
+    )?;
+
+    match packet.mad_name() {
+        Some(name) => write!(out, "{name}")?,
+        None => write!(out, "{}", packet.opcode())?,
+    }
+
+    if let Some(route) = packet.directed_route() {
+        write!(out, " path 0")?;
+        for port in route.path {
+            write!(out, ",{port}")?;
+        }
+    }
+
+    write!(out, " {} B", packet.payload_bytes)?;
+
+    if packet.is_nak() {
+        write!(out, " NAK")?;
+    }
+    if packet.tells_of_congestion() {
+        write!(out, " CONGESTION")?;
+    }
+    if packet.icrc_good == Some(false) {
+        write!(out, " BAD-ICRC")?;
+    }
+    if packet.vcrc_good == Some(false) {
+        write!(out, " BAD-VCRC")?;
+    }
+
+    writeln!(out)
+}
+
+fn packet_object(number: u64, time: Nanos, packet: &Packet) -> Value {
+    let mut object = json!({
+        "schema_version": SCHEMA_VERSION,
+        "simulated": false,
+        "number": number,
+        "time": time::rfc3339(time),
+        "link": packet.link,
+        "source": packet.source.to_string(),
+        "destination": packet.destination.to_string(),
+        "operation": packet.opcode().to_string(),
+        "payload_bytes": packet.payload_bytes,
+        "icrc_good": packet.icrc_good,
+        "vcrc_good": packet.vcrc_good,
+        "congestion": packet.tells_of_congestion(),
+    });
+
+    for layer in &packet.layers {
+        object[layer.header.name] = header_object(layer);
+    }
+
+    if let Some(name) = packet.mad_name() {
+        object["mad"]["name"] = name.into();
+    }
+    if let Some(route) = packet.directed_route() {
+        object["directed_route"] = json!({
+            "hop_pointer": route.hop_pointer,
+            "hop_count": route.path.len(),
+            "path": route.path,
+        });
+    }
+
     object
 }
 
-fn line(number: u64, at: Nanos, packet: &Packet) -> String {
-    let what = packet
-        .mad_name()
-        .unwrap_or_else(|| capture::opcode_name(packet.opcode()));
-    let route = packet.directed_route().map(|(_, path)| {
-        path.iter().fold(" path 0".into(), |route: String, port| {
-            format!("{route},{port}")
-        })
-    });
-    let flags = [
-        (packet.is_nak(), " NAK"),
-        (packet.tells_of_congestion(), " CONGESTION"),
-        (packet.icrc_good == Some(false), " BAD-ICRC"),
-        (packet.vcrc_good == Some(false), " BAD-VCRC"),
-    ];
-    let flags: String = flags
-        .iter()
-        .filter(|flag| flag.0)
-        .map(|flag| flag.1)
-        .collect();
-    format!(
-        "{number} {} {} > {} qp {:#x} psn {} {what}{} {} B{flags}",
-        time::rfc3339(at),
-        packet.source,
-        packet.destination,
-        packet.queue_pair(),
-        packet.sequence(),
-        cell(route),
-        packet.payload_bytes
-    )
-}
+fn header_object(layer: &Layer) -> Value {
+    let mut object = Map::with_capacity(layer.header.fields.len());
 
-pub fn run(args: Args) -> Result<()> {
-    let (mut out, mut flows, mut problems, mut number) =
-        (output::stdout(), Flows::default(), Vec::new(), 0);
-    for path in &args.files {
-        let (input, mut written, mut others) = (
-            fabtop_formats::open(path)
-                .with_context(|| format!("cannot read {}", path.display()))?,
-            Ok(()),
-            0u64,
-        );
-        let cut = capture::read(input, |record| {
-            number += 1;
-            match record.packet {
-                None => others += 1,
-                Some(packet) if args.summary => flows.add(&packet),
-                Some(packet) => {
-                    written = writeln!(
-                        out,
-                        "{}",
-                        if args.json {
-                            object(number, record.time, &packet).to_string()
-                        } else {
-                            line(number, record.time, &packet)
-                        }
-                    )
-                }
-            }
-            written.is_ok()
-        });
-        written?;
-        let passed = (others > 0).then(|| {
-            format!(
-                "passed over {}: not InfiniBand or RoCE, or cut within the headers",
-                count(others, "packet")
-            )
-        });
-        problems.extend(
-            cut.map_err(Error::msg)
-                .with_context(|| path.display().to_string())?
-                .into_iter()
-                .chain(passed)
-                .map(|why| Problem::new(path.display(), why)),
-        );
+    for &(name, field) in layer.header.fields {
+        let number = field.get(layer.bytes);
+
+        // JSON's numbers cannot be trusted with 64 bits.
+        let value = match field.bits {
+            64 => format!("{number:#018x}").into(),
+            _ => number.into(),
+        };
+        object.insert(name.to_owned(), value);
     }
-    problems.iter().for_each(output::warn);
-    let mut flows: Vec<_> = flows.0.into_iter().collect();
-    flows.sort_by_key(|(key, flow)| (std::cmp::Reverse(flow.bytes), *key));
-    let (mut table, mut rows) = (
-        Table::new(
-            "SOURCE|DESTINATION|>QP|>FROM QP|>PACKETS|>BYTES|>GAPS|>RESENT|>NAKS|>CONGESTION|>BAD CRC",
-        ),
-        Vec::new(),
-    );
-    for ((source, destination, pair, from), flow) in flows {
-        let figures = [
-            flow.packets,
-            flow.bytes,
-            flow.sequence_gaps,
-            flow.retransmissions,
-            flow.naks,
-            flow.congestion_marks,
-            flow.bad_crcs,
-        ]
-        .map(|figure| figure.to_string());
-        table.row(
-            [
-                source.to_string(),
-                destination.to_string(),
-                format!("{pair:#x}"),
-                cell(from.map(|pair| format!("{pair:#x}"))),
-            ]
-            .into_iter()
-            .chain(figures),
-        );
-        let mut row = json!(flow);
-        (
-            row["source"],
-            row["destination"],
-            row["dest_qp"],
-            row["source_qp"],
-        ) = (
-            source.to_string().into(),
-            destination.to_string().into(),
-            pair.into(),
-            from.into(),
-        );
-        rows.push(row);
-    }
-    if args.summary && args.json {
-        let input = fabtop_model::text::listed(args.files.iter().map(|path| path.display()), 3);
-        return output::json(
-            &Document {
-                schema_version: SCHEMA_VERSION,
-                simulated: false,
-                input: &input,
-                body: json!({"packets": number, "flows": rows}),
-                problems: &problems,
-            },
-            &mut out,
-        );
-    }
-    Ok(table.write(&mut out).and_then(|()| out.flush())?)
+
+    object.into()
 }

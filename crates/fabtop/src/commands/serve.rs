@@ -216,8 +216,8 @@ fn only_this_node(flags: &InputArgs) -> InputArgs {
 
     // With --fabric, -C and -P choose the way into the fabric, and not which devices are read.
     if flags.fabric {
-        flags.subnet.ca = Default::default();
-        flags.subnet.port = None;
+        flags.subnet.ca.clear();
+        flags.subnet.port.clear();
     }
     flags.fabric = false;
     flags.sim = None;

@@ -135,7 +135,7 @@ impl InputArgs {
         // Beside --fabric, -C and -P choose the way into the subnet and narrow nothing.
         if !self.fabric {
             selection.devices.extend(self.subnet.ca.clone());
-            selection.port = self.subnet.port;
+            selection.port = self.subnet.common_port();
         }
 
         selection.host = fabtop_devices::host_name(&selection);

@@ -94,9 +94,9 @@ impl InputArgs {
             bail!("{command} works only on the live fabric; use --fabric and no other input");
         }
 
-        let (mut fabric, name) = self.subnet.open(DiscoveryOptions::default(), self.fabric)?;
+        let (fabric, name) = self.subnet.open(DiscoveryOptions::default(), self.fabric)?;
         let mut problems = Problems::default();
-        problems.extend(fabric.take_problems());
+        problems.extend(fabric.problems());
 
         let adjustments = Adjustments {
             names: files::name_map(self.node_name_map.as_deref(), &mut problems)?,
@@ -159,8 +159,8 @@ impl InputArgs {
             return Ok(());
         }
 
-        for (mut fabric, name) in [self.subnet.open(options.survey, self.fabric)?] {
-            sources.problems.extend(fabric.take_problems());
+        for (fabric, name) in self.subnet.open_all(options.survey, self.fabric)? {
+            sources.problems.extend(fabric.problems());
             sources.live.push(Box::new(fabric));
             sources.names.push(name);
         }

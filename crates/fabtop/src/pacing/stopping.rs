@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 /// A signal does not wake a sleeping thread, so it looks at the flag this often.
 const MAX_SLEEP: Duration = Duration::from_millis(100);
 
-static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static STOP: AtomicBool = AtomicBool::new(false);
 static SIGNALS_ARE_CAUGHT: AtomicBool = AtomicBool::new(false);
 
 /// The error of work that was stopped before it had a whole result.
@@ -69,12 +70,14 @@ pub fn stop(sleeper: &Thread) {
 
 /// Whether an end was asked for.
 pub fn stopped() -> bool {
-    STOP.load(Ordering::Relaxed)
+    STOP.load(Ordering::Relaxed) || SIGNALLED.load(Ordering::Relaxed)
 }
 
-/// The flag behind [`stopped`], for a library whose long work should end with it.
+/// The flag that a signal sets, for a library whose long work should end with it.
+///
+/// [`stop`] does not set it, since a job's recording ends with one more whole reading.
 pub fn stop_flag() -> Arc<AtomicBool> {
-    STOP.clone()
+    SIGNALLED.clone()
 }
 
 /// Sleeps until the deadline. Returns false if an end was asked for first.

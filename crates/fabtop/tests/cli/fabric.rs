@@ -1,16 +1,45 @@
 //! Discovery, sweeps and the everyday tools, over real MADs.
 
 use crate::support::*;
-use fabtop_lab::{Lab, net};
-use serde_json::json;
+use fabtop_lab::{Lab, eventually, net};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::process::Stdio;
 
+fn save(lab: &Lab, name: &str, text: &str) {
+    std::fs::write(lab.path(name), text).unwrap();
+}
+
+fn set_counter(lab: &mut Lab, node: &str, port: u8, setting: &str) {
+    lab.console(&format!("PerformanceSet \"{node}\"[{port}] {setting}"));
+}
+
+fn lid_of(lab: &Lab, node: &str) -> String {
+    let document = on(lab, &format!("discover --json --node {node}")).json();
+    document["nodes"][0]["lid"].to_string()
+}
+
+/// Some formats have only an adapter's port GUID, which in the lab is its node's plus one.
+fn with_node_guids(mut result: Run, hosts: u64) -> Run {
+    for host in 0..hosts {
+        let node_guid = net::FIRST_HOST + 2 * host;
+        let port_guid = node_guid + 1;
+
+        let from = format!("{port_guid:#018x}");
+        result.out = result.out.replace(&from, &format!("{node_guid:#018x}"));
+    }
+
+    result
+}
+
 #[test]
-fn discovery_equals_ibnetdiscover_and_every_dump_of_it() {
-    let mut lab = Lab::up(&net::fat_tree(6, 3), "ftree", &[]);
+fn discovery_equals_every_dump_of_the_same_fabric() {
+    let lab = Lab::up(&net::fat_tree(6, 3), "ftree", &[]);
     let ours = on(&lab, "discover --json").links();
     assert_eq!(ours.len(), 162);
-    std::fs::write(lab.path("hosts"), lab.run("ibhosts")).unwrap();
+
+    save(&lab, "hosts", &lab.run("ibhosts"));
+
     for peer in [
         "ibnetdiscover",
         "ibnetdiscover -g",
@@ -18,262 +47,270 @@ fn discovery_equals_ibnetdiscover_and_every_dump_of_it() {
         "iblinkinfo",
         "iblinkinfo -l",
     ] {
-        std::fs::write(lab.path("dump"), lab.run(peer)).unwrap();
-        // Where a format has only an adapter's port GUID, that is the node's GUID plus one.
-        let theirs = on(&lab, "discover --json dump");
-        let by_node = (0..54).fold(theirs.out, |text, host| {
-            text.replace(
-                &format!("{:#018x}", net::FIRST_HOST + 2 * host + 1),
-                &format!("{:#018x}", net::FIRST_HOST + 2 * host),
-            )
-        });
-        assert_eq!(
-            Run {
-                out: by_node,
-                ..theirs
-            }
-            .links(),
-            ours,
-            "{peer}"
-        );
-        assert_eq!(
-            on(&lab, "discover --json dump opensm-subnet.lst hosts").links(),
-            ours,
-            "{peer}"
-        );
+        save(&lab, "dump", &lab.run(peer));
+
+        let alone = on(&lab, "discover --json dump");
+        assert_eq!(with_node_guids(alone, 54).links(), ours, "{peer}");
+
+        let merged = on(&lab, "discover --json dump opensm-subnet.lst hosts");
+        assert_eq!(merged.links(), ours, "{peer}");
     }
-    // ibnetdiscover's own port lines are the oracle here, unread by our parser.
-    let cable_lines = |text: String| {
-        text.lines()
-            .filter(|line| line.starts_with('['))
-            .map(|line| line.split_whitespace().collect::<String>())
-            .collect::<std::collections::BTreeSet<_>>()
-    };
-    let written = on(&lab, "discover --format ibnetdiscover").out;
-    assert_eq!(
-        cable_lines(written.clone()),
-        cable_lines(lab.run("ibnetdiscover"))
-    );
-    assert_eq!(
-        on(&Lab::up(&written, "minhop", &[]), "discover --json").links(),
-        ours
-    );
-    lab.console("Error \"leaf0-0\"[1] 10");
-    assert_eq!(on(&lab, "discover --json").links(), ours);
+}
+
+/// The lines of ibnetdiscover's format that describe cables, without their spaces.
+fn cable_lines(dump: &str) -> BTreeSet<String> {
+    dump.lines()
+        .filter(|line| line.starts_with('['))
+        .map(|line| line.split_whitespace().collect())
+        .collect()
 }
 
 #[test]
-fn counters_equal_perfquery_and_only_reset_clears_them() {
+fn our_dump_equals_ibnetdiscovers_and_builds_the_same_fabric() {
+    let lab = Lab::up(&net::fat_tree(6, 3), "ftree", &[]);
+
+    // ibnetdiscover's own lines are the oracle here, unread by our parser.
+    let written = on(&lab, "discover --format ibnetdiscover").out;
+    assert_eq!(
+        cable_lines(&written),
+        cable_lines(&lab.run("ibnetdiscover"))
+    );
+
+    let rebuilt = Lab::up(&written, "minhop", &[]);
+    let original_links = on(&lab, "discover --json").links();
+    assert_eq!(on(&rebuilt, "discover --json").links(), original_links);
+}
+
+#[test]
+fn lost_mads_change_nothing_but_are_logged() {
+    let mut lab = Lab::up(&net::fat_tree(6, 3), "ftree", &[]);
+    let without_loss = on(&lab, "discover --json").links();
+
+    lab.console("Error \"leaf0-0\"[1] 10");
+    let with_loss = on(&lab, "discover --json -v");
+
+    assert_eq!(with_loss.links(), without_loss);
+    with_loss.says("went unanswered during discovery");
+    with_loss.says("timeouts=").says("worst=");
+}
+
+/// A counter's value in perfquery's output, where it looks like `PortRcvErrors:.....7`.
+fn perfquery_value(output: &str, counter: &str) -> Option<u64> {
+    output.lines().find_map(|line| {
+        let value = line.strip_prefix(counter)?.strip_prefix(':')?;
+        value.trim_start_matches('.').parse().ok()
+    })
+}
+
+fn lab_with_counts() -> Lab {
     let mut lab = Lab::up(&net::fat_tree(4, 2), "ftree", &[]);
+
     for setting in [
         "PortCounters.SymbolErrorCounter=65535",
         "PortCounters.PortRcvErrors=7",
         "PortCounters.PortXmitWait=123456",
         "PortCountersExtended.PortXmitData=123456789012345",
     ] {
-        lab.console(&format!("PerformanceSet \"leaf3\"[3] {setting}"));
+        set_counter(&mut lab, "leaf3", 3, setting);
     }
-    let lid = on(&lab, "ports --fabric --node leaf3[3] --json").json()["ports"][0]["lid"].clone();
-    let ask = |lab: &Lab| {
-        format!(
-            "{}{}",
-            lab.run(&format!("perfquery -x {lid} 3")),
-            lab.run(&format!("perfquery {lid} 3"))
-        )
+
+    lab
+}
+
+#[test]
+fn counters_equal_perfquerys() {
+    let lab = lab_with_counts();
+    let ports = on(&lab, "ports --fabric --node leaf3[3] --json").json();
+    let lid = &ports["ports"][0]["lid"];
+
+    let perfquery = || {
+        let wide = lab.run(&format!("perfquery -x {lid} 3"));
+        wide + &lab.run(&format!("perfquery {lid} 3"))
     };
-    let (before, ours, after) = (
-        ask(&lab),
-        on(&lab, "counters --fabric --node leaf3[3] --json"),
-        ask(&lab),
-    );
+
+    // The MADs themselves add to the traffic, so our values lie between two of theirs.
+    let before = perfquery();
+    let ours = on(&lab, "counters --fabric --node leaf3[3] --json");
+    let after = perfquery();
+
     for row in list(&ours.json()["counters"]) {
-        let theirs = |all: &str| {
-            all.lines().find_map(|line| {
-                line.strip_prefix(text(&row["name"]))?
-                    .strip_prefix(':')?
-                    .trim_start_matches('.')
-                    .parse::<u64>()
-                    .ok()
-            })
-        };
-        // The MADs themselves add to the traffic.
-        assert!(
-            (theirs(&before)..=theirs(&after)).contains(&row["raw"].as_u64()),
-            "{row}"
-        );
+        let name = text(&row["name"]);
+        let possible = perfquery_value(&before, name)..=perfquery_value(&after, name);
+
+        assert!(possible.contains(&row["raw"].as_u64()), "{row}");
     }
+
+    assert_eq!(ours.row(json!({"name": "PortRcvErrors"}))["raw"], 7);
     assert_eq!(
-        (
-            &ours.row(json!({"name": "PortRcvErrors"}))["raw"],
-            &ours.row(json!({"saturated": true}))["name"]
-        ),
-        (&json!(7), &json!("SymbolErrorCounter"))
+        ours.row(json!({"saturated": true}))["name"],
+        "SymbolErrorCounter"
     );
-    assert_eq!(
-        on(&lab, "counters --fabric --format csv")
-            .out
-            .lines()
-            .count(),
-        1 + 32
-    );
+
+    let table = on(&lab, "counters --fabric --format csv").out;
+    assert_eq!(table.lines().count(), 1 + 32);
+}
+
+#[test]
+fn only_a_confirmed_reset_clears_counters() {
+    let lab = lab_with_counts();
+    let receive_errors = || {
+        let counters = on(&lab, "counters --fabric --node leaf3[3] --json");
+        counters.row(json!({"name": "PortRcvErrors"}))["raw"].clone()
+    };
+
     on(&lab, "reset --saturated --yes").refuses("add --fabric");
     on(&lab, "reset --fabric --saturated").refuses("nothing was cleared");
-    assert_eq!(
-        list(&on(&lab, "reset --fabric --saturated --yes --json").json()["cleared"]).len(),
-        1
-    );
-    assert_eq!(
-        on(&lab, "counters --fabric --node leaf3[3] --json").row(json!({"name": "PortRcvErrors"}))
-            ["raw"],
-        0
-    );
+    assert_eq!(receive_errors(), 7);
+
+    let reset = on(&lab, "reset --fabric --saturated --yes --json").json();
+    assert_eq!(list(&reset["cleared"]).len(), 1);
+    assert_eq!(receive_errors(), 0);
+}
+
+#[track_caller]
+fn assert_only_errors_on(result: &Run, port: &str) {
+    let warnings = result.warnings();
+    assert_eq!(result.status, 1);
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+
+    let finding = &warnings[0];
+    assert_eq!(finding["check"], "link-errors");
+    assert_eq!(list(&finding["ports"]).len(), 2);
+    assert!(text(&finding["location"]).contains(port));
+    assert!(finding["evidence"]["bit_error_ratio"].as_f64() > Some(0.0));
 }
 
 #[test]
 fn a_healthy_lab_is_quiet_and_injected_errors_are_named() {
     let mut lab = Lab::up(&net::fat_tree(4, 3), "ftree", &[]);
-    lab.console("PerformanceSet \"leaf1-0\"[3] PortCounters.SymbolErrorCounter=500");
-    let quiet = on(&lab, "diagnose --duration 1s --json");
-    assert_eq!(
-        (
-            quiet.status,
-            quiet.checks(),
-            &quiet.json()["coverage"]["ports_read"]
-        ),
-        (0, vec![], &json!(96))
+    set_counter(
+        &mut lab,
+        "leaf1-0",
+        3,
+        "PortCounters.SymbolErrorCounter=500",
     );
-    std::fs::write(
-        lab.path("before.csv"),
-        on(&lab, "counters --fabric --format csv").out,
-    )
-    .unwrap();
-    let mut child = lab
-        .command(BINARY)
-        .args(["diagnose", "--duration", "2s", "--json"])
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
+
+    let quiet = on(&lab, "diagnose --duration 1s --json");
+    assert_eq!(quiet.status, 0);
+    assert_eq!(quiet.checks(), [""; 0]);
+    assert_eq!(quiet.json()["coverage"]["ports_read"], 96);
+
+    let baseline = on(&lab, "counters --fabric --format csv").out;
+    save(&lab, "before.csv", &baseline);
+
+    let mut command = lab.command(BINARY);
+    command.args(["diagnose", "--duration", "2s", "--json"]);
+    let mut diagnosis = command.stdout(Stdio::piped()).spawn().unwrap();
+
     let mut errors = 0;
-    fabtop_lab::eventually("the diagnosis", || {
+    eventually("the diagnosis", || {
         errors += 20;
-        lab.console(&format!(
-            "PerformanceSet \"leaf2-1\"[4] PortCounters.SymbolErrorCounter={errors}"
-        ));
-        child.try_wait().unwrap().is_some()
+        let setting = format!("PortCounters.SymbolErrorCounter={errors}");
+        set_counter(&mut lab, "leaf2-1", 4, &setting);
+
+        diagnosis.try_wait().unwrap().is_some()
     });
-    for result in [
-        child.wait_with_output().unwrap().into(),
-        on(
-            &lab,
-            "diagnose --duration 10ms --baseline before.csv --json",
-        ),
-    ] {
-        let found = result.warnings();
-        assert_eq!(
-            (
-                result.status,
-                found.len(),
-                &found[0]["check"],
-                list(&found[0]["ports"]).len()
-            ),
-            (1, 1, &json!("link-errors"), 2)
-        );
-        assert!(
-            text(&found[0]["location"]).contains("leaf2-1[4]")
-                && found[0]["evidence"]["bit_error_ratio"].as_f64() > Some(0.0)
-        );
-    }
+
+    let watched = Run::from(diagnosis.wait_with_output().unwrap());
+    assert_only_errors_on(&watched, "leaf2-1[4]");
+
+    let compared = on(
+        &lab,
+        "diagnose --duration 10ms --baseline before.csv --json",
+    );
+    assert_only_errors_on(&compared, "leaf2-1[4]");
+}
+
+/// The ports by which a hop leaves and enters, from a line such as `[1] -> switch port {0x2}[3]`.
+fn ibtracert_hop(line: &str) -> Option<[String; 2]> {
+    let (exit, _) = line.strip_prefix('[')?.split_once(']')?;
+    let (_, after_guid) = line.split_once("}[")?;
+    let (entry, _) = after_guid.split_once(']')?;
+
+    Some([exit.to_owned(), entry.to_owned()])
+}
+
+fn our_hop(hop: &Value) -> [String; 2] {
+    ["from", "to"].map(|end| hop[end]["port"].to_string())
 }
 
 #[test]
-fn trace_routes_ping_and_filters_agree_with_their_peers() {
+fn trace_agrees_with_ibtracert() {
     let lab = Lab::up(&net::fat_tree(4, 3), "minhop", &[]);
-    let lid = |name: &str| {
-        on(&lab, &format!("discover --json --node {name}")).json()["nodes"][0]["lid"].to_string()
-    };
+
     for (from, to) in [("host0", "host15"), ("host7", "host6"), ("host9", "host2")] {
-        let ports = |line: &str| {
-            Some((
-                line.strip_prefix('[')?.split_once(']')?.0.to_owned(),
-                line.split_once("}[")?.1.split_once(']')?.0.to_owned(),
-            ))
-        };
-        let theirs: Vec<_> = lab
-            .run(&format!("ibtracert {} {}", lid(from), lid(to)))
-            .lines()
-            .filter_map(ports)
-            .collect();
-        let ours = on(
+        let from_lid = lid_of(&lab, from);
+        let to_lid = lid_of(&lab, to);
+
+        let output = lab.run(&format!("ibtracert {from_lid} {to_lid}"));
+        let theirs: Vec<_> = output.lines().filter_map(ibtracert_hop).collect();
+
+        let trace = on(
             &lab,
-            &format!("trace {from} {} --duration 10ms --json", lid(to)),
+            &format!("trace {from} {to_lid} --duration 10ms --json"),
         )
         .json();
-        assert_eq!(
-            list(&ours["hops"])
-                .iter()
-                .map(|hop| (
-                    hop["from"]["port"].to_string(),
-                    hop["to"]["port"].to_string()
-                ))
-                .collect::<Vec<_>>(),
-            theirs
-        );
-        assert!(theirs.len() >= 2 && ours["hops"][0]["utilisation"].is_number());
+        let ours: Vec<_> = list(&trace["hops"]).iter().map(our_hop).collect();
+
+        assert_eq!(ours, theirs);
+        assert!(theirs.len() >= 2);
+        assert!(trace["hops"][0]["utilisation"].is_number());
     }
-    std::fs::write(
-        lab.path("table"),
-        lab.run(&format!("ibroute {}", lid("spine1-0"))),
-    )
-    .unwrap();
-    let entries = |input| {
-        list(&on(&lab, &format!("routes {input} --node spine1-0 --json")).json()["entries"])
-            .iter()
-            .map(|entry| format!("{} {}", entry["lid"], entry["port"]))
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(
-        (entries("--fabric"), entries("table").len()),
-        (entries("table"), 36)
-    );
-    assert_eq!(
-        on(&lab, "ping host9 -c 2 --interval 1ms --json").json()["received"],
-        2
-    );
-    for (flag, peer) in [("--switches", "ibswitches"), ("--hosts", "ibhosts")] {
-        assert_eq!(
-            list(&on(&lab, &format!("discover {flag} --json")).json()["nodes"]).len(),
-            lab.run(peer).lines().count()
-        );
-    }
-    on(&lab, "discover --managers").says("master");
-    on(&lab, "ping nobody").refuses("no node has the name");
 }
 
 #[test]
-fn a_fabric_that_may_not_be_swept_is_refused_in_one_line() {
+fn routes_agree_with_ibroute() {
+    let lab = Lab::up(&net::fat_tree(4, 3), "minhop", &[]);
+    let table = lab.run(&format!("ibroute {}", lid_of(&lab, "spine1-0")));
+    save(&lab, "table", &table);
+
+    let entries_from = |input: &str| -> Vec<String> {
+        let routes = on(&lab, &format!("routes {input} --node spine1-0 --json")).json();
+        let describe = |entry: &Value| format!("{} {}", entry["lid"], entry["port"]);
+
+        list(&routes["entries"]).iter().map(describe).collect()
+    };
+
+    let theirs = entries_from("table");
+    assert_eq!(theirs.len(), 36);
+    assert_eq!(entries_from("--fabric"), theirs);
+}
+
+#[test]
+fn ping_and_the_filters_of_discover_agree_with_their_peers() {
+    let lab = Lab::up(&net::fat_tree(4, 3), "minhop", &[]);
+
+    let pings = on(&lab, "ping host9 -c 2 --interval 1ms --json").json();
+    assert_eq!(pings["received"], 2);
+    on(&lab, "ping nobody").refuses("no node has the name");
+
+    for (flag, peer) in [("--switches", "ibswitches"), ("--hosts", "ibhosts")] {
+        let ours = on(&lab, &format!("discover {flag} --json")).json();
+        assert_eq!(list(&ours["nodes"]).len(), lab.run(peer).lines().count());
+    }
+
+    on(&lab, "discover --managers").says("master");
+}
+
+#[test]
+fn a_fabric_that_may_not_be_swept_is_refused() {
     let lab = Lab::unmanaged(&net::fat_tree(4, 2));
-    run(
-        lab.command(BINARY).env("OMPI_COMM_WORLD_SIZE", "64"),
-        "diagnose",
-    )
-    .refuses("every rank");
-    assert_eq!(
-        run(
-            lab.command(BINARY).env("OMPI_COMM_WORLD_SIZE", "64"),
-            "discover --fabric"
-        )
-        .status,
-        0
-    );
+    let as_a_rank = |line| run(lab.command(BINARY).env("OMPI_COMM_WORLD_SIZE", "64"), line);
+
+    as_a_rank("diagnose").refuses("every rank");
+    assert_eq!(as_a_rank("discover --fabric").status, 0);
+
     on(&lab, "discover -C mlx5_9").refuses("among those named");
+}
+
+#[test]
+fn a_broken_library_is_refused_in_one_line() {
     let folder = Folder::new();
-    let broken = run(
-        folder
-            .write("libibumad.so.3", "")
-            .command(BINARY)
-            .env("LD_LIBRARY_PATH", folder.path("")),
-        "diagnose",
-    );
-    broken.refuses("install rdma-core");
-    assert_eq!(broken.err.lines().count(), 1);
+    folder.write("libibumad.so.3", "");
+
+    let mut command = folder.command(BINARY);
+    let result = run(command.env("LD_LIBRARY_PATH", folder.path("")), "diagnose");
+
+    result.refuses("install rdma-core");
+    assert_eq!(result.err.lines().count(), 1);
 }

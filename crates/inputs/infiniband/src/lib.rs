@@ -1,44 +1,25 @@
-//! The live subnet, by management datagrams (MADs). Everything here only reads, except [`Fabric::reset`].
+//! The live subnet, read by management datagrams (MADs).
+//!
+//! [`umad`] opens a local port, a [`client::Client`] sends requests through it, and a [`Fabric`]
+//! discovers the subnet, sweeps its counters and follows its changes. Nothing here writes to a
+//! device, except [`Fabric::reset`].
 
-pub mod capture;
 pub mod client;
 mod discovery;
+mod error;
 mod fabric;
+mod follow;
 mod own_port;
 pub mod performance;
 mod port_info;
 mod queries;
 mod sweep;
+#[cfg(test)]
+mod testing;
 pub mod umad;
 pub mod wire;
 
+pub use discovery::own_port_guid;
+pub use error::{Error, PortError};
 pub use fabric::{DiscoveryOptions, Fabric};
 pub use own_port::OwnPort;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(
-        "libibumad.so.3 could not be loaded; install rdma-core (libibumad3 or libibumad), or try --sim incast"
-    )]
-    NoLibrary,
-    #[error(
-        "no InfiniBand device in /sys/class/infiniband; run on a node of the fabric, or try --sim incast"
-    )]
-    NoDevice,
-    #[error(
-        "no InfiniBand port with a link{wanted} (found {found}); choose one with -C and -P, or try --sim incast"
-    )]
-    NoPort { wanted: String, found: String },
-    #[error("active ports are on several subnets ({0}); choose one with -C")]
-    SeveralSubnets(String),
-    #[error(
-        "no permission to send MADs on {0}; run as root, or get write access to /dev/infiniband/umad*"
-    )]
-    Permission(String),
-    #[error(
-        "cannot send MADs on {port}: {cause}; check that the ib_umad module is loaded, and that this is no virtual function"
-    )]
-    Open { port: String, cause: std::io::Error },
-    #[error("this node's own port {0}; if the subnet has an M_Key, give it in FABTOP_M_KEY")]
-    LocalSilent(client::Failure),
-}

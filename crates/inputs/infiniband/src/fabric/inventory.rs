@@ -1,0 +1,221 @@
+//! All that is known of the subnet, and how it is brought up to date.
+//!
+//! The topology's `Arc` is replaced only when something differs, because everything downstream
+//! derives its own structures anew from each one that it has not seen.
+
+use crate::client::Client;
+use crate::discovery::{self, Access, ORIGIN, Subnet};
+use crate::error::Error;
+use crate::follow::Outcome;
+use crate::port_info::{awaits_manager, has_manager};
+use crate::queries;
+use crate::sweep::{self, LaneWaits, Sweep};
+use fabtop_model::{Manager, Needs, PortId, Problem, Topology};
+use std::sync::Arc;
+
+/// The arbitration tables of at most this many waiting ports are read at a time.
+const MAX_WEIGHED_PORTS: usize = 256;
+
+/// The subnet as it was last seen.
+pub struct Inventory {
+    needs: Needs,
+    /// Its nodes, links and tables.
+    pub topology: Arc<Topology>,
+    /// How to reach them.
+    pub access: Access,
+    /// What could not be learned.
+    pub problems: Vec<Problem>,
+    /// How to read the counters, once they are wanted.
+    sweep: Option<Sweep>,
+}
+
+impl Inventory {
+    /// Discovers the subnet for the first time.
+    pub fn discover(client: &mut Client, needs: Needs) -> Result<Inventory, Error> {
+        let mut inventory = Inventory {
+            needs,
+            topology: Arc::default(),
+            access: Access::default(),
+            problems: Vec::new(),
+            sweep: None,
+        };
+
+        inventory.update(client, true)?;
+        Ok(inventory)
+    }
+
+    /// Walks the subnet again. The tables are read if `wants_tables`, or if any link has changed.
+    ///
+    /// After an error, all is as it was.
+    pub fn rediscover(
+        &mut self,
+        client: &mut Client,
+        wants_tables: bool,
+    ) -> Result<Outcome, Error> {
+        let mut outcome = self.update(client, wants_tables)?;
+
+        // Without fresh tables there is no saying that the subnet has settled, or has not.
+        outcome.unfinished = outcome.tables_read && self.is_unfinished();
+        Ok(outcome)
+    }
+
+    fn update(&mut self, client: &mut Client, wants_tables: bool) -> Result<Outcome, Error> {
+        let mut subnet = discovery::discover(client)?;
+
+        let counterparts = discovery::match_nodes(&self.topology, &subnet.topology);
+        if let Some(counterparts) = &counterparts {
+            subnet.renumber_as(&self.topology, counterparts);
+        }
+        let links_changed = counterparts.is_none();
+        let tables_read = wants_tables || links_changed;
+
+        if self.needs.managers {
+            subnet.topology.managers = Some(self.find_managers(client, &subnet));
+        }
+        if tables_read {
+            self.read_tables(client, &mut subnet);
+        }
+
+        let mut targets = None;
+        if self.needs.counters || self.sweep.is_some() {
+            let with_lanes = self.needs.lane_waits;
+            targets = Some(sweep::probe(client, &mut subnet.topology, with_lanes));
+        }
+
+        client.log_retries("the queries after discovery", &subnet.topology);
+        if client.is_stopped() {
+            return Err(Error::Interrupted);
+        }
+
+        let changed = self.adopt(subnet);
+        if let Some(targets) = targets {
+            match &mut self.sweep {
+                Some(sweep) if !links_changed && sweep.reads(&targets) => {
+                    sweep.move_to(&self.topology);
+                }
+                _ => self.sweep = Some(Sweep::new(self.topology.clone(), targets)),
+            }
+        }
+
+        Ok(Outcome {
+            links_changed,
+            changed,
+            tables_read,
+            unfinished: false,
+        })
+    }
+
+    fn find_managers(&self, client: &mut Client, subnet: &Subnet) -> Vec<Manager> {
+        let topology = &subnet.topology;
+        let ports = topology.port_ids();
+        let ports = ports.filter(|&port| has_manager(&topology[port]));
+        let found = queries::read_managers(client, topology, &subnet.access, ports);
+
+        // Activity counts rise all the time, which alone must not make a new topology.
+        match &self.topology.managers {
+            Some(known) if queries::same_roles(known, &found) => known.clone(),
+            _ => found,
+        }
+    }
+
+    fn read_tables(&self, client: &mut Client, subnet: &mut Subnet) {
+        let known = &*self.topology;
+        let topology = &mut subnet.topology;
+
+        if self.needs.routes {
+            queries::read_lfts(client, topology, &subnet.access, known);
+        }
+        if self.needs.partitions {
+            queries::read_partitions(client, topology, &subnet.access);
+        }
+
+        let weighed: Vec<PortId> = known
+            .port_ids()
+            .filter(|&port| known[port].vl_arbitration.is_some())
+            .filter_map(|port| topology.find_port(&known.reference(port)))
+            .collect();
+
+        for (port, weights) in queries::read_arbitration(client, topology, &subnet.access, &weighed)
+        {
+            topology[port].vl_arbitration = Some(weights.into());
+        }
+    }
+
+    /// Takes over what a discovery found, and returns whether the topology differs.
+    fn adopt(&mut self, subnet: Subnet) -> bool {
+        self.access = subnet.access;
+        self.problems = subnet.problems;
+
+        for node in subnet.topology.nodes() {
+            if node.lft.as_ref().is_some_and(|lft| lft.damaged) {
+                let message = "its forwarding table could not be read whole";
+                self.problems.push(Problem::new(node.name(), message));
+            }
+        }
+
+        let changed = subnet.topology != *self.topology;
+        if changed {
+            self.topology = Arc::new(subnet.topology);
+        }
+        changed
+    }
+
+    /// Whether the subnet manager has work left, or part of the subnet could not be read.
+    fn is_unfinished(&self) -> bool {
+        let mut ports = self.topology.ports().iter();
+
+        !self.problems.is_empty()
+            || ports.any(|port| awaits_manager(port) || port.silent_peer)
+            || queries::routes_into_dead_link(&self.topology)
+    }
+
+    /// The name of the local port, which tells one subnet from another in messages.
+    pub fn origin(&self) -> String {
+        self.topology.label(ORIGIN)
+    }
+
+    /// The sweep, for which the devices are probed first if that has not been done.
+    pub fn sweep(&mut self, client: &mut Client) -> &mut Sweep {
+        self.sweep.get_or_insert_with(|| {
+            let topology = Arc::make_mut(&mut self.topology);
+            let targets = sweep::probe(client, topology, self.needs.lane_waits);
+            Sweep::new(self.topology.clone(), targets)
+        })
+    }
+
+    /// Reads the weights that are missing for ports whose lanes `wait`. Returns whether any were.
+    pub fn weigh_ports(&mut self, client: &mut Client, wait: fn(&LaneWaits) -> bool) -> bool {
+        let Some(sweep) = &self.sweep else {
+            return false;
+        };
+
+        let ports: Vec<PortId> = sweep
+            .lane_waits()
+            .filter(|&(port, lanes)| wait(lanes) && self.topology[port].vl_arbitration.is_none())
+            .map(|(port, _)| port)
+            .take(MAX_WEIGHED_PORTS)
+            .collect();
+
+        let found = queries::read_arbitration(client, &self.topology, &self.access, &ports);
+
+        if !found.is_empty() && !client.is_stopped() {
+            tracing::debug!(ports = found.len(), "read arbitration tables");
+            self.amend(|topology| {
+                for (port, weights) in found {
+                    topology[port].vl_arbitration = Some(weights.into());
+                }
+            });
+        }
+
+        !ports.is_empty()
+    }
+
+    /// Makes a change to the topology that leaves its nodes and links alone.
+    pub fn amend(&mut self, change: impl FnOnce(&mut Topology)) {
+        change(Arc::make_mut(&mut self.topology));
+
+        if let Some(sweep) = &mut self.sweep {
+            sweep.move_to(&self.topology);
+        }
+    }
+}

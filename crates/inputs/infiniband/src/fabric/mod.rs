@@ -1,0 +1,9 @@
+//! The live subnet as a collector.
+
+mod collector;
+mod commands;
+mod inventory;
+#[cfg(test)]
+mod tests;
+
+pub use collector::{DiscoveryOptions, Fabric};
