@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 /// Stands for a visiting order or a component that a vertex has not been given yet.
 const UNASSIGNED: usize = usize::MAX;
 
-/// For each component that has a cycle, a shortest one through its lowest vertex, which comes first.
+/// For each component that has a cycle, a shortest one that starts at its lowest vertex.
 ///
 /// The vertices are the numbers below `vertices`.
 pub fn cycles<I>(vertices: usize, successors: impl Fn(usize) -> I) -> Vec<Vec<usize>>

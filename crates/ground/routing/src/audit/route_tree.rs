@@ -47,7 +47,7 @@ pub struct RouteTree {
     pub fates: Vec<Fate>,
     /// The output of each switch whose route arrives.
     pub outputs: Vec<Output>,
-    /// How many senders use each switch whose route arrives. It starts at 0, for the caller to fill.
+    /// How many senders use each switch whose route arrives. The caller adds them up.
     pub senders: Vec<u64>,
     /// The switches whose routes arrive, each after the one to which it sends.
     pub arriving: Vec<usize>,
