@@ -1,15 +1,24 @@
 //! Other tools' files, in and out.
 //!
-//! A file is recognised line by line, so a terminal log that holds several commands' output is read whole.
+//! [`parse`] recognises a file line by line, so a terminal log that holds the output of several
+//! commands is read whole. Each output becomes a part with a topology of its own. [`Files::merge`]
+//! then joins the parts of all files, so it does not matter how they were ordered or concatenated.
 
 mod content;
-mod files;
-mod lines;
+mod flows;
+mod merge;
+mod part;
 mod read;
 mod readings;
+mod subnet_map;
+#[cfg(test)]
+mod testing;
+mod text;
 pub mod write;
 
 pub use content::Content;
-pub use files::Files;
-pub use lines::{Input, open};
-pub use read::{known_formats, parse, parse_time};
+pub use flows::{FlowRow, FlowTable};
+pub use merge::Files;
+pub use read::{known_formats, parse};
+pub use text::lines::{Input, open};
+pub use text::times::{TimeError, parse_time};

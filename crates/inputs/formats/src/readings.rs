@@ -1,189 +1,148 @@
-//! Counters as files give them, port by port, and their arrangement into frames.
+//! Counters as files give them: a row of values for each port and time.
 
-use fabtop_model::{
-    Counter, CounterSet, Frame, Layout, Nanos, PortId, Subject, Topology, catalogue,
-};
+use fabtop_model::{Counter, Nanos, PortId, SeriesKind, catalogue};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
-struct Row {
-    port: PortId,
-    time: Option<Nanos>,
+/// An index into the counters of one [`Readings`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Column(u32);
+
+/// One value of a row.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    /// The counter that was read.
+    pub column: Column,
+    /// Its value as a frame holds it.
+    pub raw: u64,
+}
+
+/// One reading of one port.
+pub struct Row<P> {
+    /// The port that was read.
+    pub port: P,
+    /// When it was read, if the file says.
+    pub time: Option<Nanos>,
     cells: Range<usize>,
 }
 
-#[derive(Default)]
-pub struct Readings {
+/// Rows of values, whose ports are named by a `P`.
+pub struct Readings<P> {
     counters: Vec<Counter>,
-    spellings: FxHashMap<String, u32>,
-    rows: Vec<Row>,
-    cells: Vec<(u32, u64)>,
+    by_spelling: FxHashMap<String, Column>,
+    rows: Vec<Row<P>>,
+    cells: Vec<Cell>,
 }
 
-impl Readings {
+impl<P> Default for Readings<P> {
+    fn default() -> Self {
+        Readings {
+            counters: Vec::new(),
+            by_spelling: FxHashMap::default(),
+            rows: Vec::new(),
+            cells: Vec::new(),
+        }
+    }
+}
+
+impl<P> Readings<P> {
+    /// Whether it holds no value.
     pub fn is_empty(&self) -> bool {
         self.cells.is_empty()
     }
 
-    pub fn len(&self) -> usize {
+    /// How many values it holds.
+    pub fn value_count(&self) -> usize {
         self.cells.len()
     }
 
-    pub fn define(&mut self, counter: Counter) -> u32 {
+    /// Every row.
+    pub fn rows(&self) -> &[Row<P>] {
+        &self.rows
+    }
+
+    /// The values of one of its rows.
+    pub fn cells(&self, row: &Row<P>) -> &[Cell] {
+        &self.cells[row.cells.clone()]
+    }
+
+    /// The counter in one of its columns.
+    pub fn counter(&self, column: Column) -> &Counter {
+        &self.counters[column.0 as usize]
+    }
+
+    /// Adds a column for a counter.
+    pub fn define(&mut self, counter: Counter) -> Column {
+        let column = Column(self.counters.len() as u32);
         self.counters.push(counter);
-        self.counters.len() as u32 - 1
+        column
     }
 
-    /// A counter whose width the file does not state, unless its name does.
-    pub fn column(&mut self, name: &str) -> u32 {
-        self.spellings.get(name).copied().unwrap_or_else(|| {
-            let column = self.define(catalogue::counter(name).of_unknown_width());
-            self.spellings.insert(name.into(), column);
-            column
-        })
+    /// The column of a counter whose width the file does not state, unless its name does.
+    pub fn column(&mut self, name: &str) -> Column {
+        if let Some(&column) = self.by_spelling.get(name) {
+            return column;
+        }
+
+        let column = self.define(catalogue::counter(name).of_unknown_width());
+        self.by_spelling.insert(name.into(), column);
+        column
     }
 
-    pub fn start_row(&mut self, port: PortId, time: Option<Nanos>) {
-        self.rows.push(Row {
-            port,
-            time,
-            cells: self.cells.len()..self.cells.len(),
-        });
+    /// Starts a row with no values.
+    pub fn start_row(&mut self, port: P, time: Option<Nanos>) {
+        let cells = self.cells.len()..self.cells.len();
+        self.rows.push(Row { port, time, cells });
     }
 
-    /// Adds to the row that was started last.
-    pub fn add(&mut self, column: u32, raw: u64) {
+    /// Adds a whole number to the row that was started last.
+    pub fn add(&mut self, column: Column, value: u64) {
+        if self.counter(column).kind == SeriesKind::FloatGauge {
+            self.add_level(column, value as f64);
+        } else {
+            self.push(column, value);
+        }
+    }
+
+    /// Adds the level of a floating-point gauge to the row that was started last.
+    pub fn add_level(&mut self, column: Column, level: f64) {
+        self.push(column, level.to_bits());
+    }
+
+    fn push(&mut self, column: Column, raw: u64) {
         if let Some(row) = self.rows.last_mut() {
-            self.cells.push((column, raw));
+            self.cells.push(Cell { column, raw });
             row.cells.end += 1;
         }
     }
-
-    pub fn append(&mut self, other: Readings, ports: &[PortId]) {
-        let (columns, cells) = (self.counters.len() as u32, self.cells.len());
-        self.counters.extend(other.counters);
-        self.cells.extend(
-            other
-                .cells
-                .into_iter()
-                .map(|(column, raw)| (column + columns, raw)),
-        );
-        self.rows.extend(other.rows.into_iter().map(|row| Row {
-            port: ports[row.port.index()],
-            cells: row.cells.start + cells..row.cells.end + cells,
-            ..row
-        }));
-    }
 }
 
-/// Readings in order of time. A frame ends where a port's counter comes again with a later time.
-pub struct Frames {
-    readings: Readings,
-    layout: Arc<Layout>,
-    /// By port: its owner, and which of `places` it uses.
-    owners: FxHashMap<PortId, (usize, usize)>,
-    /// For each kind of owner, each column's place among its counters.
-    places: Vec<FxHashMap<u32, usize>>,
-    next: usize,
-    /// The time given to rows that have none.
-    undated: Nanos,
-}
+impl Readings<PortId> {
+    /// Takes the rows of `other` to which `port_of` gives a port.
+    pub fn append<P: Copy>(
+        &mut self,
+        mut other: Readings<P>,
+        mut port_of: impl FnMut(P) -> Option<PortId>,
+    ) {
+        let first_column = self.counters.len() as u32;
+        self.counters.append(&mut other.counters);
+        self.rows.reserve(other.rows.len());
+        self.cells.reserve(other.cells.len());
 
-impl Frames {
-    pub fn new(mut readings: Readings, topology: Arc<Topology>, undated: Nanos) -> Frames {
-        readings
-            .rows
-            .sort_by_key(|row| row.time.unwrap_or(Nanos::MAX));
-        let mut columns: BTreeMap<PortId, Vec<u32>> = BTreeMap::new();
-        for row in readings.rows.iter().filter(|row| !row.cells.is_empty()) {
-            let known = columns.entry(row.port).or_default();
-            for &(column, _) in &readings.cells[row.cells.clone()] {
-                known
-                    .binary_search(&column)
-                    .err()
-                    .into_iter()
-                    .for_each(|at| known.insert(at, column));
+        for row in &other.rows {
+            let Some(port) = port_of(row.port) else {
+                continue;
+            };
+
+            self.start_row(port, row.time);
+            for cell in other.cells(row) {
+                self.push(Column(first_column + cell.column.0), cell.raw);
             }
         }
-        let (mut kinds, mut places, mut owners, mut subjects) = (
-            FxHashMap::default(),
-            Vec::new(),
-            FxHashMap::default(),
-            Vec::new(),
-        );
-        for (port, columns) in columns {
-            let (kind, set) = kinds.entry(columns).or_insert_with_key(|columns| {
-                let (set, of_columns) = arrange(&readings.counters, columns);
-                places.push(of_columns);
-                (places.len() - 1, set)
-            });
-            owners.insert(port, (subjects.len(), *kind));
-            subjects.push((Subject::Port(port), set.clone()));
-        }
-        Frames {
-            readings,
-            layout: Layout::new(topology, subjects),
-            owners,
-            places,
-            next: 0,
-            undated,
-        }
     }
 
-    pub fn read(&mut self, frame: &mut Frame) -> bool {
-        let Some(first) = self
-            .readings
-            .rows
-            .get(self.next)
-            .filter(|_| !self.readings.is_empty())
-        else {
-            return false;
-        };
-        frame.reset(&self.layout, first.time.unwrap_or(self.undated));
-        while let Some(row) = self.readings.rows.get(self.next) {
-            if let Some(&(owner, kind)) = self.owners.get(&row.port) {
-                let cells = self.readings.cells[row.cells.clone()].iter();
-                let slots = cells.filter_map(|(column, raw)| {
-                    Some((
-                        self.layout.owners[owner].first + self.places[kind].get(column)?,
-                        *raw,
-                    ))
-                });
-                if row.time.is_some_and(|time| time != frame.times[owner])
-                    && slots.clone().any(|(slot, _)| frame.present[slot])
-                {
-                    break;
-                }
-                frame.times[owner] = row.time.unwrap_or(frame.times[owner]);
-                for (slot, raw) in slots {
-                    if !frame.present[slot] {
-                        frame.set(slot, raw);
-                    }
-                }
-            }
-            self.next += 1;
-        }
-        true
+    /// Puts the rows in order of time, with those that have none last.
+    pub fn sort_by_time(&mut self) {
+        self.rows.sort_by_key(|row| row.time.unwrap_or(Nanos::MAX));
     }
-}
-
-/// One counter for each name. Where a port has both forms of a counter, the narrow one is dropped.
-fn arrange(all: &[Counter], columns: &[u32]) -> (Arc<CounterSet>, FxHashMap<u32, usize>) {
-    let (mut counters, mut by_name) = (Vec::<Counter>::new(), FxHashMap::default());
-    for counter in columns.iter().map(|&column| &all[column as usize]) {
-        let at = *by_name.entry(&counter.name).or_insert(counters.len());
-        match counters.get_mut(at) {
-            Some(known) if known.ceiling() < counter.ceiling() => *known = counter.clone(),
-            Some(_) => {}
-            None => counters.push(counter.clone()),
-        }
-    }
-    let place = |&column: &u32| {
-        Some((column, by_name[&all[column as usize].name]))
-            .filter(|&(_, at)| counters[at].ceiling() == all[column as usize].ceiling())
-    };
-    let places = columns.iter().filter_map(place).collect();
-    (CounterSet::new(counters), places)
 }

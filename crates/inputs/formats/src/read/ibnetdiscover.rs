@@ -1,231 +1,314 @@
-//! `ibnetdiscover`, plain and with `-g`, and ibsim's net files: a record for each node, then a line for each cable.
+//! `ibnetdiscover`, plain and with `-g`, and ibsim's net files.
+//!
+//! Each node has a record: a preamble, a header, and a line for each cable.
+//!
+//! ```text
+//! switchguid=0xa0(a0)
+//! Switch 36 "S-00000000000000a0"   # "leaf01" base port 0 lid 1 lmc 0
+//! [1] "H-00000000000000b0"[1](b1)  # "gpu01 mlx5_0" lid 2 4xHDR
+//! ```
 
-use super::values::{cut, hex, quoted};
-use super::{Line, Reader};
-use crate::Content;
+use super::debris::{CHASSIS_HEADINGS, is_debris};
+use super::reader::{Outcome, Reader};
+use crate::part::Part;
+use crate::text::numbers::hex;
+use crate::text::words::{Quoted, quoted, split_at_byte, starts_with_any};
 use fabtop_model::text::count;
-use fabtop_model::{Guid, Identity, Lid, NodeId, NodeKind, PortId, Rate};
+use fabtop_model::{Guid, Identity, Lid, NodeId, NodeKind, Port, PortId, Rate, Topology};
 use rustc_hash::FxHashMap;
+use std::mem;
 
-#[derive(Default)]
-pub struct Records {
-    /// Nodes by the quoted name in the file: a kind and a GUID, as nearly all are, or anything else.
-    by_guid: FxHashMap<(NodeKind, Guid), NodeId>,
-    by_name: FxHashMap<Box<str>, NodeId>,
-    defined: usize,
-    current: Option<NodeId>,
-    preamble: Preamble,
+const GUID_DIGITS: usize = 16;
+const MAX_LMC: u64 = 7;
+
+/// Whether the line can begin a record.
+pub fn opens(line: &str) -> bool {
+    starts_with_any(line, &["vendid=", "caguid=", "switchguid="]) || Header::parse(line).is_some()
 }
 
+/// The line that names a record's node.
+struct Header<'a> {
+    kind: NodeKind,
+    port_count: u8,
+    /// All that follows the opening quote of the name.
+    rest: &'a str,
+}
+
+impl Header<'_> {
+    fn parse(line: &str) -> Option<Header<'_>> {
+        let kinds = [
+            ("Switch", NodeKind::Switch),
+            ("Ca", NodeKind::Adapter),
+            ("Hca", NodeKind::Adapter),
+            ("Rt", NodeKind::Router),
+        ];
+        let (word, kind) = kinds.into_iter().find(|(word, _)| line.starts_with(word))?;
+        let (port_count, rest) = split_at_byte(&line[word.len()..], b'"')?;
+
+        Some(Header {
+            kind,
+            port_count: port_count.trim_ascii().parse().ok()?,
+            rest,
+        })
+    }
+}
+
+/// What the lines before a header say of its node.
 #[derive(Default)]
 struct Preamble {
-    vendor: u32,
-    device: u16,
+    vendor_id: u32,
+    device_id: u16,
     system: Option<Guid>,
     guid: Option<Guid>,
     port_guid: Option<Guid>,
 }
 
-/// The node's kind, its number of ports, and the rest from its name on.
-fn header(line: &str) -> Option<(NodeKind, u8, &str)> {
-    let kinds = [
-        ("Switch", NodeKind::Switch),
-        ("Ca", NodeKind::Adapter),
-        ("Hca", NodeKind::Adapter),
-        ("Rt", NodeKind::Router),
-    ];
-    let (kind, rest) = kinds
-        .iter()
-        .find_map(|&(word, kind)| Some((kind, line.strip_prefix(word)?)))?;
-    let (ports, rest) = cut(rest, b'"')?;
-    Some((kind, ports.trim_ascii().parse().ok()?, rest))
+/// A name such as `S-0002c90300000a00`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct GuidName {
+    kind: NodeKind,
+    guid: Guid,
 }
 
-pub fn opens(line: &str) -> bool {
-    ["vendid=", "caguid=", "switchguid="]
-        .iter()
-        .any(|start| line.starts_with(start))
-        || header(line).is_some()
-}
-
-/// Reads `[3]`, then perhaps `[ext 2]`, a port GUID or a label in brackets.
-fn port<'a>(text: &'a str, node: NodeId, content: &mut Content) -> Option<(PortId, &'a str)> {
-    let (number, mut rest) = cut(text.strip_prefix('[')?, b']')?;
-    let port = content
-        .topology
-        .port(node, number.parse().ok().filter(|&number| number > 0)?);
-    while let Some(inside) = rest.strip_prefix(['[', '(']) {
-        let (inside, after) = cut(inside, if rest.starts_with('[') { b']' } else { b')' })?;
-        match hex(inside) {
-            Some(guid) if !content.topology[node].is_switch() => {
-                content.topology.set_port_guid(port, Guid(guid))
-            }
-            _ => content.topology[port].label = Some(inside.trim_start_matches("ext ").into()),
-        }
-        rest = after;
-    }
-    Some((port, rest))
-}
-
-/// From `lid 5 lmc 0`.
-fn address(text: &str) -> (Option<Lid>, u8) {
-    let mut numbers = text
-        .split_ascii_whitespace()
-        .skip_while(|word| !word.ends_with("lid"))
-        .skip(1)
-        .step_by(2)
-        .map(|word| word.parse::<u64>().unwrap_or(0));
-    (
-        numbers.next().and_then(Lid::assigned),
-        numbers.next().unwrap_or(0).min(7) as u8,
-    )
-}
-
-impl Records {
-    fn node(&mut self, name: &str, content: &mut Content) -> NodeId {
-        let kinds = [
-            ("S-", NodeKind::Switch),
-            ("H-", NodeKind::Adapter),
-            ("R-", NodeKind::Router),
-        ];
-        let spelled = kinds.iter().find_map(|&(start, kind)| {
-            Some((kind, Guid(hex(name.strip_prefix(start)?.get(..16)?)?)))
-        });
-        let add = || match spelled {
-            Some((kind, guid)) => content.topology.add_node(guid.into(), kind),
-            None => content
-                .topology
-                .add_node(Identity::Named(name.into()), NodeKind::Adapter),
+impl GuidName {
+    /// Reads the start of a name, and returns what follows it too.
+    fn parse(name: &str) -> Option<(GuidName, &str)> {
+        let (prefix, rest) = name.split_at_checked("S-".len())?;
+        let kind = match prefix {
+            "S-" => NodeKind::Switch,
+            "H-" => NodeKind::Adapter,
+            "R-" => NodeKind::Router,
+            _ => return None,
         };
-        match spelled.filter(|_| name.len() == "S-".len() + 16) {
-            Some(key) => *self.by_guid.entry(key).or_insert_with(add),
-            None => *self.by_name.entry(name.into()).or_insert_with(add),
-        }
-    }
 
-    fn define(
-        &mut self,
-        (kind, ports, rest): (NodeKind, u8, &str),
-        content: &mut Content,
-    ) -> Option<()> {
-        let (name, comment) = cut(rest, b'"')?;
-        let (id, preamble) = (self.node(name, content), std::mem::take(&mut self.preamble));
-        let (_, description, tail) = quoted(comment, '"').unwrap_or((
-            "",
-            if name.get(1..2) == Some("-") {
-                ""
-            } else {
-                name
-            },
-            "",
-        ));
-        let topology = &mut content.topology;
-        if let (Identity::Named(_), Some(guid)) = (&topology[id].id, preamble.guid) {
-            topology.identify(id, guid.into());
-        }
-        let node = &mut topology[id];
-        (node.kind, node.port_count) = (kind, node.port_count.max(ports));
-        description.clone_into(&mut node.description);
-        (node.vendor_id, node.device_id, node.system) =
-            (preamble.vendor, preamble.device, preamble.system);
-        if kind == NodeKind::Switch {
-            node.enhanced_port0 = tail.contains("enhanced");
-            let own = topology.port(id, 0);
-            (topology[own].lid, topology[own].lmc) = address(tail);
-            preamble
-                .port_guid
-                .into_iter()
-                .for_each(|guid| topology.set_port_guid(own, guid));
-        }
-        (self.current, self.defined) = (Some(id), self.defined + 1);
-        Some(())
-    }
-
-    fn cable(&mut self, line: &str, content: &mut Content) -> Option<()> {
-        let (near, rest) = port(line, self.current?, content)?;
-        let (name, rest) = cut(rest.trim_ascii_start().strip_prefix('"')?, b'"')?;
-        let far_node = self.node(name, content);
-        let (far, comment) = port(rest, far_node, content)?;
-        let (own, description, tail) = quoted(comment, '"').unwrap_or(("", "", comment));
-        if !content.topology.node_of(near).is_switch() {
-            (content.topology[near].lid, content.topology[near].lmc) = address(own);
-        }
-        content.describe(far_node, description);
-        content.topology[near].rate = tail.split_ascii_whitespace().rev().find_map(Rate::parse);
-        content.cable(near, far);
-        Some(())
+        let (digits, suffix) = rest.split_at_checked(GUID_DIGITS)?;
+        let guid = Guid(hex(digits)?);
+        Some((GuidName { kind, guid }, suffix))
     }
 }
 
-impl Reader for Records {
-    fn line(&mut self, line: &str, content: &mut Content) -> Line {
+/// Reads the records of one or more dumps.
+#[derive(Default)]
+pub struct IbnetdiscoverReader {
+    /// Nearly every name is a kind and a GUID, and needs no string to be kept.
+    by_guid: FxHashMap<GuidName, NodeId>,
+    by_name: FxHashMap<Box<str>, NodeId>,
+    /// The node of each record so far.
+    recorded: Vec<NodeId>,
+    current: Option<NodeId>,
+    preamble: Preamble,
+}
+
+impl Reader for IbnetdiscoverReader {
+    fn read_line(&mut self, line: &str, part: &mut Part) -> Outcome {
         if line.starts_with('[') {
-            return self.cable(line, content).map_or_else(
-                || {
-                    if super::is_debris(line) && !line.contains('"') {
-                        Line::Foreign
-                    } else {
-                        Line::Damaged
-                    }
-                },
-                |()| Line::Taken,
-            );
-        } else if let Some(header) = header(line) {
-            return self.define(header, content).into();
-        }
-        let Some((name, value)) =
-            cut(line, b'=').and_then(|(name, value)| Some((name, value.strip_prefix("0x")?)))
-        else {
-            return if ["Chassis ", "Non-Chassis", "Hostname:"]
-                .iter()
-                .any(|start| line.starts_with(start))
-            {
-                Line::Taken
-            } else {
-                Line::Foreign
+            return match self.read_cable(line, part) {
+                Some(()) => Outcome::Taken,
+                // A prompt such as `[root@head ~]#` starts with a bracket too.
+                None if is_debris(line) && !line.contains('"') => Outcome::Foreign,
+                None => Outcome::Damaged,
             };
-        };
-        let (value, rest) = value.split_at(
-            value
-                .bytes()
-                .position(|byte| b"(# \t".contains(&byte))
-                .unwrap_or(value.len()),
-        );
-        let Some(value) = hex::<u64>(value) else {
-            return Line::Damaged;
-        };
-        match name {
-            "vendid" => self.preamble.vendor = value as u32,
-            "devid" => self.preamble.device = value as u16,
-            "sysimgguid" => self.preamble.system = Some(Guid(value)).filter(|_| value != 0),
-            "switchguid" | "caguid" | "rtguid" => {
-                (self.preamble.guid, self.preamble.port_guid) = (
-                    Some(Guid(value)),
-                    rest.strip_prefix('(')
-                        .and_then(|rest| hex(cut(rest, b')')?.0))
-                        .map(Guid),
-                )
-            }
-            _ => return Line::Foreign,
         }
-        // If this record's header is damaged, its cables must not go to the node before.
-        self.current = None;
-        Line::Taken
-    }
 
-    fn stray(&mut self, content: &mut Content) {
-        content.topology.damaged = true;
-    }
+        if let Some(header) = Header::parse(line) {
+            return Outcome::of(self.read_header(header, part));
+        }
 
-    fn finish(&mut self, content: &mut Content) {
-        if let Some(missing @ 1..) =
-            (self.by_guid.len() + self.by_name.len()).checked_sub(self.defined)
+        if let Some((name, value)) = split_at_byte(line, b'=')
+            && let Some(value) = value.strip_prefix("0x")
         {
-            content.complain(format!(
+            return self.read_preamble(name, value);
+        }
+
+        if starts_with_any(line, CHASSIS_HEADINGS) {
+            Outcome::Taken
+        } else {
+            Outcome::Foreign
+        }
+    }
+
+    fn note_lost_line(&mut self, part: &mut Part) {
+        part.topology.damaged = true;
+    }
+
+    fn finish(&mut self, part: &mut Part) {
+        let mut has_record = vec![false; part.topology.nodes().len()];
+        for node in &self.recorded {
+            has_record[node.index()] = true;
+        }
+
+        let missing = has_record.iter().filter(|&&found| !found).count();
+        if missing > 0 {
+            part.topology.damaged = true;
+            part.complain(format!(
                 "the dump is cut or damaged: it lacks the records of {} that its cables lead to",
                 count(missing, "node")
             ));
-            content.topology.damaged = true;
         }
     }
+}
+
+impl IbnetdiscoverReader {
+    /// The node with this name in the file, added if it is new.
+    fn node(&mut self, name: &str, topology: &mut Topology) -> NodeId {
+        let parsed = GuidName::parse(name);
+
+        let add = || match parsed {
+            Some((GuidName { kind, guid }, _)) => topology.add_node(guid.into(), kind),
+            None => topology.add_node(Identity::Named(name.into()), NodeKind::Adapter),
+        };
+
+        match parsed {
+            Some((guid_name, "")) => *self.by_guid.entry(guid_name).or_insert_with(add),
+            // A suffix tells apart two nodes that have one GUID.
+            _ => *self.by_name.entry(name.into()).or_insert_with(add),
+        }
+    }
+
+    /// Reads a line such as `switchguid=0xa0(a0)`, whose `0x` has been removed.
+    fn read_preamble(&mut self, name: &str, text: &str) -> Outcome {
+        let end = text.bytes().position(|byte| b"(# \t".contains(&byte));
+        let (digits, rest) = text.split_at(end.unwrap_or(text.len()));
+        let Some(value) = hex::<u64>(digits) else {
+            return Outcome::Damaged;
+        };
+
+        match name {
+            "vendid" => self.preamble.vendor_id = value as u32,
+            "devid" => self.preamble.device_id = value as u16,
+            "sysimgguid" => self.preamble.system = (value != 0).then_some(Guid(value)),
+            "switchguid" | "caguid" | "rtguid" => {
+                self.preamble.guid = Some(Guid(value));
+                self.preamble.port_guid = guid_in_parentheses(rest);
+            }
+            _ => return Outcome::Foreign,
+        }
+
+        // If this record's header is damaged, its cables must not go to the node before.
+        self.current = None;
+        Outcome::Taken
+    }
+
+    fn read_header(&mut self, header: Header, part: &mut Part) -> Option<()> {
+        let (name, comment) = split_at_byte(header.rest, b'"')?;
+        let comment = quoted(comment, b'"').unwrap_or_else(|| comment_from_name(name));
+        let preamble = mem::take(&mut self.preamble);
+
+        let id = self.node(name, &mut part.topology);
+        identify(id, preamble.guid, part);
+
+        let topology = &mut part.topology;
+        let node = &mut topology[id];
+        node.kind = header.kind;
+        node.port_count = node.port_count.max(header.port_count);
+        node.vendor_id = preamble.vendor_id;
+        node.device_id = preamble.device_id;
+        node.system = preamble.system;
+        comment.inside.clone_into(&mut node.description);
+
+        if node.is_switch() {
+            node.enhanced_port0 = comment.after.contains("enhanced");
+
+            let management_port = topology.port(id, 0);
+            read_address(comment.after, &mut topology[management_port]);
+            if let Some(guid) = preamble.port_guid {
+                topology.set_port_guid(management_port, guid);
+            }
+        }
+
+        self.current = Some(id);
+        self.recorded.push(id);
+        Some(())
+    }
+
+    fn read_cable(&mut self, line: &str, part: &mut Part) -> Option<()> {
+        let topology = &mut part.topology;
+
+        let (near, rest) = read_port(line, self.current?, topology)?;
+        let (name, rest) = split_at_byte(rest.trim_ascii_start().strip_prefix('"')?, b'"')?;
+        let far_node = self.node(name, topology);
+        let (far, comment) = read_port(rest, far_node, topology)?;
+
+        // An adapter's own address comes before the far end's description, and the rate is last.
+        let comment = quoted(comment, b'"').unwrap_or(Quoted {
+            before: "",
+            inside: "",
+            after: comment,
+        });
+        if !topology.node_of(near).is_switch() {
+            read_address(comment.before, &mut topology[near]);
+        }
+        let mut last_words = comment.after.split_ascii_whitespace().rev();
+        topology[near].rate = last_words.find_map(Rate::parse);
+
+        part.describe(far_node, comment.inside);
+        part.connect(near, far);
+        Some(())
+    }
+}
+
+/// Gives a node that ibsim's file names in words the GUID of its preamble.
+fn identify(node: NodeId, guid: Option<Guid>, part: &mut Part) {
+    let Some(guid) = guid else {
+        return;
+    };
+
+    match part.topology[node].id {
+        Identity::Named(_) => part.topology.identify(node, guid.into()),
+        Identity::Guid(known) if known != guid => part.complain(format!(
+            "the record's name belongs to {known}, but its GUID is {guid}; if these are two \
+             subnets, give each a file of its own"
+        )),
+        Identity::Guid(_) => {}
+    }
+}
+
+/// ibsim's files have no description, but a name that is not made of a GUID serves as one.
+fn comment_from_name(name: &str) -> Quoted<'_> {
+    let is_made_of_guid = name.get(1..2) == Some("-");
+
+    Quoted {
+        before: "",
+        inside: if is_made_of_guid { "" } else { name },
+        after: "",
+    }
+}
+
+fn guid_in_parentheses(text: &str) -> Option<Guid> {
+    let (digits, _) = split_at_byte(text.strip_prefix('(')?, b')')?;
+    hex(digits).map(Guid)
+}
+
+/// Reads `[3]` and any `[ext 2]`, port GUID or label after it. Returns the port and the rest.
+fn read_port<'a>(
+    text: &'a str,
+    node: NodeId,
+    topology: &mut Topology,
+) -> Option<(PortId, &'a str)> {
+    let (number, mut rest) = split_at_byte(text.strip_prefix('[')?, b']')?;
+    let number = number.parse().ok().filter(|&number| number > 0)?;
+    let port = topology.port(node, number);
+
+    while let Some(opened) = rest.strip_prefix(['[', '(']) {
+        let closing = if rest.starts_with('[') { b']' } else { b')' };
+        let (inside, after) = split_at_byte(opened, closing)?;
+
+        match hex(inside) {
+            Some(guid) if !topology[node].is_switch() => topology.set_port_guid(port, Guid(guid)),
+            _ => topology[port].label = Some(inside.trim_start_matches("ext ").into()),
+        }
+        rest = after;
+    }
+
+    Some((port, rest))
+}
+
+/// Reads `lid 5 lmc 0` into the port.
+fn read_address(text: &str, port: &mut Port) {
+    let words = text.split_ascii_whitespace();
+    let mut words = words.skip_while(|word| !word.ends_with("lid"));
+    let mut number_after_label = || words.nth(1)?.parse::<u64>().ok();
+
+    port.lid = number_after_label().and_then(Lid::assigned);
+    port.lmc = number_after_label().unwrap_or(0).min(MAX_LMC) as u8;
 }

@@ -1,11 +1,15 @@
 //! Files for other tools.
 
 mod dot;
-mod dumps;
+mod ibnetdiscover;
+mod routes;
 mod slurm;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use dot::dot;
-pub use dumps::{ibnetdiscover, lanes, levels, lfts};
+pub use ibnetdiscover::ibnetdiscover;
+pub use routes::{lanes, levels, lfts};
 pub use slurm::slurm;
 pub use table::CounterTable;

@@ -1,22 +1,14 @@
 //! The counter table: a row for each port and reading.
 
-use fabtop_model::{Frame, time};
+use crate::read::{EXTENT_COMMENT, SIMULATED_COMMENT};
+use fabtop_model::{Counter, CounterSet, Frame, PortKey, SeriesKind, Topology, catalogue, time};
 use std::io::{Result, Write};
+use std::sync::Arc;
 
-/// Writes a new header whenever a frame brings a counter that the last header lacks.
+/// Writes frames as CSV, with a new header whenever one brings a counter that the last lacks.
 #[derive(Default)]
 pub struct CounterTable {
     columns: Vec<String>,
-}
-
-/// Text that neither splits a row nor runs as a spreadsheet's formula.
-fn cell(text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control() || ",\"".contains(c), "_");
-    if text.starts_with(['=', '+', '-', '@']) {
-        format!("'{text}")
-    } else {
-        text
-    }
 }
 
 impl CounterTable {
@@ -28,59 +20,109 @@ impl CounterTable {
         patterns: &[String],
         out: &mut dyn Write,
     ) -> Result<()> {
-        let (layout, known) = (&frame.layout, self.columns.len());
-        let ports = || {
-            owners
-                .iter()
-                .filter_map(|&at| Some((at, layout.owners[at].port()?)))
-        };
-        if known == 0 && layout.topology.simulated {
-            writeln!(out, "{}", crate::read::SIMULATED)?;
+        let known_columns = self.columns.len();
+        if known_columns == 0 {
+            write_comments(&frame.layout.topology, out)?;
         }
-        if let Some([x, y, z, ..]) = layout.topology.extent.filter(|_| known == 0) {
-            writeln!(out, "# TofuD extent: {x}x{y}x{z}")?;
+
+        self.add_columns(frame, owners, patterns);
+        if self.columns.len() > known_columns {
+            self.write_header(out)?;
         }
-        let mut sets: Vec<_> = ports().map(|(at, _)| &layout.owners[at].set).collect();
-        sets.dedup_by_key(|set| std::sync::Arc::as_ptr(set));
-        for counter in sets.iter().flat_map(|set| &set.counters) {
-            if !self.columns.contains(&counter.name)
-                && fabtop_model::catalogue::is_selected(patterns, &counter.name)
-            {
-                self.columns.push(counter.name.clone());
+
+        for &owner in owners {
+            if frame.was_read(owner) {
+                self.write_row(frame, owner, out)?;
             }
         }
-        if self.columns.len() > known {
-            writeln!(
-                out,
-                "timestamp,node_guid,port_num,{}",
-                self.columns
-                    .iter()
-                    .map(|name| cell(name))
-                    .collect::<Vec<_>>()
-                    .join(",")
-            )?;
-        }
-        for (at, port) in ports().filter(|&(at, _)| frame.was_read(at)) {
-            let owner = &layout.owners[at];
-            write!(
-                out,
-                "{},{},{}",
-                time::rfc3339(frame.times[at]),
-                cell(&layout.topology.node_of(port).id.to_string()),
-                layout.topology[port].number
-            )?;
-            for name in &self.columns {
-                match owner
-                    .set
-                    .position(name)
-                    .and_then(|place| frame.get(owner.first + place))
-                {
-                    Some(raw) => write!(out, ",{raw}")?,
-                    None => write!(out, ",")?,
+
+        Ok(())
+    }
+
+    fn add_columns(&mut self, frame: &Frame, owners: &[usize], patterns: &[String]) {
+        let mut previous_set: Option<&Arc<CounterSet>> = None;
+
+        for &index in owners {
+            // Like ports share one set, so most need not be looked at.
+            let owner = &frame.layout.owners[index];
+            let is_seen = previous_set.is_some_and(|set| Arc::ptr_eq(set, &owner.set));
+            if is_seen || owner.port().is_none() {
+                continue;
+            }
+            previous_set = Some(&owner.set);
+
+            for Counter { name, .. } in &owner.set.counters {
+                if !self.columns.contains(name) && catalogue::is_selected(patterns, name) {
+                    self.columns.push(name.clone());
                 }
             }
-            writeln!(out)?;
         }
-        Ok(())
+    }
+
+    fn write_header(&self, out: &mut dyn Write) -> Result<()> {
+        write!(out, "timestamp,node_guid,port_num")?;
+        for name in &self.columns {
+            write!(out, ",{}", safe_cell(name))?;
+        }
+
+        writeln!(out)
+    }
+
+    fn write_row(&self, frame: &Frame, index: usize, out: &mut dyn Write) -> Result<()> {
+        let topology = &frame.layout.topology;
+        let owner = &frame.layout.owners[index];
+        let Some(port) = owner.port() else {
+            return Ok(());
+        };
+
+        let time = time::rfc3339(frame.times[index]);
+        let node = safe_cell(&topology.node_of(port).id.to_string());
+        match topology[port].key() {
+            PortKey::Number(number) => write!(out, "{time},{node},{number}")?,
+            PortKey::Interface(name) => write!(out, "{time},{node},{}", safe_cell(&name))?,
+        }
+
+        for name in &self.columns {
+            if let Some(position) = owner.set.position(name)
+                && let Some(raw) = frame.get(owner.first + position)
+            {
+                write_value(&owner.set.counters[position], raw, out)?;
+            } else {
+                write!(out, ",")?;
+            }
+        }
+
+        writeln!(out)
+    }
+}
+
+fn write_comments(topology: &Topology, out: &mut dyn Write) -> Result<()> {
+    if topology.simulated {
+        writeln!(out, "{SIMULATED_COMMENT}")?;
+    }
+    if let Some([x, y, z, ..]) = topology.extent {
+        writeln!(out, "{EXTENT_COMMENT}{x}x{y}x{z}")?;
+    }
+
+    Ok(())
+}
+
+fn write_value(counter: &Counter, raw: u64, out: &mut dyn Write) -> Result<()> {
+    match counter.kind {
+        // This form reads back to the same bits, and gives a small ratio an exponent.
+        SeriesKind::FloatGauge => write!(out, ",{:?}", f64::from_bits(raw)),
+        SeriesKind::Count | SeriesKind::IntegerGauge => write!(out, ",{raw}"),
+    }
+}
+
+/// Text that neither splits a row nor runs as a spreadsheet's formula.
+fn safe_cell(text: &str) -> String {
+    let splits_row = |letter: char| letter.is_control() || ",\"".contains(letter);
+    let text = text.replace(splits_row, "_");
+
+    if text.starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text
     }
 }

@@ -1,0 +1,181 @@
+//! Several files as one collector.
+
+use super::differences::Differences;
+use super::frames::Frames;
+use super::lid_ports;
+use super::merged_part::{MergedPart, PortMap};
+use crate::content::Content;
+use crate::part::{IbdiagnetFile, Part};
+use crate::readings::Readings;
+use crate::subnet_map::SubnetMap;
+use fabtop_model::text::listed;
+use fabtop_model::{Collector, Frame, Guid, Nanos, PortId, Problem, Topology, Window};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// The most conflicts, files or nodes that one problem names.
+const MAX_LISTED: usize = 3;
+
+/// The topology and the counters of several files.
+pub struct Files {
+    topology: Arc<Topology>,
+    frames: Frames,
+    differences: Option<Window>,
+}
+
+impl Files {
+    /// Joins what the files say. The result does not depend on their order.
+    ///
+    /// `undated` stands for the time of counters that have none.
+    pub fn merge(mut contents: Vec<Content>, undated: Nanos, problems: &mut Vec<Problem>) -> Files {
+        contents.sort_by(|a, b| a.name.cmp(&b.name));
+
+        let mut parts = Vec::new();
+        let mut names = Vec::new();
+        for content in contents {
+            problems.extend(content.problems);
+            parts.extend(content.parts);
+            names.extend(content.names);
+        }
+        parts.sort_by_key(|part| (part.rank, part.topology.damaged));
+
+        let mut topology = Topology::default();
+        let mut parts = merge_topologies(&mut topology, parts, problems);
+        assign_lids(&mut topology, &parts);
+        lid_ports::place_all(&mut topology, &mut parts, problems);
+        Files::rename(&mut topology, &names);
+        report_shared_path_sls(&topology, problems);
+
+        let topology = Arc::new(topology);
+        Files {
+            frames: Frames::new(take_readings(&mut parts), topology.clone(), undated),
+            differences: Differences::take_from(&mut parts).into_window(&topology, undated),
+            topology,
+        }
+    }
+
+    /// Applies a node name map.
+    pub fn rename(topology: &mut Topology, names: &[(Guid, String)]) {
+        for (guid, name) in names {
+            if let Some(node) = topology.find_guid(*guid) {
+                topology[node].alias = Some(name.clone());
+            }
+        }
+    }
+}
+
+impl Collector for Files {
+    fn topology(&self) -> Arc<Topology> {
+        self.topology.clone()
+    }
+
+    fn read(&mut self, frame: &mut Frame, _: &mut Vec<Problem>) -> bool {
+        self.frames.read(frame)
+    }
+
+    fn differences(&mut self) -> Option<Window> {
+        self.differences.take()
+    }
+}
+
+/// Moves each part's topology into `topology`. Where they disagree, the earlier part wins.
+fn merge_topologies(
+    topology: &mut Topology,
+    parts: Vec<Part>,
+    problems: &mut Vec<Problem>,
+) -> Vec<MergedPart> {
+    let mut merged = Vec::new();
+    let mut earlier_files: Vec<String> = Vec::new();
+
+    for mut part in parts {
+        let own = mem::take(&mut part.topology);
+        let mut conflicts = Vec::new();
+        let mut map = PortMap::default();
+
+        if merged.is_empty() {
+            map.ports = own.port_ids().collect();
+            *topology = own;
+        } else {
+            map.ports = fabtop_topology::merge(topology, &own, &mut conflicts);
+        }
+
+        if !conflicts.is_empty() {
+            let conflicts = listed(conflicts, MAX_LISTED);
+            let winners = listed(&earlier_files, MAX_LISTED);
+            let message = format!("says that {conflicts}; {winners} won");
+            problems.push(Problem::new(&part.file, message));
+        }
+
+        if earlier_files.last() != Some(&part.file) {
+            earlier_files.push(part.file.clone());
+        }
+        merged.push(MergedPart { part, map });
+    }
+
+    merged
+}
+
+/// Gives the ports that have no LID the one that `guid2lid` lists.
+fn assign_lids(topology: &mut Topology, parts: &[MergedPart]) {
+    for merged in parts {
+        for &(guid, lid) in &merged.part.assigned_lids {
+            if let Some(port) = topology.find_port_guid(guid) {
+                topology[port].lid.get_or_insert(lid);
+            }
+        }
+    }
+}
+
+/// A path's service level is listed by its source node and its destination's LID. That does not
+/// tell one path from another where the node has ports in several subnets.
+fn report_shared_path_sls(topology: &Topology, problems: &mut Vec<Problem>) {
+    let mut sources: Vec<_> = topology.node_ids().collect();
+    sources.retain(|&node| topology[node].path_sls.is_some());
+    if sources.is_empty() {
+        return;
+    }
+
+    let subnets = SubnetMap::of(topology);
+    sources.retain(|&node| subnets.of_node(topology, node).len() > 1);
+    if sources.is_empty() {
+        return;
+    }
+
+    let names = sources.iter().map(|&node| topology[node].name());
+    problems.push(Problem::new(
+        listed(names, MAX_LISTED),
+        "has ports in several subnets, and the service levels of its paths do not say which \
+         subnet they are for; judge the routes of one subnet at a time",
+    ));
+}
+
+/// Gathers the counters of all parts.
+///
+/// One run of ibdiagnet2 writes its counters twice, and the two must not pass for two readings.
+/// So a `.pm` file gives only the ports that no database in its folder has.
+fn take_readings(parts: &mut [MergedPart]) -> Readings<PortId> {
+    let mut readings = Readings::default();
+    let mut in_databases: FxHashMap<Option<PathBuf>, FxHashSet<PortId>> = FxHashMap::default();
+
+    for merged in parts {
+        let folder = merged.path().parent().map(PathBuf::from);
+        let in_database = in_databases.entry(folder).or_default();
+
+        readings.append(mem::take(&mut merged.part.readings), |place| {
+            let port = merged.map.get(place)?;
+
+            match merged.part.ibdiagnet_file {
+                Some(IbdiagnetFile::Database) => {
+                    in_database.insert(port);
+                    Some(port)
+                }
+                Some(IbdiagnetFile::Pm) if in_database.contains(&port) => None,
+                _ => Some(port),
+            }
+        });
+    }
+
+    readings
+}

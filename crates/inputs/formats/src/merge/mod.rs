@@ -1,0 +1,12 @@
+//! Joining the parts of all files into one topology and one series of frames.
+
+mod differences;
+mod files;
+mod frames;
+mod lid_index;
+mod lid_ports;
+mod merged_part;
+#[cfg(test)]
+mod tests;
+
+pub use files::Files;

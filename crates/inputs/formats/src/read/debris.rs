@@ -1,0 +1,43 @@
+//! The text that surrounds a tool's output, and is passed over without a word.
+
+use crate::text::words::starts_with_any;
+
+/// How comments, rules, banners and messages on standard error begin.
+const BEGINNINGS: &[&str] = &[
+    "#",
+    "=~",
+    "---",
+    "```",
+    "ibwarn",
+    "ibpanic",
+    "iberror",
+    "DR path",
+    "src/",
+    "Last login",
+    "Script ",
+    "logout",
+    "exit",
+    "[sudo]",
+    "sep=",
+];
+
+/// The headings of `ibnetdiscover -g`, which come before the line by which it is recognised.
+pub const CHASSIS_HEADINGS: &[&str] = &["Chassis ", "Non-Chassis", "Hostname:"];
+
+/// Whether the line is a shell's prompt, with or without a command.
+pub fn is_prompt(line: &str) -> bool {
+    match line.split_once(['$', '#', '>', '%']) {
+        Some((before, _)) if before.contains('@') || before.starts_with("bash-") => true,
+        _ => line.starts_with('$'),
+    }
+}
+
+/// Whether the line is a comment, a rule, a prompt, a banner or a message on standard error.
+pub fn is_debris(line: &str) -> bool {
+    is_prompt(line)
+        || line.trim_end().ends_with(['#', '$', '>'])
+        || starts_with_any(line, BEGINNINGS)
+        || starts_with_any(line, CHASSIS_HEADINGS)
+        || line.contains("iberror:")
+        || !line.contains(char::is_alphanumeric)
+}

@@ -1,0 +1,7 @@
+//! The files that ibdiagnet2 writes.
+
+pub mod database;
+mod database_rows;
+pub mod members;
+pub mod net_dump;
+pub mod pm;

@@ -1,0 +1,7 @@
+//! `iblinkinfo`, plain and with `-l`.
+
+mod join;
+mod reader;
+mod row;
+
+pub use reader::{IblinkinfoReader, opens};

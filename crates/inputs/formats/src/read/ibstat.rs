@@ -1,0 +1,210 @@
+//! `ibstat` and `ibstatus`: one host's adapters, as lines of `name: value` under headings.
+
+use super::reader::{Outcome, Reader};
+use crate::part::Part;
+use crate::text::numbers::number;
+use crate::text::words::{number_after, quoted};
+use fabtop_model::{
+    Guid, Identity, Lid, LinkLayer, NodeKind, Port, PortState, Topology, physical_state,
+};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+/// The codes of PortPhysicalState that have a name.
+pub const PHYSICAL_STATES: RangeInclusive<u8> = 1..=7;
+
+/// The first half of a GID is the subnet's prefix, and the second is the port's GUID.
+const GID_PREFIX_LENGTH: usize = "fe80:0000:0000:0000:".len();
+
+const FIELD_NAMES: &[&str] = &[
+    "ca type",
+    "switch type",
+    "number of ports",
+    "firmware version",
+    "hardware version",
+    "node guid",
+    "system image guid",
+    "state",
+    "physical state",
+    "phys state",
+    "rate",
+    "base lid",
+    "lmc",
+    "sm lid",
+    "capability mask",
+    "port guid",
+    "link layer",
+    "default gid",
+];
+
+/// Whether the line is the heading of a device.
+pub fn opens(line: &str) -> bool {
+    line.starts_with("CA '") || line.starts_with("Infiniband device '")
+}
+
+/// The fields of a device or a port, by their names in lower case.
+#[derive(Default)]
+struct Fields(BTreeMap<String, String>);
+
+impl Fields {
+    fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// The value without the code that `ibstatus` puts before it, as in `4: ACTIVE`.
+    fn value(&self, name: &str) -> Option<&str> {
+        Some(self.text(name)?.rsplit(": ").next()?.trim())
+    }
+
+    fn lid(&self, name: &str) -> Option<Lid> {
+        Lid::assigned(number(self.value(name)?)?)
+    }
+
+    fn port_guid(&self) -> Option<Guid> {
+        let from_gid = || self.text("default gid")?.get(GID_PREFIX_LENGTH..);
+        nonzero_guid(self.text("port guid").or_else(from_gid)?)
+    }
+}
+
+fn nonzero_guid(text: &str) -> Option<Guid> {
+    Guid::parse(text).filter(|&guid| guid != Guid(0))
+}
+
+struct Device {
+    name: String,
+    /// The port that the heading names. `ibstatus` has a heading for each, and `ibstat` names none.
+    heading_port: Option<u8>,
+    fields: Fields,
+    ports: Vec<DevicePort>,
+}
+
+struct DevicePort {
+    number: u8,
+    fields: Fields,
+}
+
+impl Device {
+    fn from_heading(line: &str) -> Option<Device> {
+        let name = quoted(line, b'\'')?;
+        let mut device = Device {
+            name: name.inside.into(),
+            heading_port: number_after(name.after, "port "),
+            fields: Fields::default(),
+            ports: Vec::new(),
+        };
+
+        if let Some(number) = device.heading_port {
+            device.start_port(number);
+        }
+        Some(device)
+    }
+
+    fn start_port(&mut self, number: u8) {
+        let fields = Fields::default();
+        self.ports.push(DevicePort { number, fields });
+    }
+
+    /// Whether one run of one command could have printed both.
+    fn can_precede(&self, other: &Device) -> bool {
+        let is_same_tool = self.heading_port.is_some() == other.heading_port.is_some();
+        let is_repeated = self.name == other.name && self.heading_port == other.heading_port;
+
+        is_same_tool && !is_repeated
+    }
+
+    fn read_field(&mut self, name: &str, value: &str) -> Outcome {
+        let name = name.to_lowercase().replace('_', " ");
+
+        if let Some(number) = name.strip_prefix("port ").and_then(number) {
+            self.start_port(number);
+            return Outcome::Taken;
+        }
+        if !FIELD_NAMES.contains(&name.as_str()) {
+            return Outcome::Foreign;
+        }
+
+        let fields = match self.ports.last_mut() {
+            Some(port) => &mut port.fields,
+            None => &mut self.fields,
+        };
+        fields.0.insert(name, value.trim().into());
+        Outcome::Taken
+    }
+
+    fn add_to(self, topology: &mut Topology) {
+        let node_guid = self.fields.text("node guid").and_then(nonzero_guid);
+        let guid = node_guid.or_else(|| self.ports.first()?.fields.port_guid());
+        let identity = match guid {
+            Some(guid) => Identity::Guid(guid),
+            None => Identity::Named(format!("unknown/{}", self.name)),
+        };
+
+        let id = topology.add_node(identity, NodeKind::Adapter);
+        let node = &mut topology[id];
+        node.description = self.name;
+        node.known_by_port = guid != node_guid;
+        node.firmware = self.fields.text("firmware version").map(Into::into);
+        node.model = self.fields.text("ca type").map(Into::into);
+
+        for DevicePort { number, fields } in self.ports {
+            let port = topology.port(id, number);
+            if let Some(guid) = fields.port_guid() {
+                topology.set_port_guid(port, guid);
+            }
+            fill_port(&mut topology[port], &fields);
+        }
+    }
+}
+
+fn fill_port(port: &mut Port, fields: &Fields) {
+    port.lid = fields.lid("base lid");
+    port.sm_lid = fields.lid("sm lid");
+    port.lmc = fields.value("lmc").and_then(number).unwrap_or(0);
+    port.state = fields.value("state").and_then(PortState::named);
+
+    let physical = fields.value("physical state");
+    if let Some(name) = physical.or(fields.value("phys state")) {
+        let mut codes = PHYSICAL_STATES;
+        port.physical_state = codes.find(|&code| physical_state(code) == name);
+    }
+
+    if let Some(name) = fields.value("link layer") {
+        port.link_layer = LinkLayer::named(name);
+    }
+    port.set_rate_from(fields.value("rate").unwrap_or(""));
+}
+
+/// Reads one run of `ibstat` or `ibstatus`.
+#[derive(Default)]
+pub struct IbstatReader {
+    devices: Vec<Device>,
+}
+
+impl Reader for IbstatReader {
+    fn read_line(&mut self, line: &str, _: &mut Part) -> Outcome {
+        if opens(line)
+            && let Some(device) = Device::from_heading(line)
+        {
+            if !self.devices.iter().all(|known| known.can_precede(&device)) {
+                return Outcome::NextRun;
+            }
+
+            self.devices.push(device);
+            return Outcome::Taken;
+        }
+
+        if let Some(device) = self.devices.last_mut()
+            && let Some((name, value)) = line.split_once(':')
+        {
+            return device.read_field(name, value);
+        }
+
+        Outcome::Foreign
+    }
+
+    fn finish(&mut self, part: &mut Part) {
+        for device in self.devices.drain(..) {
+            device.add_to(&mut part.topology);
+        }
+    }
+}

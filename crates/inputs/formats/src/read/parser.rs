@@ -1,0 +1,341 @@
+//! Giving each line of a file to the reader of its format.
+//!
+//! A line goes to the reader that took the one before. Only if that reader cannot use it are the
+//! other formats asked, so a file in one format costs little more than its own reader does.
+
+use super::comments::{Annotator, Comment};
+use super::debris::{is_debris, is_prompt};
+use super::reader::{Outcome, Reader};
+use super::registry::{self, FORMATS};
+use crate::content::Content;
+use crate::part::{Complaint, Part};
+use crate::text::lines::{Stop, visit_lines};
+use fabtop_model::text::{count, printable};
+use fabtop_model::{Problem, TooLarge, limits};
+use std::io::Read;
+use std::mem;
+
+/// A file in which nothing is recognised within this many lines is refused.
+const MAX_LEADING_LINES: usize = 1_000_000;
+
+/// How much of a damaged line a problem quotes.
+const QUOTED_CHARACTERS: usize = 40;
+
+/// Why nothing of a file is used.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("its first {MAX_LEADING_LINES} lines are in no known format")]
+    Unrecognised,
+    #[error("it holds more than {} values; split it by time", limits::SERIES)]
+    TooManyValues,
+    #[error(transparent)]
+    TooManyNodes(#[from] TooLarge),
+    #[error("line {line}: {reason}")]
+    Ambiguous { line: usize, reason: String },
+}
+
+/// Reads a file, whose `name` is for messages. Returns `None` if no format is recognised.
+pub fn parse(name: &str, input: impl Read) -> Result<Option<Content>, Problem> {
+    let mut parser = Parser::new(name);
+
+    match visit_lines(input, |number, line| parser.read_line(number, line)) {
+        Ok(()) => {}
+        Err(Stop::Cut(error)) if parser.has_recognised_any() => {
+            parser.complain(format!("cut short ({error}); what came before was read"));
+        }
+        Err(stop) => return Err(Problem::new(name, stop)),
+    }
+
+    if !parser.has_recognised_any() {
+        tracing::debug!(file = ?name, "no format was recognised");
+        return Ok(None);
+    }
+
+    let lines = parser.line;
+    let content = parser.finish();
+    tracing::info!(file = ?name, formats = ?content.formats, lines, "read a file");
+    Ok(Some(content))
+}
+
+/// A part that is still being read.
+struct OpenPart {
+    reader: Box<dyn Reader>,
+    keeps_tabs: bool,
+    annotator: Annotator,
+    part: Part,
+}
+
+impl OpenPart {
+    fn new(file: &str, rank: usize) -> OpenPart {
+        let reader = (FORMATS[rank].new_reader)();
+
+        OpenPart {
+            keeps_tabs: reader.keeps_tabs(),
+            reader,
+            annotator: Annotator::default(),
+            part: Part {
+                file: file.into(),
+                rank,
+                ..Part::default()
+            },
+        }
+    }
+}
+
+/// A line in the two forms that readers take.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    with_tabs: &'a str,
+    trimmed: &'a str,
+}
+
+struct Parser {
+    content: Content,
+    /// Indexed by the format's rank.
+    open_parts: Vec<Option<OpenPart>>,
+    /// The rank of the format that is being read.
+    current: usize,
+    /// The comments that wait for the output that they speak of.
+    comments: Vec<Comment>,
+    line: usize,
+    unlisted_problems: usize,
+    /// How many values the parts that are already closed hold.
+    closed_values: usize,
+}
+
+impl Parser {
+    fn new(name: &str) -> Parser {
+        Parser {
+            content: Content {
+                name: name.into(),
+                ..Content::default()
+            },
+            open_parts: FORMATS.iter().map(|_| None).collect(),
+            current: 0,
+            comments: Vec::new(),
+            line: 0,
+            unlisted_problems: 0,
+            closed_values: 0,
+        }
+    }
+
+    fn has_recognised_any(&self) -> bool {
+        !self.content.formats.is_empty()
+    }
+
+    fn read_line(&mut self, number: usize, text: &str) -> Result<(), Refusal> {
+        self.line = number;
+
+        let line = Line {
+            with_tabs: text,
+            trimmed: text.trim_ascii(),
+        };
+        if line.trimmed.is_empty() {
+            return Ok(());
+        }
+
+        match self.dispatch(line) {
+            Outcome::Taken | Outcome::NextRun => return self.accept_line(),
+            Outcome::Foreign => return self.pass_over_foreign(line.trimmed),
+            Outcome::Damaged => self.pass_over_damaged(line.trimmed),
+            Outcome::Invalid(reason) => self.pass_over(&reason),
+            Outcome::Ambiguous(reason) => {
+                return Err(Refusal::Ambiguous {
+                    line: number,
+                    reason,
+                });
+            }
+        }
+
+        Ok(())
+    }
+
+    /// Finds the line's reader, and returns what that made of it.
+    fn dispatch(&mut self, line: Line) -> Outcome {
+        let Some(open) = &self.open_parts[self.current] else {
+            return self.open_format(line);
+        };
+
+        if open.reader.is_unsure_of(line.trimmed)
+            && let Some(rank) = self.other_format(line)
+        {
+            return self.give(rank, line);
+        }
+
+        match self.give(self.current, line) {
+            Outcome::Taken => Outcome::Taken,
+            Outcome::Foreign => self.open_format(line),
+            failure => match self.other_format(line) {
+                Some(rank) => self.give(rank, line),
+                None => failure,
+            },
+        }
+    }
+
+    fn open_format(&mut self, line: Line) -> Outcome {
+        match registry::opened_by(line.trimmed) {
+            Some(rank) => self.give(rank, line),
+            None => Outcome::Foreign,
+        }
+    }
+
+    fn other_format(&self, line: Line) -> Option<usize> {
+        registry::surely_opened_by(line.trimmed).filter(|&rank| rank != self.current)
+    }
+
+    /// Gives the line to the format with this rank, which becomes the current one.
+    fn give(&mut self, rank: usize, line: Line) -> Outcome {
+        self.current = rank;
+
+        let Some(open) = &mut self.open_parts[rank] else {
+            self.open_part(rank);
+            return self.give(rank, line);
+        };
+
+        let text = if open.keeps_tabs {
+            line.with_tabs
+        } else {
+            line.trimmed
+        };
+        open.part.line = self.line;
+        let outcome = open.reader.read_line(text, &mut open.part);
+
+        if !open.part.complaints.is_empty() {
+            let complaints = mem::take(&mut open.part.complaints);
+            self.report(complaints);
+        }
+
+        if matches!(outcome, Outcome::NextRun) {
+            self.close_part(rank);
+            return self.give(rank, line);
+        }
+        outcome
+    }
+
+    fn open_part(&mut self, rank: usize) {
+        let format = FORMATS[rank].name;
+        if !self.content.formats.contains(&format) {
+            self.content.formats.push(format);
+        }
+
+        tracing::debug!(file = ?self.content.name, line = self.line, format, "output begins");
+        self.open_parts[rank] = Some(OpenPart::new(&self.content.name, rank));
+    }
+
+    fn close_part(&mut self, rank: usize) {
+        let Some(mut open) = self.open_parts[rank].take() else {
+            return;
+        };
+
+        open.part.line = self.line;
+        open.reader.finish(&mut open.part);
+        open.annotator.finish(&mut open.part.topology);
+
+        self.report(mem::take(&mut open.part.complaints));
+        self.closed_values += open.part.readings.value_count();
+        self.content.add(open.part);
+    }
+
+    /// Follows a line that the current reader took.
+    fn accept_line(&mut self) -> Result<(), Refusal> {
+        if !self.comments.is_empty() {
+            self.apply_comments();
+        }
+
+        if let Some(OpenPart { part, .. }) = &self.open_parts[self.current] {
+            if self.closed_values + part.readings.value_count() > limits::SERIES {
+                return Err(Refusal::TooManyValues);
+            }
+            part.topology.check_size()?;
+        }
+
+        Ok(())
+    }
+
+    fn apply_comments(&mut self) {
+        if let Some(open) = &mut self.open_parts[self.current] {
+            let comments = mem::take(&mut self.comments);
+            open.annotator.apply(comments, &mut open.part);
+        }
+    }
+
+    /// Handles a line that is of no format.
+    fn pass_over_foreign(&mut self, line: &str) -> Result<(), Refusal> {
+        if !self.has_recognised_any() && self.line > MAX_LEADING_LINES {
+            return Err(Refusal::Unrecognised);
+        }
+
+        if self.has_recognised_any() && !is_debris(line) {
+            self.pass_over_damaged(line);
+            return Ok(());
+        }
+
+        if is_prompt(line) {
+            self.end_command();
+        }
+        if let Some(comment) = Comment::parse(line) {
+            self.comments.push(comment);
+        }
+
+        Ok(())
+    }
+
+    /// What a command printed last says nothing of the next command.
+    fn end_command(&mut self) {
+        self.apply_comments();
+
+        let open = &self.open_parts[self.current];
+        if open
+            .as_ref()
+            .is_some_and(|open| open.reader.ends_at_prompt())
+        {
+            self.close_part(self.current);
+        }
+    }
+
+    fn pass_over_damaged(&mut self, line: &str) {
+        let start: String = line.chars().take(QUOTED_CHARACTERS).collect();
+        let start = printable(&start);
+
+        self.pass_over(&format!("\"{start}\" is damaged or not understood"));
+    }
+
+    fn pass_over(&mut self, reason: &str) {
+        self.complain(format!("{reason}, and was passed over"));
+
+        if let Some(open) = &mut self.open_parts[self.current] {
+            open.reader.note_lost_line(&mut open.part);
+        }
+    }
+
+    fn complain(&mut self, message: String) {
+        let line = self.line;
+        self.report([Complaint { line, message }]);
+    }
+
+    fn report(&mut self, complaints: impl IntoIterator<Item = Complaint>) {
+        for Complaint { line, message } in complaints {
+            if self.content.problems.len() < limits::LISTED_PROBLEMS {
+                let subject = format!("{}:{line}", self.content.name);
+                self.content.problems.push(Problem::new(subject, message));
+            } else {
+                self.unlisted_problems += 1;
+            }
+        }
+    }
+
+    fn finish(mut self) -> Content {
+        self.apply_comments();
+        for rank in 0..FORMATS.len() {
+            self.close_part(rank);
+        }
+
+        if self.unlisted_problems > 0 {
+            let message = format!("has {}", count(self.unlisted_problems, "more problem"));
+            let problem = Problem::new(&self.content.name, message);
+            self.content.problems.push(problem);
+        }
+
+        self.content
+    }
+}

@@ -1,0 +1,164 @@
+//! The port that a row of counters names by its node cell and its port cell.
+
+use crate::part::{Part, Place};
+use crate::text::numbers::{exact_count, strip_0x};
+use fabtop_model::{Guid, Identity, Lid, LinkLayer, NodeId, NodeKind, PortKey, Topology, tofu};
+use rustc_hash::FxHashMap;
+
+/// Linux allows 15 bytes, and switches' systems somewhat more.
+const MAX_INTERFACE_BYTES: usize = 64;
+
+/// A GUID in full has at least this many characters.
+const GUID_DIGITS: usize = 16;
+
+/// Spreadsheets put this in place of a hyphen.
+const MINUS_SIGN: char = '\u{2212}';
+
+/// A cell that names no port.
+#[derive(Debug, thiserror::Error)]
+pub enum PortError {
+    /// The port cell is junk.
+    #[error("\"{0}\" is no port number, and no interface's name such as Ethernet12")]
+    Port(String),
+    /// The node cell is junk.
+    #[error("\"{0}\" is no GUID")]
+    Node(String),
+}
+
+/// What a port cell holds.
+enum PortCell<'a> {
+    Number(u8),
+    /// The name of a TofuD port, such as `X+`, as its number.
+    TofuName(u8),
+    Interface(&'a str),
+}
+
+impl PortCell<'_> {
+    fn parse(cell: &str) -> Option<PortCell<'_>> {
+        if let Some(number) = exact_count(cell) {
+            return number.try_into().ok().map(PortCell::Number);
+        }
+
+        let name = cell.replace(MINUS_SIGN, "-");
+        for (number, known) in (1..).zip(tofu::PORT_NAMES) {
+            if known.eq_ignore_ascii_case(&name) {
+                return Some(PortCell::TofuName(number));
+            }
+        }
+
+        is_interface_name(cell).then_some(PortCell::Interface(cell))
+    }
+}
+
+/// Whether the cell is like `swp1`, `Ethernet1/12` or `et-0/0/1:2`, and unlike `N/A` or `Err:502`.
+fn is_interface_name(cell: &str) -> bool {
+    let Some(first_digit) = cell.find(|letter: char| letter.is_ascii_digit()) else {
+        return false;
+    };
+    let (kind, position) = cell.split_at(first_digit);
+
+    let is_in_kind = |letter: char| letter.is_ascii_alphabetic() || "-_".contains(letter);
+    let is_in_position = |letter: char| letter.is_ascii_alphanumeric() || "-_./:".contains(letter);
+
+    cell.len() <= MAX_INTERFACE_BYTES
+        && kind.starts_with(|letter: char| letter.is_ascii_alphabetic())
+        && kind.chars().all(is_in_kind)
+        && position.chars().all(is_in_position)
+}
+
+/// Finds the ports of one table's rows.
+#[derive(Default)]
+pub struct PortFinder {
+    /// The place of each LID and port number, so that later rows reuse it.
+    by_lid: FxHashMap<(Lid, u8), Place>,
+}
+
+impl PortFinder {
+    /// The port that the cells name, added if it is new. A table may have no node column.
+    pub fn find(
+        &mut self,
+        node_cell: Option<&str>,
+        port_cell: &str,
+        part: &mut Part,
+    ) -> Result<Place, PortError> {
+        let port = PortCell::parse(port_cell).ok_or_else(|| PortError::Port(port_cell.into()))?;
+
+        if let Some(lid) = node_cell.and_then(lid_alone)
+            && let PortCell::Number(number) = port
+        {
+            let place = self.by_lid.entry((lid, number));
+            return Ok(*place.or_insert_with(|| part.port_by_lid(lid, number, None)));
+        }
+
+        let Some(identity) = identity(node_cell, &port) else {
+            return Err(PortError::Node(node_cell.unwrap_or("").into()));
+        };
+
+        let topology = &mut part.topology;
+        let node = find_or_add_node(topology, identity);
+        let port = match port {
+            PortCell::Number(number) | PortCell::TofuName(number) => topology.port(node, number),
+            PortCell::Interface(name) => {
+                let port = topology.keyed_port(node, &PortKey::Interface(name.into()));
+                topology[port].link_layer = LinkLayer::Ethernet;
+                port
+            }
+        };
+
+        Ok(Place::Port(port))
+    }
+}
+
+/// Reads `lid:7`, as fabtop writes a node that `perfquery` named.
+fn lid_alone(cell: &str) -> Option<Lid> {
+    Lid::assigned(cell.strip_prefix("lid:")?.parse().ok()?)
+}
+
+fn identity(node_cell: Option<&str>, port: &PortCell) -> Option<Identity> {
+    // These are the names that fabtop itself gives to nodes without a GUID.
+    if let Some(name) = node_cell
+        && (name.contains('/') || name.starts_with("tofu:") || name.starts_with("lid:"))
+    {
+        return Some(Identity::Named(name.into()));
+    }
+
+    match port {
+        PortCell::Number(_) => guid(node_cell?).map(Identity::Guid),
+        PortCell::Interface(_) => ethernet_node(node_cell?),
+        PortCell::TofuName(_) => Some(Identity::Named(match node_cell {
+            Some(rank) => format!("rank{rank}/tofu"),
+            None => "node/tofu".into(),
+        })),
+    }
+}
+
+/// Up to sixteen digits are hexadecimal, but some collectors write a GUID in decimal.
+fn guid(cell: &str) -> Option<Guid> {
+    Guid::parse(cell).or_else(|| cell.parse().ok().map(Guid))
+}
+
+/// An Ethernet switch has no GUID, and a name such as `cab1` must not be taken for one.
+fn ethernet_node(cell: &str) -> Option<Identity> {
+    if cell.is_empty() {
+        return None;
+    }
+
+    let may_be_guid = strip_0x(cell).is_some() || cell.len() >= GUID_DIGITS;
+    match guid(cell) {
+        Some(guid) if may_be_guid => Some(Identity::Guid(guid)),
+        _ => Some(Identity::Named(cell.into())),
+    }
+}
+
+fn find_or_add_node(topology: &mut Topology, identity: Identity) -> NodeId {
+    if let Some(node) = topology.find(&identity) {
+        return node;
+    }
+
+    if tofu::is_router(&identity) {
+        let (router, _) = tofu::add_router(topology, identity);
+        router
+    } else {
+        topology.add_node(identity, NodeKind::Adapter)
+    }
+}
