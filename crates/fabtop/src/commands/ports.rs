@@ -1,15 +1,21 @@
-use crate::input::{InputArgs, OpenOptions};
+//! `fabtop ports`: the state of each port, as `ibstat` and `iblinkinfo` show it.
+
+use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::{Error, Result};
-use fabtop_model::{LinkLayer, PortId, Topology, physical_state, tofu};
+use fabtop_model::text::printable;
+use fabtop_model::{
+    Identity, Lid, LinkLayer, Pcie, PortId, PortKey, PortRef, PortState, Topology, physical_state,
+};
 use fabtop_terminal::Table;
 use fabtop_topology::Lookup;
-use serde_json::{Value, json};
-use std::io::Write;
+use serde::Serialize;
+use std::io::{self, Write};
 
 /// Up to this many ports are shown with everything that is known of them.
-const DETAILED_PORTS: usize = 16;
+const MAX_DETAILED_PORTS: usize = 16;
 
+/// The arguments of `ports`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only this node, or one port as in leaf07[12]
@@ -22,106 +28,191 @@ pub struct Args {
     input: InputArgs,
 }
 
-fn describe(topology: &Topology, id: PortId) -> Value {
-    let (port, node, address) = (
-        &topology[id],
-        topology.node_of(id),
-        &topology[topology.addressed(id)],
-    );
-    let text = |guid: Option<fabtop_model::Guid>| guid.map(|guid| guid.to_string());
-    json!({
-        "node": node.id, "device": node.local.as_ref().map(|local| &local.device), "port": port.number, "name": topology.label(id),
-        "port_name": (port.link_layer == LinkLayer::Tofu).then(|| tofu::port_name(port.number)),
-        "link_layer": port.link_layer, "state": port.state, "physical_state": port.physical_state.map(physical_state),
-        "rate": port.rate_name(), "width": port.rate.map(|rate| rate.width), "speed": port.rate.map(|rate| rate.speed.name()),
-        "bytes_per_second": port.capacity(), "best_rate": port.max_enabled_rate.map(|rate| rate.to_string()),
-        "lid": address.lid, "peer": port.peer.map(|peer| topology.reference(peer)),
-        "lmc": address.lid.map(|_| address.lmc), "manager_lid": address.sm_lid, "port_guid": text(address.guid), "system_guid": text(node.system), "gids": port.gids,
-        "capabilities": address.capability_mask.map(|mask| format!("{mask:#010x}")), "mtu": port.mtu, "virtual_lanes": port.operational_vls, "faceplate": port.label,
-        "partitions": port.pkeys.as_ref().map(|keys| keys.iter().map(|key| format!("{key:#06x}")).collect::<Vec<_>>()),
-        "model": node.model, "firmware": node.firmware, "board": node.board, "pcie": node.pcie, "pcie_degraded": node.pcie.map(|pcie| pcie.degraded()),
-    })
-}
-
-fn details(topology: &Topology, port: PortId, out: &mut dyn Write) -> std::io::Result<()> {
-    let fields = describe(topology, port);
-    let plain = |value: &Value| value.as_str().map_or(value.to_string(), Into::into);
-    writeln!(out, "\n{}", topology.label(port))?;
-    for name in "node port_guid system_guid gids lmc manager_lid capabilities best_rate mtu virtual_lanes partitions model firmware board".split(' ') {
-        let value = fields[name].as_array().map_or(plain(&fields[name]), |values| values.iter().map(plain).collect::<Vec<_>>().join(" "));
-        if !fields[name].is_null() && !value.is_empty() {
-            writeln!(out, "  {:14} {}", name.replace('_', " "), fabtop_model::text::printable(&value))?;
-        }
-    }
-    let Some(pcie) = topology.node_of(port).pcie else {
-        return Ok(());
-    };
-    let below = pcie.degraded().then(|| {
-        format!(
-            ", BELOW its maximum of x{} at {} GT/s",
-            pcie.max_width, pcie.max_speed
-        )
-    });
-    writeln!(
-        out,
-        "  {:14} x{} at {} GT/s{}",
-        "PCIe",
-        pcie.width,
-        pcie.speed,
-        cell(below)
-    )
-}
-
+/// Prints the ports that the arguments choose.
 pub fn run(args: Args) -> Result<()> {
     let input = args.input.open(OpenOptions::default())?;
-    let (topology, mut out) = (input.topology(), output::stdout());
-    let named = args
-        .node
-        .as_deref()
-        .map(|name| topology.resolve_part(name))
-        .transpose()
-        .map_err(Error::msg)?;
-    let chosen = |&port: &PortId| {
-        input.concerns(&topology, port) && named.is_none_or(|part| part.covers(&topology, port))
-    };
-    let ports: Vec<PortId> = topology
-        .nodes()
-        .iter()
-        .flat_map(|node| node.ports())
-        .filter(chosen)
-        .collect();
+    let topology = input.topology();
+    let ports = choose_ports(&input, &topology, args.node.as_deref())?;
+    let mut out = output::stdout();
+
     if args.json {
-        return input.json(
-            json!({"ports": ports.iter().map(|&port| describe(&topology, port)).collect::<Vec<_>>()}),
-            &mut out,
-        );
+        let rows = ports.iter().map(|&port| PortRow::new(&topology, port));
+        let ports = rows.collect();
+        return input.json(Document { ports }, &mut out);
     }
+
+    input.heading(&mut out)?;
+    table(&topology, &ports).write(&mut out)?;
+
+    for &port in &ports {
+        // Where every machine is built alike, a port has nothing more to tell.
+        let has_details = topology.fabric(port).fixed_shape().is_none();
+        let is_local = topology.node_of(port).local.is_some();
+
+        if has_details && (is_local || ports.len() <= MAX_DETAILED_PORTS) {
+            PortRow::new(&topology, port).write_details(&mut out)?;
+        }
+    }
+
+    Ok(out.flush()?)
+}
+
+fn choose_ports(input: &Input, topology: &Topology, name: Option<&str>) -> Result<Vec<PortId>> {
+    let mut ports = Vec::new();
+    for node in topology.nodes() {
+        ports.extend(node.ports().filter(|&port| input.concerns(topology, port)));
+    }
+
+    if let Some(name) = name {
+        let named = topology.resolve_part(name).map_err(Error::msg)?;
+        ports.retain(|&port| named.covers(topology, port));
+    }
+
+    Ok(ports)
+}
+
+fn table(topology: &Topology, ports: &[PortId]) -> Table {
     let mut table = Table::new("PORT|LAYER|STATE|PHYSICAL|RATE|>LID|PEER");
-    for &id in &ports {
+
+    for &id in ports {
         let port = &topology[id];
-        let (state, peer) = (
-            port.state.map(|state| state.name()),
-            port.peer.map(|peer| topology.label(peer)),
-        );
+
         table.row([
             topology.label(id),
             port.link_layer.name().into(),
-            cell(state),
+            cell(port.state.map(PortState::name)),
             cell(port.physical_state.map(physical_state)),
             cell(port.rate_name()),
             cell(topology.lid(id)),
-            cell(peer),
+            cell(port.peer.map(|peer| topology.label(peer))),
         ]);
     }
-    input.heading(&mut out)?;
-    table.write(&mut out)?;
-    let detailed = |&&port: &&PortId| {
-        topology[port].link_layer != LinkLayer::Tofu
-            && (ports.len() <= DETAILED_PORTS || topology.node_of(port).local.is_some())
-    };
-    ports
-        .iter()
-        .filter(detailed)
-        .try_for_each(|&port| details(&topology, port, &mut out))?;
-    Ok(out.flush()?)
+
+    table
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    ports: Vec<PortRow<'a>>,
+}
+
+/// All that is known of a port, under the names that JSON gives it.
+#[derive(Serialize)]
+struct PortRow<'a> {
+    node: &'a Identity,
+    device: Option<&'a str>,
+    port: PortKey,
+    name: String,
+    port_name: Option<&'static str>,
+    link_layer: LinkLayer,
+    state: Option<PortState>,
+    physical_state: Option<&'static str>,
+    rate: Option<String>,
+    width: Option<u8>,
+    speed: Option<&'static str>,
+    bytes_per_second: Option<f64>,
+    best_rate: Option<String>,
+    lid: Option<Lid>,
+    peer: Option<PortRef>,
+    lmc: Option<u8>,
+    manager_lid: Option<Lid>,
+    port_guid: Option<String>,
+    system_guid: Option<String>,
+    gids: &'a [String],
+    capabilities: Option<String>,
+    mtu: Option<u16>,
+    virtual_lanes: Option<u8>,
+    faceplate: Option<&'a str>,
+    partitions: Option<Vec<String>>,
+    model: Option<&'a str>,
+    firmware: Option<&'a str>,
+    board: Option<&'a str>,
+    pcie: Option<Pcie>,
+    pcie_degraded: Option<bool>,
+}
+
+impl PortRow<'_> {
+    fn new(topology: &Topology, id: PortId) -> PortRow<'_> {
+        let port = &topology[id];
+        let node = topology.node_of(id);
+        let addressed = &topology[topology.addressed(id)];
+        let capability_mask = addressed.capability_mask;
+
+        PortRow {
+            node: &node.id,
+            device: node.local.as_ref().map(|local| local.device.as_str()),
+            port: port.key(),
+            name: topology.label(id),
+            port_name: topology.fabric(id).port_name(port.number),
+            link_layer: port.link_layer,
+            state: port.state,
+            physical_state: port.physical_state.map(physical_state),
+            rate: port.rate_name(),
+            width: port.rate.map(|rate| rate.width),
+            speed: port.rate.map(|rate| rate.speed.name()),
+            bytes_per_second: port.capacity(),
+            best_rate: port.max_enabled_rate.map(|rate| rate.to_string()),
+            lid: addressed.lid,
+            peer: port.peer.map(|peer| topology.reference(peer)),
+            lmc: addressed.lid.map(|_| addressed.lmc),
+            manager_lid: addressed.sm_lid,
+            port_guid: addressed.guid.map(|guid| guid.to_string()),
+            system_guid: node.system.map(|guid| guid.to_string()),
+            gids: &port.gids,
+            capabilities: capability_mask.map(|mask| format!("{mask:#010x}")),
+            mtu: port.mtu,
+            virtual_lanes: port.operational_vls,
+            faceplate: port.label.as_deref(),
+            partitions: port.pkeys.as_deref().map(in_hexadecimal),
+            model: node.model.as_deref(),
+            firmware: node.firmware.as_deref(),
+            board: node.board.as_deref(),
+            pcie: node.pcie,
+            pcie_degraded: node.pcie.map(|pcie| pcie.degraded()),
+        }
+    }
+
+    /// Writes a line for each thing that is known, and that the table lacks.
+    fn write_details(self, out: &mut dyn Write) -> io::Result<()> {
+        let details = [
+            ("node", self.node.to_string()),
+            ("port guid", cell(self.port_guid)),
+            ("system guid", cell(self.system_guid)),
+            ("gids", self.gids.join(" ")),
+            ("lmc", cell(self.lmc)),
+            ("manager lid", cell(self.manager_lid)),
+            ("capabilities", cell(self.capabilities)),
+            ("best rate", cell(self.best_rate)),
+            ("mtu", cell(self.mtu)),
+            ("virtual lanes", cell(self.virtual_lanes)),
+            ("partitions", self.partitions.unwrap_or_default().join(" ")),
+            ("model", cell(self.model)),
+            ("firmware", cell(self.firmware)),
+            ("board", cell(self.board)),
+            ("PCIe", cell(self.pcie.map(describe_pcie))),
+        ];
+
+        writeln!(out, "\n{}", self.name)?;
+        for (label, value) in details {
+            if !value.is_empty() {
+                writeln!(out, "  {label:14} {}", printable(&value))?;
+            }
+        }
+
+        Ok(())
+    }
+}
+
+fn in_hexadecimal(keys: &[u16]) -> Vec<String> {
+    keys.iter().map(|key| format!("{key:#06x}")).collect()
+}
+
+fn describe_pcie(pcie: Pcie) -> String {
+    let actual = format!("x{} at {} GT/s", pcie.width, pcie.speed);
+    if !pcie.degraded() {
+        return actual;
+    }
+
+    let maximum = format!("x{} at {} GT/s", pcie.max_width, pcie.max_speed);
+    format!("{actual}, BELOW its maximum of {maximum}")
 }

@@ -1,0 +1,122 @@
+//! The document of `discover --json`.
+
+use super::selection::{Selection, addressed_port, port_count, silent_ports};
+use super::subnets::Structure;
+use fabtop_model::{
+    Identity, Lid, Manager, NodeId, NodeKind, PortId, PortRef, PortState, Topology,
+};
+use serde::Serialize;
+use std::sync::Arc;
+
+/// The fields that `discover` adds to those of every document.
+#[derive(Serialize)]
+pub struct Document<'a> {
+    nodes: Vec<NodeRow<'a>>,
+    links: Vec<LinkRow>,
+    managers: Option<Vec<ManagerRow>>,
+    unresponsive: Vec<PortRef>,
+    #[serde(flatten)]
+    structure: Structure,
+}
+
+/// Describes what was selected. The managers and the structure are always those of the whole.
+pub fn document<'a>(topology: &'a Arc<Topology>, selection: &Selection) -> Document<'a> {
+    let node_row = |&node| NodeRow::new(topology, node);
+    let link_row = |&(near, far)| LinkRow::new(topology, near, far);
+    let unresponsive = silent_ports(topology).map(|port| topology.reference(port));
+
+    Document {
+        nodes: selection.nodes.iter().map(node_row).collect(),
+        links: selection.links.iter().map(link_row).collect(),
+        managers: manager_rows(topology),
+        unresponsive: unresponsive.collect(),
+        structure: Structure::of(topology),
+    }
+}
+
+#[derive(Serialize)]
+struct NodeRow<'a> {
+    id: &'a Identity,
+    kind: NodeKind,
+    description: &'a str,
+    name: String,
+    aggregation: bool,
+    ports: usize,
+    lid: Option<Lid>,
+    lmc: Option<u8>,
+    vendor_id: u32,
+    device_id: u16,
+}
+
+impl NodeRow<'_> {
+    fn new(topology: &Topology, id: NodeId) -> NodeRow<'_> {
+        let node = &topology[id];
+        let addressed = addressed_port(topology, id);
+
+        NodeRow {
+            id: &node.id,
+            kind: node.kind,
+            description: &node.description,
+            name: node.name(),
+            aggregation: node.is_aggregation(),
+            ports: port_count(topology, id),
+            lid: addressed.and_then(|port| port.lid),
+            lmc: addressed.map(|port| port.lmc),
+            vendor_id: node.vendor_id,
+            device_id: node.device_id,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct LinkRow {
+    a: PortRef,
+    b: PortRef,
+    width: Option<u8>,
+    speed: Option<&'static str>,
+    state: Option<PortState>,
+}
+
+impl LinkRow {
+    fn new(topology: &Topology, near: PortId, far: PortId) -> LinkRow {
+        let rate = topology.link_rate(near);
+
+        LinkRow {
+            a: topology.reference(near),
+            b: topology.reference(far),
+            width: rate.map(|rate| rate.width),
+            speed: rate.map(|rate| rate.speed.name()),
+            state: topology[near].state,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct ManagerRow {
+    port_guid: String,
+    port: Option<PortRef>,
+    priority: u8,
+    state: &'static str,
+    activity: Option<u32>,
+}
+
+impl ManagerRow {
+    fn new(topology: &Topology, manager: &Manager) -> ManagerRow {
+        let port = topology.find_port_guid(manager.port_guid);
+
+        ManagerRow {
+            port_guid: manager.port_guid.to_string(),
+            port: port.map(|port| topology.reference(port)),
+            priority: manager.priority,
+            state: manager.state_name(),
+            activity: manager.activity,
+        }
+    }
+}
+
+fn manager_rows(topology: &Topology) -> Option<Vec<ManagerRow>> {
+    let managers = topology.managers.as_ref()?.iter();
+    let rows = managers.map(|manager| ManagerRow::new(topology, manager));
+
+    Some(rows.collect())
+}
