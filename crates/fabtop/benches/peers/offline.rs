@@ -22,14 +22,10 @@ pub fn time(rounds: usize, mut work: impl FnMut()) -> f64 {
 pub fn files() {
     for radix in [26, 56] {
         let mut text = Vec::new();
-        fabtop_formats::write::ibnetdiscover(
-            &fabtop_formats::parse("net", net::fat_tree(radix, 3).as_bytes())
-                .unwrap()
-                .unwrap()
-                .topology,
-            &mut text,
-        )
-        .unwrap();
+        let net = fabtop_formats::parse("net", net::fat_tree(radix, 3).as_bytes());
+        let files = fabtop_formats::Files::merge(vec![net.unwrap().unwrap()], 0, &mut Vec::new());
+        let topology = fabtop_model::Collector::topology(&files);
+        fabtop_formats::write::ibnetdiscover(&topology, &mut text).unwrap();
         let (seconds, file) = (
             time(9, || drop(fabtop_formats::parse("topology", &text[..]))),
             tempfile::NamedTempFile::new().unwrap(),

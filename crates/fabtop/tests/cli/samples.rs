@@ -209,8 +209,7 @@ fn routes_give_their_stated_hops() {
 #[ignore = "needs the samples in ../shared"]
 fn credit_loops_are_found_where_ibdmchk_finds_them() {
     let status = |files: &str| on_samples(&format!("diagnose --only credit-loop {files}")).status;
-    let torus_on_one_lane =
-        "lab/torus-5x5-2qos/opensm-subnet.lst lab/torus-5x5-2qos/opensm.fdbs";
+    let torus_on_one_lane = "lab/torus-5x5-2qos/opensm-subnet.lst lab/torus-5x5-2qos/opensm.fdbs";
 
     assert_eq!(status("lab/torus-5x5-2qos"), 0);
     assert_eq!(status(torus_on_one_lane), 1);

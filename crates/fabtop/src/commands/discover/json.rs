@@ -5,14 +5,16 @@ use super::subnets::Structure;
 use fabtop_model::{
     Identity, Lid, Manager, NodeId, NodeKind, PortId, PortRef, PortState, Topology,
 };
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use std::sync::Arc;
 
 /// The fields that `discover` adds to those of every document.
 #[derive(Serialize)]
 pub struct Document<'a> {
-    nodes: Vec<NodeRow<'a>>,
-    links: Vec<LinkRow>,
+    #[serde(serialize_with = "node_rows")]
+    nodes: Selected<'a>,
+    #[serde(serialize_with = "link_rows")]
+    links: Selected<'a>,
     managers: Option<Vec<ManagerRow>>,
     unresponsive: Vec<PortRef>,
     #[serde(flatten)]
@@ -20,18 +22,37 @@ pub struct Document<'a> {
 }
 
 /// Describes what was selected. The managers and the structure are always those of the whole.
-pub fn document<'a>(topology: &'a Arc<Topology>, selection: &Selection) -> Document<'a> {
-    let node_row = |&node| NodeRow::new(topology, node);
-    let link_row = |&(near, far)| LinkRow::new(topology, near, far);
+pub fn document<'a>(topology: &'a Arc<Topology>, selection: &'a Selection) -> Document<'a> {
+    let selected = Selected {
+        topology,
+        selection,
+    };
     let unresponsive = silent_ports(topology).map(|port| topology.reference(port));
 
     Document {
-        nodes: selection.nodes.iter().map(node_row).collect(),
-        links: selection.links.iter().map(link_row).collect(),
+        nodes: selected,
+        links: selected,
         managers: manager_rows(topology),
         unresponsive: unresponsive.collect(),
         structure: Structure::of(topology),
     }
+}
+
+/// Rows are made from this one at a time, since a large fabric's would take much memory.
+#[derive(Clone, Copy)]
+struct Selected<'a> {
+    topology: &'a Topology,
+    selection: &'a Selection,
+}
+
+fn node_rows<S: Serializer>(selected: &Selected, to: S) -> Result<S::Ok, S::Error> {
+    let nodes = selected.selection.nodes.iter();
+    to.collect_seq(nodes.map(|&node| NodeRow::new(selected.topology, node)))
+}
+
+fn link_rows<S: Serializer>(selected: &Selected, to: S) -> Result<S::Ok, S::Error> {
+    let links = selected.selection.links.iter();
+    to.collect_seq(links.map(|&(near, far)| LinkRow::new(selected.topology, near, far)))
 }
 
 #[derive(Serialize)]

@@ -60,7 +60,11 @@ impl SubnetSummary {
             name: subnet.name.unwrap_or_default(),
             size: Size::of(topology),
             shape: shape::recognise(topology),
-            nodes: topology.nodes().iter().map(|node| node.id.clone()).collect(),
+            nodes: topology
+                .nodes()
+                .iter()
+                .map(|node| node.id.clone())
+                .collect(),
         }
     }
 }

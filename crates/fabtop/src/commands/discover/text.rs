@@ -91,7 +91,11 @@ fn write_summary(topology: &Arc<Topology>, out: &mut dyn Write) -> Result<()> {
 
     let size = Size::of(topology);
     match structure.subnets.len() {
-        0 => writeln!(out, "In all: {size}{}", in_parentheses(structure.shape.as_ref())),
+        0 => writeln!(
+            out,
+            "In all: {size}{}",
+            in_parentheses(structure.shape.as_ref())
+        ),
         subnets => writeln!(out, "In all: {size}, in {subnets} subnets"),
     }
 }
