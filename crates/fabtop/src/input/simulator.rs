@@ -3,6 +3,7 @@
 use super::files;
 use crate::output;
 use anyhow::{Context, Result, bail};
+use fabtop_formats::Content;
 use fabtop_model::Topology;
 use fabtop_sim::{Scenario, Simulation};
 use std::path::Path;
@@ -59,11 +60,16 @@ fn read_scenario(path: &Path) -> Result<Scenario> {
     let name = path.display();
 
     let scenario = match files::parse(path)? {
-        Some(content) if !content.flows.0.is_empty() => {
-            for problem in &content.problems {
+        Some(Content {
+            flows: Some(flows),
+            problems,
+            ..
+        }) => {
+            for problem in &problems {
                 output::warn(problem);
             }
-            Scenario::of_flows(&content.flows.0, content.flows.1)
+            let rows = flows.rows.into_iter().map(|row| (row.line, row.cells));
+            Scenario::of_flows(&flows.columns, rows)
         }
         _ => Scenario::parse(&files::read_text(path)?),
     };

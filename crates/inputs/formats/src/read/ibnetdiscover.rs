@@ -11,14 +11,13 @@
 use super::debris::{CHASSIS_HEADINGS, is_debris};
 use super::reader::{Outcome, Reader};
 use crate::part::Part;
-use crate::text::numbers::hex;
+use crate::text::numbers::{GUID_DIGITS, hex};
 use crate::text::words::{Quoted, quoted, split_at_byte, starts_with_any};
 use fabtop_model::text::count;
 use fabtop_model::{Guid, Identity, Lid, NodeId, NodeKind, Port, PortId, Rate, Topology};
 use rustc_hash::FxHashMap;
 use std::mem;
 
-const GUID_DIGITS: usize = 16;
 const MAX_LMC: u64 = 7;
 
 /// Whether the line can begin a record.

@@ -2,11 +2,10 @@
 
 use super::reader::{Outcome, Reader};
 use crate::part::Part;
-use crate::text::numbers::{hex, number, strip_0x};
+use crate::text::numbers::{GUID_DIGITS, hex, number, strip_0x};
 use crate::text::words::{number_after, quoted};
 use fabtop_model::{Guid, Lid, Manager, NodeKind};
 
-const GUID_DIGITS: usize = 16;
 const LID_DIGITS: usize = 4;
 
 /// A name map may drop a GUID's leading zeros, but a shorter number than this is something else.

@@ -1,7 +1,7 @@
 //! Numbers as tools print them, and as spreadsheets save them.
 
-/// The most hexadecimal digits that fit in 64 bits.
-const MAX_HEX_DIGITS: usize = 16;
+/// The hexadecimal digits of a GUID in full, which are the most that fit in 64 bits.
+pub const GUID_DIGITS: usize = 16;
 
 /// The ways in which locales set thousands apart.
 const THOUSANDS_MARKS: [char; 8] = [',', '.', ' ', '\'', '\u{2019}', '_', '\u{a0}', '\u{202f}'];
@@ -38,7 +38,7 @@ pub fn strip_0x(text: &str) -> Option<&str> {
 /// Reads hexadecimal digits that have no `0x`.
 pub fn hex<T: TryFrom<u64>>(digits: &str) -> Option<T> {
     let significant = digits.trim_start_matches('0');
-    if digits.is_empty() || significant.len() > MAX_HEX_DIGITS {
+    if digits.is_empty() || significant.len() > GUID_DIGITS {
         return None;
     }
 

@@ -1,15 +1,12 @@
 //! The port that a row of counters names by its node cell and its port cell.
 
 use crate::part::{Part, Place};
-use crate::text::numbers::{exact_count, strip_0x};
+use crate::text::numbers::{GUID_DIGITS, exact_count, strip_0x};
 use fabtop_model::{Guid, Identity, Lid, LinkLayer, NodeId, NodeKind, PortKey, Topology, tofu};
 use rustc_hash::FxHashMap;
 
 /// Linux allows 15 bytes, and switches' systems somewhat more.
 const MAX_INTERFACE_BYTES: usize = 64;
-
-/// A GUID in full has at least this many characters.
-const GUID_DIGITS: usize = 16;
 
 /// Spreadsheets put this in place of a hyphen.
 const MINUS_SIGN: char = '\u{2212}';
