@@ -1,8 +1,9 @@
-//! Text, terminal and HTML rendering.
+//! What people read in a terminal: the report, tables, and the full-screen view of `top`.
 
 pub mod report;
 mod table;
+#[cfg(test)]
+mod testing;
 pub mod top;
 
-pub use fabtop_engine::RecentHistory;
 pub use table::Table;

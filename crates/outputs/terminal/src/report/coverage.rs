@@ -1,0 +1,75 @@
+//! What a report saw, and what it could not judge.
+
+use fabtop_model::text::{count, duration, listed};
+use fabtop_model::{Coverage, Report, Skipped};
+
+const MAX_ASYMMETRIES: usize = 3;
+
+/// How many checks one "Skipped" line names.
+const MAX_SKIPPED_NAMES: usize = 20;
+
+/// What was seen, in one line.
+pub fn extent(report: &Report) -> String {
+    let coverage = &report.coverage;
+    let mut line = inventory(coverage);
+
+    if let Some(shape) = &coverage.shape {
+        line += &format!(" ({})", shape.summary);
+    }
+
+    if let Some(window) = report.window {
+        let ports = count(coverage.ports_read, "port");
+        line += &format!("; {ports} watched for {}", duration(window.seconds()));
+    }
+
+    line
+}
+
+fn inventory(coverage: &Coverage) -> String {
+    // Without links, counters alone may not have told switches from adapters.
+    if coverage.links == 0 {
+        let nodes = count(coverage.switches + coverage.adapters, "node");
+        return format!("{nodes}, with no links known");
+    }
+
+    format!(
+        "{}, {}, {}",
+        count(coverage.switches, "switch"),
+        count(coverage.adapters, "adapter"),
+        count(coverage.links, "link")
+    )
+}
+
+/// What could not be judged, and other remarks, as one sentence to a line.
+pub fn caveats(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+
+    if let Some(shape) = &report.coverage.shape {
+        for asymmetry in shape.asymmetry.iter().take(MAX_ASYMMETRIES) {
+            lines.push(format!("Asymmetry: {asymmetry}."));
+        }
+    }
+
+    lines.extend_from_slice(&report.coverage.notes);
+
+    for reason in distinct_reasons(&report.skipped) {
+        let skipped = report.skipped.iter().filter(|check| check.reason == reason);
+        let names = listed(skipped.map(|skipped| &skipped.check), MAX_SKIPPED_NAMES);
+        lines.push(format!("Skipped {names}: {reason}."));
+    }
+
+    lines
+}
+
+fn distinct_reasons(skipped: &[Skipped]) -> Vec<&str> {
+    let mut reasons = Vec::new();
+
+    for check in skipped {
+        let reason = check.reason.as_str();
+        if !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
+    }
+
+    reasons
+}
