@@ -3,27 +3,46 @@
 use crate::browser::Browser;
 use crate::support::*;
 use fabtop_lab::eventually;
+use serde_json::Value;
+use std::fs;
 
-/// A tmux server of its own.
-struct Terminal(Folder);
+/// A tmux server of its own, which ends with this value.
+struct Terminal {
+    folder: Folder,
+}
 
 impl Terminal {
-    fn tmux(&self, arguments: &[&str]) -> String {
-        Run::from(
-            self.0
-                .command("tmux")
-                .args(["-u", "-S", "socket", "-f", "/dev/null"])
-                .args(arguments)
-                .output()
-                .unwrap(),
-        )
-        .out
+    fn new() -> Terminal {
+        Terminal {
+            folder: Folder::new(),
+        }
     }
 
-    fn press(&self, keys: &str, then_shows: &str) {
-        self.tmux(&[&["send-keys"], &keys.split(' ').collect::<Vec<_>>()[..]].concat());
-        eventually(&format!("{then_shows} after {keys}"), || {
-            self.tmux(&["capture-pane", "-p"]).contains(then_shows)
+    fn tmux(&self, arguments: &[&str]) -> String {
+        let mut tmux = self.folder.command("tmux");
+        tmux.args(["-u", "-S", "socket", "-f", "/dev/null"]);
+        tmux.args(arguments);
+
+        Run::from(tmux.output().unwrap()).out
+    }
+
+    /// Runs a shell's command line on a screen of 80 by 24.
+    fn start(&self, line: &str) {
+        self.tmux(&["new-session", "-d", "-x", "80", "-y", "24", line]);
+    }
+
+    fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
+    /// Presses the keys, which spaces separate, and waits until the screen shows `expected`.
+    fn press(&self, keys: &str, expected: &str) {
+        let mut arguments = vec!["send-keys"];
+        arguments.extend(keys.split(' '));
+        self.tmux(&arguments);
+
+        eventually(&format!("{expected} after {keys}"), || {
+            self.screen().contains(expected)
         });
     }
 }
@@ -36,110 +55,114 @@ impl Drop for Terminal {
 
 #[test]
 fn top_walks_a_recording_and_restores_the_terminal() {
-    let terminal = Terminal(Folder::new());
-    terminal.0.fabtop("record --sim burst -o run");
-    terminal.tmux(&[
-        "new-session",
-        "-d",
-        "-x",
-        "80",
-        "-y",
-        "24",
-        &format!("{BINARY} top run --interval 1h; echo status $? $(stty -a | grep -o '.icanon'); sleep 600"),
-    ]);
-    let steps = [
-        ("x", "No findings."),
-        (
-            "Right Right Right Right",
-            "worst: congestion-root leaf06[5]",
-        ),
-        ("Tab", "Incast: more is sent"),
-        ("Enter", "leaf06[5] -> node035 HCA-1 (4xHDR)\nSends"),
-        ("v", "A victim of leaf06[5]"),
-        ("r", "congestion-root: Incast"),
-        ("p", "node035 HCA-1 -> leaf06[5]"),
-        ("<", "No findings."),
-        ("/ n o d e 0 0 7 Enter", "node007 HCA-1 -> leaf02[1]"),
-        ("?", "sixty readings"),
-        ("x Tab Tab", "No instrumented process"),
-        ("Space", "replay"),
-    ];
-    steps
-        .into_iter()
-        .for_each(|(keys, shown)| terminal.press(keys, shown));
-    [["3", "2"], ["120", "40"]]
-        .into_iter()
-        .for_each(|[x, y]| drop(terminal.tmux(&["resize-window", "-x", x, "-y", y])));
-    terminal.press("u", "USE OVER TIME");
-    terminal.press("q", "status 0 icanon");
-    assert_eq!(
-        terminal.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]),
-        "0 1\n"
+    let terminal = Terminal::new();
+    terminal.folder.fabtop("record --sim burst -o run");
+    terminal.start(&format!(
+        "{BINARY} top run --interval 1h; echo status $? $(stty -a | grep -o '.icanon'); sleep 600"
+    ));
+
+    terminal.press("x", "No findings.");
+    terminal.press(
+        "Right Right Right Right",
+        "worst: congestion-root leaf06[5]",
     );
+    terminal.press("Tab", "Incast: more is sent");
+    terminal.press("Enter", "leaf06[5] -> node035 HCA-1 (4xHDR)\nSends");
+    terminal.press("v", "A victim of leaf06[5]");
+    terminal.press("r", "congestion-root: Incast");
+    terminal.press("p", "node035 HCA-1 -> leaf06[5]");
+    terminal.press("<", "No findings.");
+    terminal.press("/ n o d e 0 0 7 Enter", "node007 HCA-1 -> leaf02[1]");
+    terminal.press("?", "sixty readings");
+    terminal.press("x Tab Tab", "No instrumented process");
+    terminal.press("Space", "replay");
+
+    terminal.tmux(&["resize-window", "-x", "3", "-y", "2"]);
+    terminal.tmux(&["resize-window", "-x", "120", "-y", "40"]);
+    terminal.press("u", "USE OVER TIME");
+
+    terminal.press("q", "status 0 icanon");
+    let modes = terminal.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]);
+    assert_eq!(modes, "0 1\n");
+}
+
+#[test]
+fn top_refuses_a_pipe() {
     fabtop("top --sim healthy").refuses("needs a terminal");
 }
 
 #[test]
 fn top_ends_when_its_terminal_goes() {
-    let terminal = Terminal(Folder::new());
-    terminal.tmux(&[
-        "new-session",
-        "-d",
-        &format!("exec {BINARY} top --sim healthy"),
-    ]);
+    let terminal = Terminal::new();
+    terminal.start(&format!("exec {BINARY} top --sim healthy"));
     terminal.press("x", "SIMULATED");
-    let status = format!(
-        "/proc/{}/stat",
-        terminal.tmux(&["display", "-p", "#{pane_pid}"]).trim()
-    );
+    let pid = terminal.tmux(&["display", "-p", "#{pane_pid}"]);
+
     drop(terminal);
-    eventually("its end", || {
-        !std::fs::read_to_string(&status).is_ok_and(|status| !status.contains(") Z"))
+
+    eventually("its end", || has_ended(pid.trim()));
+}
+
+/// Whether the process is gone, or is a zombie that nobody has waited for yet.
+fn has_ended(pid: &str) -> bool {
+    match fs::read_to_string(format!("/proc/{pid}/stat")) {
+        Ok(status) => status.contains(") Z"),
+        Err(_) => true,
+    }
+}
+
+/// A name that would run as a script, if the page took it for markup.
+const HOSTILE_NAME: &str = "</script><img src=x onerror=document.title='owned'>";
+
+/// A node name map that gives each of the simulator's nodes a hostile name.
+fn hostile_node_names() -> String {
+    const FIRST_GUID: u64 = 0x02fa_b700_0000_0000;
+    const GUID_STEP: u64 = 16;
+    const NODES: u64 = 62;
+
+    let mut map = String::new();
+    for node in 1..=NODES {
+        let guid = FIRST_GUID + GUID_STEP * node;
+        map += &format!("{guid:#018x} \"{HOSTILE_NAME}{node}\"\n");
+    }
+
+    map
+}
+
+/// Clicks the page's finding at `index`, and expects the port of `findings[index]` with `chart`.
+fn assert_click_shows(browser: &Browser, findings: &[Value], index: usize, chart: &str) {
+    browser.click(&format!("#findings button:nth-child({})", index + 1));
+
+    let location = text(&findings[index]["location"]).replace("<->", "->");
+    eventually(&location, || {
+        let heading = browser.texts("#port").concat();
+        let charts = browser.texts("#charts").concat();
+
+        location.starts_with(&heading) && heading.contains(HOSTILE_NAME) && charts.contains(chart)
     });
+
+    assert!(!browser.texts("#map .root").is_empty());
+    assert!(browser.texts("img").is_empty());
+    assert_eq!(browser.texts("head title"), ["fabtop"]);
 }
 
 #[test]
 fn a_click_on_a_finding_shows_its_chart_and_names_stay_text() {
-    let (folder, hostile) = (
-        Folder::new(),
-        "</script><img src=x onerror=document.title='owned'>",
-    );
-    folder.write(
-        "names",
-        (1..=62)
-            .map(|node| {
-                format!(
-                    "{:#018x} \"{hostile}{node}\"\n",
-                    0x02fa_b700_0000_0000u64 + 16 * node
-                )
-            })
-            .collect::<String>(),
-    );
-    let found = folder
+    let folder = Folder::new();
+    folder.write("names", hostile_node_names());
+
+    let findings = folder
         .fabtop("diagnose --sim incast+bad-cable --node-name-map names --html page.html --json")
         .warnings();
     let agent = crate::service::Agent::start(
         &mut folder.command(BINARY),
         "--sim incast --node-name-map names",
     );
-    let (browser, file) = (
-        Browser::start(),
-        format!("file://{}", folder.path("page.html").display()),
-    );
-    for (url, at, chart) in [
-        (file, 1, "Errors: peak"),
-        (agent.url.clone(), 0, "Use, %: peak 100"),
-    ] {
-        browser.open(&url);
-        browser.click(&format!("#findings button:nth-child({})", at + 1));
-        let location = text(&found[at]["location"]).replace("<->", "->");
-        eventually(&location, || {
-            let heading = browser.texts("#port").concat();
-            location.starts_with(&heading)
-                && heading.contains(hostile)
-                && browser.texts("#charts").concat().contains(chart)
-        });
-        assert!(!browser.texts("#map .root").is_empty() && browser.texts("img").is_empty());
-        assert_eq!(browser.texts("head title"), ["fabtop"]);
-    }
+    let browser = Browser::start();
+
+    browser.open(&format!("file://{}", folder.path("page.html").display()));
+    assert_click_shows(&browser, &findings, 1, "Errors: peak");
+
+    browser.open(&agent.url);
+    assert_click_shows(&browser, &findings, 0, "Use, %: peak 100");
 }
