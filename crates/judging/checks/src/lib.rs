@@ -3,13 +3,36 @@
 //! A check does no I/O, and knows neither where its input came from nor what kind of fabric it
 //! describes. To add one, write its module and list it in [`REGISTRY`].
 
-mod audit;
 mod congestion;
 mod counter_saturated;
+mod credit_loop;
+mod duplicate_description;
+mod duplicate_guid;
+mod duplicate_lid;
+mod firmware_mismatch;
+mod link_degraded;
 mod link_errors;
 mod link_flapping;
+mod link_mismatch;
+mod link_not_active;
 mod no_counters;
+mod partition;
+mod route_imbalance;
+mod route_unreachable;
 mod slow_host;
+mod subnet_manager;
+mod topology_mismatch;
+mod unresponsive_node;
+
+// These hold what several checks share.
+mod duplicates;
+mod like_links;
+mod per_subnet;
+mod route_audit;
+
+// These hold fabrics for the tests.
+#[cfg(test)]
+mod auditing;
 #[cfg(test)]
 mod watching;
 
@@ -18,25 +41,25 @@ use fabtop_engine::Definition;
 /// Every check, in the order in which findings of equal severity are listed.
 pub const REGISTRY: &[Definition] = &[
     congestion::ROOTS,
-    audit::CREDIT_LOOP,
+    credit_loop::CHECK,
     congestion::DEADLOCKS,
-    audit::SUBNET_MANAGER,
-    audit::DUPLICATE_GUID,
-    audit::DUPLICATE_LID,
-    audit::ROUTE_UNREACHABLE,
+    subnet_manager::CHECK,
+    duplicate_guid::CHECK,
+    duplicate_lid::CHECK,
+    route_unreachable::CHECK,
     slow_host::CHECK,
     link_flapping::CHECK,
     link_errors::TOTALS,
     link_errors::RISES,
-    audit::LINK_DEGRADED,
-    audit::LINK_NOT_ACTIVE,
-    audit::UNRESPONSIVE_NODE,
+    link_degraded::CHECK,
+    link_not_active::CHECK,
+    unresponsive_node::CHECK,
     no_counters::CHECK,
-    audit::TOPOLOGY_MISMATCH,
-    audit::LINK_MISMATCH,
-    audit::PARTITION,
-    audit::ROUTE_IMBALANCE,
-    audit::FIRMWARE_MISMATCH,
-    audit::DUPLICATE_DESCRIPTION,
+    topology_mismatch::CHECK,
+    link_mismatch::CHECK,
+    partition::CHECK,
+    route_imbalance::CHECK,
+    firmware_mismatch::CHECK,
+    duplicate_description::CHECK,
     counter_saturated::CHECK,
 ];

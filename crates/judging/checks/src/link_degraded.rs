@@ -1,0 +1,270 @@
+//! `link-degraded`: a link, or an adapter's PCIe link, runs slower than it could.
+
+use crate::like_links::{self, ends, usual};
+use fabtop_engine::{
+    Context, Definition, Description, Detection, Evidence, Verdict, View, require,
+};
+use fabtop_model::{Confidence, Needs, NodeId, Pcie, PortId, Rate, Severity, Topology};
+use std::sync::Arc;
+
+pub const CHECK: Definition = Definition::of_topology("link-degraded", Needs::TOPOLOGY, judge);
+
+struct SlowLink {
+    port: PortId,
+    rate: Rate,
+    expected: Rate,
+    grounds: Grounds,
+}
+
+/// Why a higher rate is expected.
+#[derive(Clone, Copy)]
+enum Grounds {
+    /// Both ends support it.
+    Supported,
+    /// Both ends support it, but like links do not reach it either.
+    SupportedButUnusual,
+    /// Like links reach it, and one end is set not to accept it.
+    UsualButNotEnabled,
+    /// Like links reach it, and what the ends support is not known.
+    Usual,
+}
+
+struct SlowPcie {
+    node: NodeId,
+    pcie: Pcie,
+}
+
+fn judge(view: &View) -> Verdict {
+    let topology = view.topology;
+    let has_rates = topology.ports().iter().any(|port| port.rate.is_some());
+    let has_pcie = topology.nodes().iter().any(|node| node.pcie.is_some());
+    require(has_rates || has_pcie, "the input has no link rates")?;
+
+    let mut detections = Vec::new();
+
+    for links in like_links::groups(view) {
+        let usual_rate = usual(links.iter().filter_map(|&port| topology.link_rate(port)));
+
+        for port in links {
+            if let Some(slow) = SlowLink::at(topology, port, usual_rate) {
+                detections.push(slow.into_detection(topology));
+            }
+        }
+    }
+
+    for node in topology.node_ids() {
+        if let Some(pcie) = topology[node].pcie.filter(Pcie::degraded) {
+            let key = format!("pcie:{}", topology[node].id);
+            let evidence = SlowPcie { node, pcie };
+
+            let detection = Detection::new(topology, key, Severity::Warning, evidence);
+            detections.push(detection.blaming(topology[node].ports()));
+        }
+    }
+
+    Ok(detections.into())
+}
+
+impl SlowLink {
+    /// Returns `None` if the link runs as fast as its ends and its likes suggest.
+    fn at(topology: &Topology, port: PortId, usual_rate: Option<Rate>) -> Option<SlowLink> {
+        let rate = topology.link_rate(port)?;
+        let supported = supported_rate(topology, port, rate);
+
+        let slow = |expected, grounds| SlowLink {
+            port,
+            rate,
+            expected,
+            grounds,
+        };
+
+        if let Some(supported) = supported
+            && rate.slower_than(supported)
+        {
+            if usual_rate == Some(rate) {
+                return Some(slow(supported, Grounds::SupportedButUnusual));
+            }
+            return Some(slow(supported, Grounds::Supported));
+        }
+
+        let usual_rate = usual_rate.filter(|&usual| rate.slower_than(usual))?;
+        match supported {
+            Some(_) => Some(slow(usual_rate, Grounds::UsualButNotEnabled)),
+            None => Some(slow(usual_rate, Grounds::Usual)),
+        }
+    }
+
+    fn into_detection(self, topology: &Arc<Topology>) -> Detection {
+        // Cables are often the limit, and by design when they all are.
+        let severity = match self.grounds {
+            Grounds::SupportedButUnusual => Severity::Info,
+            _ => Severity::Warning,
+        };
+        let confidence = match self.grounds {
+            Grounds::Supported | Grounds::SupportedButUnusual => Confidence::High,
+            Grounds::UsualButNotEnabled | Grounds::Usual => Confidence::Medium,
+        };
+        let slowness = -self.rate.bytes_per_second().unwrap_or(0.0);
+
+        Detection::on_cable(topology, self.port, severity, self)
+            .with_confidence(confidence)
+            .weighing(slowness)
+    }
+}
+
+/// The best rate that both ends of a link are known to accept.
+fn supported_rate(topology: &Topology, port: PortId, rate: Rate) -> Option<Rate> {
+    if let Some(near) = topology[port].max_enabled_rate
+        && let Some(peer) = topology[port].peer
+        && let Some(far) = topology[peer].max_enabled_rate
+    {
+        return Some(Rate {
+            width: near.width.min(far.width),
+            speed: near.speed.min(far.speed),
+        });
+    }
+
+    // A dump's two ends may disagree, and the faster shows what the link can do.
+    let mut stated_rates = ends(topology, port).filter_map(|end| end.rate);
+    stated_rates.find(|&stated| rate.slower_than(stated))
+}
+
+impl Evidence for SlowLink {
+    fn describe(&self, context: &Context) -> Description {
+        let SlowLink { rate, expected, .. } = self;
+
+        let summary = match self.grounds {
+            Grounds::Supported => format!("It runs at {rate}, and both ends support {expected}."),
+            Grounds::SupportedButUnusual => {
+                format!("It runs at {rate} as like links do, though both ends support {expected}.")
+            }
+            Grounds::UsualButNotEnabled => format!(
+                "It runs at {rate}, all that one end is set to accept, \
+                 and like links run at {expected}."
+            ),
+            Grounds::Usual => format!("It runs at {rate}, and like links run at {expected}."),
+        };
+
+        let mut advice = String::from(
+            "reseat the cable and let the link train again; if it stays slow, replace the cable.",
+        );
+        if let Some(lid) = context.topology.lid(self.port) {
+            let port = context.topology[self.port].key();
+            advice += &format!(" `ibportstate {lid} {port}` shows what the port accepts.");
+        }
+
+        Description::new(context.cable(), summary, advice)
+            .with("rate", rate.to_string())
+            .with("expected", expected.to_string())
+    }
+}
+
+impl Evidence for SlowPcie {
+    fn describe(&self, context: &Context) -> Description {
+        let pcie = self.pcie;
+
+        let location = format!("{} (PCIe)", context.topology[self.node].name());
+        let summary = format!(
+            "Its PCIe link runs x{} at {} GT/s, and the device supports x{} at {} GT/s.",
+            pcie.width, pcie.speed, pcie.max_width, pcie.max_speed
+        );
+        let advice =
+            "reseat the card or move it to a better slot; `lspci -vv` shows LnkCap and LnkSta.";
+
+        Description::new(location, summary, advice).with("pcie", pcie)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::auditing::{findings, healthy, node, only_warning, port, routed, together};
+    use fabtop_routing::engine::Engine;
+
+    /// The healthy fabric, where the link of `node003` runs at 1xHDR.
+    fn with_narrow_link(max_enabled_rate: Option<&str>) -> Topology {
+        let mut topology = healthy();
+        let host = port(&topology, "node003");
+
+        for end in [host, topology[host].peer.unwrap()] {
+            topology[end].rate = Rate::parse("1xHDR");
+            topology[end].max_enabled_rate = max_enabled_rate.and_then(Rate::parse);
+        }
+
+        topology
+    }
+
+    #[test]
+    fn a_healthy_fabric_gives_nothing() {
+        assert_eq!(findings(&[CHECK], healthy()), []);
+    }
+
+    #[test]
+    fn a_link_below_what_both_ends_support_is_surely_degraded() {
+        let finding = only_warning(with_narrow_link(Some("4xHDR")));
+
+        assert_eq!(finding.location, "leaf02[1] <-> node003 HCA-1 (1xHDR)");
+        assert_eq!(finding.confidence, Confidence::High);
+        assert_eq!(finding.evidence["expected"], "4xHDR");
+    }
+
+    #[test]
+    fn a_link_below_its_likes_is_probably_degraded() {
+        let finding = only_warning(with_narrow_link(None));
+
+        assert_eq!(finding.confidence, Confidence::Medium);
+        assert_eq!(
+            finding.summary,
+            "It runs at 1xHDR, and like links run at 4xHDR."
+        );
+    }
+
+    #[test]
+    fn a_port_that_is_set_to_a_lower_rate_is_said_to_be() {
+        let finding = only_warning(with_narrow_link(Some("1xHDR")));
+
+        assert!(finding.summary.contains("one end is set to accept"));
+    }
+
+    #[test]
+    fn links_that_are_all_equally_slow_are_only_info() {
+        let mut topology = healthy();
+        for port in topology.port_ids() {
+            topology[port].rate = Rate::parse("4xEDR");
+        }
+
+        let found = findings(&[CHECK], topology);
+
+        assert_eq!(found.len(), 8);
+        assert!(found.iter().all(|each| each.severity == Severity::Info));
+    }
+
+    #[test]
+    fn a_slower_subnet_is_not_held_to_the_rate_of_a_larger_one() {
+        let compute = routed("fat-tree:8,4,4", Engine::FatTree);
+        let mut storage = healthy();
+        for port in storage.port_ids() {
+            storage[port].rate = Rate::parse("4xEDR");
+            storage[port].max_enabled_rate = None;
+        }
+
+        assert_eq!(findings(&[CHECK], together(compute, storage)), []);
+    }
+
+    #[test]
+    fn a_narrow_pcie_link_is_found() {
+        let mut topology = healthy();
+        let adapter = node(&topology, "node003");
+        topology[adapter].pcie = Some(Pcie {
+            width: 8,
+            max_width: 16,
+            speed: 16.0,
+            max_speed: 16.0,
+        });
+
+        let finding = only_warning(topology);
+
+        assert_eq!(finding.location, "node003 HCA-1 (PCIe)");
+        assert_eq!(finding.evidence["pcie"]["width"], 8);
+    }
+}

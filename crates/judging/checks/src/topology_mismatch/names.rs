@@ -1,0 +1,74 @@
+//! Finding the nodes and ports that a plan names.
+
+use fabtop_model::{CableEnd, Guid, NodeId, PortId, PortKey, Topology};
+use std::collections::HashMap;
+
+/// Shorter text is taken for a name, though it may be hexadecimal.
+const MIN_GUID_LENGTH: usize = 11;
+
+pub(super) struct Names<'a> {
+    topology: &'a Topology,
+    /// The nodes that go by each name, which is in lower case.
+    nodes: HashMap<String, Vec<NodeId>>,
+}
+
+impl Names<'_> {
+    pub fn of(topology: &Topology) -> Names<'_> {
+        let mut nodes: HashMap<String, Vec<NodeId>> = HashMap::new();
+
+        for id in topology.node_ids() {
+            let node = &topology[id];
+            let description = node.description.trim().to_owned();
+
+            for name in [node.name(), description, node.host(), node.id.to_string()] {
+                let named = nodes.entry(name.to_lowercase()).or_default();
+                if named.last() != Some(&id) {
+                    named.push(id);
+                }
+            }
+        }
+
+        Names { topology, nodes }
+    }
+
+    /// The nodes that fit the first of the end's names to fit any. A host's fits all its adapters.
+    pub fn nodes(&self, end: &CableEnd) -> Vec<NodeId> {
+        for name in &end.names {
+            if let Some(nodes) = self.nodes.get(&name.to_lowercase()) {
+                return nodes.clone();
+            }
+
+            if name.len() >= MIN_GUID_LENGTH
+                && let Some(guid) = Guid::parse(name)
+                && let Some(node) = self.topology.find_guid(guid)
+            {
+                return vec![node];
+            }
+        }
+
+        Vec::new()
+    }
+
+    /// The end's port on each node that fits.
+    pub fn ports(&self, end: &CableEnd) -> Vec<PortId> {
+        let key = PortKey::parse(&end.port);
+
+        let nodes = self.nodes(end).into_iter();
+        nodes.filter_map(|node| self.port(node, &key)).collect()
+    }
+
+    /// A port that is not given by number is an interface, or else a label on the faceplate.
+    fn port(&self, node: NodeId, key: &PortKey) -> Option<PortId> {
+        let topology = self.topology;
+
+        if let Some(port) = topology.find_keyed_port(node, key) {
+            return Some(port);
+        }
+
+        let PortKey::Interface(label) = key else {
+            return None;
+        };
+        let mut ports = topology[node].ports();
+        ports.find(|&port| topology[port].label.as_deref() == Some(label))
+    }
+}

@@ -1,0 +1,74 @@
+//! `unresponsive-node`: a link is up, but the node at its far end does not answer.
+//!
+//! A node that answers but gives no counters is reported under the same name by `no_counters`.
+
+use fabtop_engine::{
+    Context, Definition, Description, Detection, Evidence, Verdict, View, require,
+};
+use fabtop_model::text::shell_word;
+use fabtop_model::{Needs, Port, PortId, Severity};
+
+pub const CHECK: Definition = Definition::of_topology("unresponsive-node", Needs::TOPOLOGY, judge);
+
+struct SilentPeer {
+    /// The port on the side that answers.
+    port: PortId,
+}
+
+fn judge(view: &View) -> Verdict {
+    let topology = view.topology;
+    let has_link = |port: &Port| port.peer.is_some() || port.silent_peer;
+    let has_links = topology.ports().iter().any(has_link);
+    require(has_links, "the input has no links")?;
+
+    let mut detections = Vec::new();
+
+    for port in topology.port_ids() {
+        if topology[port].silent_peer {
+            let key = topology.reference(port);
+            let detection = Detection::new(topology, key, Severity::Warning, SilentPeer { port });
+            detections.push(detection.blaming([port]));
+        }
+    }
+
+    Ok(detections.into())
+}
+
+impl Evidence for SilentPeer {
+    fn describe(&self, context: &Context) -> Description {
+        let topology = context.topology;
+        let node = shell_word(&topology.node_of(self.port).id.to_string());
+
+        let location = format!("beyond {}", topology.label(self.port));
+        let summary = "The link is up, but the node at its far end does not answer.";
+        let advice = format!(
+            "see what is cabled there, and check its driver and firmware; \
+             `fabtop ports --fabric --node {node}` shows this side."
+        );
+
+        Description::new(location, summary, advice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::auditing::{findings, healthy, node, only_warning};
+
+    #[test]
+    fn a_healthy_fabric_gives_nothing() {
+        assert_eq!(findings(&[CHECK], healthy()), []);
+    }
+
+    #[test]
+    fn a_silent_node_is_named_by_the_port_that_leads_to_it() {
+        let mut topology = healthy();
+        let port = topology.port(node(&topology, "leaf01"), 9);
+        topology[port].silent_peer = true;
+
+        let finding = only_warning(topology);
+
+        assert_eq!(finding.id, "unresponsive-node:0x02fab70000000010:9");
+        assert_eq!(finding.location, "beyond leaf01[9]");
+    }
+}
