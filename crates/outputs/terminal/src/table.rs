@@ -84,7 +84,11 @@ impl Table {
         Some(widest.max(heading).min(MAX_COLUMN_WIDTH))
     }
 
-    fn line<'a>(&self, cells: impl Iterator<Item = &'a String>, widths: &[Option<usize>]) -> String {
+    fn line<'a>(
+        &self,
+        cells: impl Iterator<Item = &'a String>,
+        widths: &[Option<usize>],
+    ) -> String {
         let mut padded = Vec::new();
 
         for (index, cell) in cells.enumerate() {

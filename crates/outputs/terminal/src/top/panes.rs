@@ -199,7 +199,10 @@ fn app_row(name: &str, values: &[Option<f64>]) -> Row<'static> {
     };
 
     let magnitudes = values.iter().map(|value| value.map(f64::abs));
-    let peak = magnitudes.clone().flatten().fold(f64::MIN_POSITIVE, f64::max);
+    let peak = magnitudes
+        .clone()
+        .flatten()
+        .fold(f64::MIN_POSITIVE, f64::max);
     let shares = magnitudes.map(|magnitude| Some(magnitude? / peak));
 
     Row::new([

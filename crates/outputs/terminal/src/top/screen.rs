@@ -25,9 +25,20 @@ pub(super) fn draw(frame: &mut Frame, state: &mut State, history: &RecentHistory
         Pane::Findings => frame.area().height / 2,
         Pane::Ports | Pane::Apps => DETAIL_ROWS,
     };
-    let heights = [Length(1), Length(1), Fill(1), Length(detail_rows), Length(1)];
-    let [title_area, headline_area, pane_area, detail_area, footer_area] =
-        Layout::vertical(heights).areas(frame.area());
+    let heights = [
+        Length(1),
+        Length(1),
+        Fill(1),
+        Length(detail_rows),
+        Length(1),
+    ];
+    let [
+        title_area,
+        headline_area,
+        pane_area,
+        detail_area,
+        footer_area,
+    ] = Layout::vertical(heights).areas(frame.area());
 
     let detail_lines = if state.shows_help {
         frame.render_widget(Paragraph::new(HELP), pane_area);
