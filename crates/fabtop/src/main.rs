@@ -4,7 +4,6 @@ mod commands;
 mod input;
 mod judging;
 mod logging;
-mod monitor;
 mod output;
 mod pacing;
 mod recording;

@@ -87,6 +87,30 @@ fn top_walks_a_recording_and_restores_the_terminal() {
 }
 
 #[test]
+fn top_judges_routes_and_keeps_its_log_off_the_screen() {
+    let terminal = Terminal::new();
+    let top = format!("{BINARY} -v top --sim healthy");
+
+    // The shell starts only once all that it prints is being copied.
+    terminal.start(&format!(
+        "read go; {top}; echo muted; read go; {top} 2>log; echo logged; sleep 600"
+    ));
+    let copy = format!("cat >{}", terminal.folder.path("printed").display());
+    terminal.tmux(&["pipe-pane", &copy]);
+
+    for ending in ["muted", "logged"] {
+        terminal.press("Enter", "live SIMULATED");
+        terminal.press("q", ending);
+    }
+
+    eventually("the copy", || {
+        terminal.folder.read("printed").contains("logged")
+    });
+    assert!(terminal.folder.read("log").contains("audited the routes"));
+    assert!(!terminal.folder.read("printed").contains("audited"));
+}
+
+#[test]
 fn top_refuses_a_pipe() {
     fabtop("top --sim healthy").refuses("needs a terminal");
 }

@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<()> {
     pacing::catch_signals()?;
     end_at_once_on_hangup()?;
 
-    let _muted = logging::mute_on_terminal();
+    logging::mute_on_terminal();
     let mut top = Top::open()?;
 
     let (request_sender, requests) = mpsc::channel();
