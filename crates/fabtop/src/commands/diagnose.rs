@@ -4,9 +4,10 @@ use crate::input::{self, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::{output, pacing};
 use anyhow::{Result, bail};
-use fabtop_engine::{Combiner, Engine, Outlook, RecentHistory};
+use fabtop_engine::{Combiner, Engine, Options, Outlook, RecentHistory};
 use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::{Frame, Layout, Report, Severity, Topology};
+use fabtop_store::Query;
 use fabtop_terminal::report::{self, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
@@ -106,7 +107,9 @@ pub fn run(args: Args) -> Result<u8> {
         );
     }
     engine.set_topology(&topology);
-    let report = Arc::new(engine.report());
+    let mut report = engine.report();
+    add_recorded_findings(&mut report, &input, engine.options());
+    let report = Arc::new(report);
 
     if let Some(path) = &args.html {
         history.set_topology(&topology);
@@ -166,6 +169,28 @@ fn watch(
     Ok(())
 }
 
+/// Two readings cannot show what took the recorder longer to find, such as a link that flaps.
+fn add_recorded_findings(report: &mut Report, input: &Input, options: &Options) {
+    let topology = input.topology();
+
+    for finding in &input.recorded_findings {
+        let references = finding.ports.iter().chain(&finding.victims);
+        let mut ports = references.filter_map(|port| topology.find_port(port));
+        let is_in_scope =
+            input.hosts.is_none() || ports.any(|port| input.concerns(&topology, port));
+
+        let is_new = report.findings.iter().all(|known| known.id != finding.id);
+        let is_wanted = options.wants(&finding.check) && !options.config.silences(finding);
+        if !is_new || !is_wanted || !is_in_scope {
+            continue;
+        }
+
+        let findings = &mut report.findings;
+        let place = findings.partition_point(|known| known.severity >= finding.severity);
+        findings.insert(place, finding.clone());
+    }
+}
+
 /// The last reading in the files. It is put on the input's topology, so that ports that the files
 /// know only by LID are found.
 fn read_baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
@@ -173,7 +198,7 @@ fn read_baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
     let mut frame = Frame::default();
     let mut problems = Vec::new();
 
-    for mut collector in input::stored(paths, None, None, &mut input.problems)?.sources {
+    for mut collector in input::stored(paths, &Query::default(), &mut input.problems)?.sources {
         while collector.read(&mut frame, &mut problems) {
             last = Some(frame.clone());
         }

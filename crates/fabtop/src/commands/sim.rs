@@ -9,6 +9,7 @@ use fabtop_model::{Collector, Frame, Topology};
 use fabtop_sim::Simulation;
 use fabtop_sim::build::FORMS;
 use fabtop_sim::scenario::BUILT_IN;
+use fabtop_store::Query;
 use fabtop_terminal::Table;
 use serde::Serialize;
 use std::io::{self, Write};
@@ -93,7 +94,7 @@ fn list_as_text(out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_scenario(args: &Args, name: &str, folder: &Path, out: &mut dyn Write) -> Result<()> {
-    let stored = input::stored(&args.files, None, None, &mut Problems::default())?;
+    let stored = input::stored(&args.files, &Query::default(), &mut Problems::default())?;
     let given = stored.sources.first().map(|source| source.topology());
     let given = given.as_deref().cloned();
     let mut simulation = input::simulation(name, &args.simulator, given, args.duration)?;

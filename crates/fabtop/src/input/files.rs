@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail};
 use fabtop_formats::{Content, Files};
 use fabtop_model::text::listed;
 use fabtop_model::{Cable, Collector, Guid, Nanos, Problem, time};
+use fabtop_store::Query;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -34,16 +35,10 @@ pub struct Stored {
     pub cables: Vec<Cable>,
 }
 
-/// Reads files, folders and recordings. Of recordings it reads only the span that is given.
-pub fn stored(
-    paths: &[PathBuf],
-    since: Option<Nanos>,
-    until: Option<Nanos>,
-    problems: &mut Problems,
-) -> Result<Stored> {
+/// Reads files, folders and recordings. Of recordings it reads only what the query asks for.
+pub fn stored(paths: &[PathBuf], query: &Query, problems: &mut Problems) -> Result<Stored> {
     let mut loader = Loader {
-        since,
-        until,
+        query,
         problems,
         contents: Vec::new(),
         recordings: Vec::new(),
@@ -57,8 +52,7 @@ pub fn stored(
 }
 
 struct Loader<'a> {
-    since: Option<Nanos>,
-    until: Option<Nanos>,
+    query: &'a Query,
     problems: &'a mut Problems,
     contents: Vec<Content>,
     recordings: Vec<Box<dyn Collector>>,
@@ -118,7 +112,7 @@ impl Loader<'_> {
 
     fn load_recording(&mut self, folder: &Path) -> Result<()> {
         let mut problems = Vec::new();
-        let hosts = fabtop_store::open(folder, self.since, self.until, &mut problems)?;
+        let hosts = fabtop_store::open_query(folder, self.query, &mut problems)?;
         tracing::info!(?folder, hosts = hosts.len(), "opened a recording");
 
         self.recordings.extend(hosts);
@@ -256,7 +250,7 @@ mod tests {
         let mut problems = Problems::default();
         problems.quiet = true;
 
-        let stored = stored(&[folder.path().into()], None, None, &mut problems).unwrap();
+        let stored = stored(&[folder.path().into()], &Query::default(), &mut problems).unwrap();
 
         assert_eq!(stored.names, [(Guid(0x0002c90300434800), "leaf01".into())]);
         assert_eq!(

@@ -9,6 +9,7 @@ mod opened;
 mod opening;
 mod options;
 pub mod prometheus;
+mod recorded;
 mod simulator;
 
 pub use args::InputArgs;

@@ -5,7 +5,7 @@ use crate::pacing::{self, Clock, Interrupted};
 use anyhow::{Result, bail};
 use fabtop_engine::RecentHistory;
 use fabtop_model::text::printable;
-use fabtop_model::{Collector, Frame, PortId, Topology, hostlist};
+use fabtop_model::{Collector, Finding, Frame, PortId, Topology, hostlist};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -22,6 +22,8 @@ pub struct Input {
     pub simulated: bool,
     /// The hosts that `--nodes` or `--job` chose.
     pub hosts: Option<BTreeSet<String>>,
+    /// The findings that recordings held open at the one moment that was asked for.
+    pub recorded_findings: Vec<Finding>,
     /// What could not be read so far.
     pub problems: Problems,
 }

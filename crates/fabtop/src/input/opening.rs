@@ -5,6 +5,7 @@ use super::args::InputArgs;
 use super::files::{self, Stored};
 use super::opened::Input;
 use super::options::OpenOptions;
+use super::recorded::{Moment, port_filter};
 use super::{local, simulator};
 use crate::output::Problems;
 use crate::pacing;
@@ -12,7 +13,8 @@ use anyhow::{Result, anyhow, bail};
 use fabtop_engine::{Combiner, MergedCollector};
 use fabtop_infiniband::{DiscoveryOptions, Fabric};
 use fabtop_model::text::listed;
-use fabtop_model::{Collector, Nanos, Topology, fabric, time};
+use fabtop_model::{Collector, Finding, Guid, Nanos, Topology, fabric, time};
+use fabtop_store::{Query, is_recording};
 
 const DEFAULT_SKEW: Nanos = time::SECOND / 10;
 const DEFAULT_PROMETHEUS_SPAN: Nanos = 300 * time::SECOND;
@@ -35,12 +37,21 @@ struct Sources {
 impl InputArgs {
     /// Opens every input that the flags name, or else the command's default, as one.
     pub fn open(&self, options: OpenOptions) -> Result<Input> {
+        self.open_for(None, options)
+    }
+
+    /// Opens them for a command that shows one node or port. The frames may lack all others.
+    pub fn open_for(&self, part_name: Option<&str>, options: OpenOptions) -> Result<Input> {
         self.check()?;
         let hosts = self.hosts()?;
 
         let mut sources = Sources::default();
         sources.problems.quiet = options.quiet;
-        let mut stored = self.read_files(options, &mut sources.problems)?;
+        let mut names = files::name_map(self.node_name_map.as_deref(), &mut sources.problems)?;
+
+        let mut query = self.query(part_name, &names);
+        let recorded_findings = self.widen_moment(&mut query, &mut sources.problems)?;
+        let mut stored = self.read_files(&query, options, &mut sources.problems)?;
 
         self.add_simulator(&mut sources, &mut stored, options)?;
         self.add_fabrics(&mut sources, options)?;
@@ -57,13 +68,12 @@ impl InputArgs {
         self.add_files(&mut sources, &mut stored);
         self.add_prometheus(&mut sources)?;
 
-        let mut names = files::name_map(self.node_name_map.as_deref(), &mut sources.problems)?;
         names.append(&mut stored.names);
         let adjustments = Adjustments {
             names,
             adaptive: self.routing.as_deref().map(|kind| kind == "adaptive"),
-            since: self.since,
-            until: self.until,
+            since: query.since,
+            until: query.until,
         };
 
         let merged = if live {
@@ -82,6 +92,7 @@ impl InputArgs {
             name,
             live,
             hosts,
+            recorded_findings,
             problems: sources.problems,
         })
     }
@@ -108,20 +119,50 @@ impl InputArgs {
             live: true,
             simulated: false,
             hosts: self.hosts()?,
+            recorded_findings: Vec::new(),
             problems,
         };
 
         Ok((fabric, input))
     }
 
-    fn read_files(&self, options: OpenOptions, problems: &mut Problems) -> Result<Stored> {
+    fn query(&self, part_name: Option<&str>, names: &[(Guid, String)]) -> Query {
+        // Any other file could give the name to another node.
+        let is_one_recording = matches!(&self.files[..], [path] if is_recording(path));
+        let part_name = part_name.filter(|_| is_one_recording);
+
+        Query {
+            since: self.since,
+            until: self.until,
+            only_ports: part_name.map(|part_name| port_filter(part_name, names)),
+        }
+    }
+
+    /// Widens a query for one moment to the readings around it, and returns the findings then open.
+    fn widen_moment(&self, query: &mut Query, problems: &mut Problems) -> Result<Vec<Finding>> {
+        let Some(time) = self.since.filter(|_| self.since == self.until) else {
+            return Ok(Vec::new());
+        };
+
+        let moment = Moment::find(&self.files, time, problems)?;
+        query.since = Some(moment.span.start);
+        query.until = Some(moment.span.end);
+        Ok(moment.findings)
+    }
+
+    fn read_files(
+        &self,
+        query: &Query,
+        options: OpenOptions,
+        problems: &mut Problems,
+    ) -> Result<Stored> {
         // Around a job, signals belong to the job.
         if !self.files.is_empty() && options.keeper.is_none() {
             pacing::fail_on_signals()?;
             tracing::info!(paths = ?self.files, "reading files");
         }
 
-        files::stored(&self.files, self.since, self.until, problems)
+        files::stored(&self.files, query, problems)
     }
 
     /// With the simulator, a file gives only the topology to simulate on.

@@ -4,7 +4,7 @@ use crate::applications::{MPIRUN, mpi_program};
 use crate::devices::tofu_node;
 use crate::support::*;
 use fabtop_lab::{Daemon, eventually};
-use fabtop_model::{EventKind, Nanos};
+use fabtop_model::{EventKind, Nanos, time};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -156,6 +156,46 @@ fn one_ports_history_is_its_rows_of_the_whole_table() {
     for reading in readings {
         assert!(whole.lines().any(|line| line == reading), "{reading}");
     }
+}
+
+/// Flags for the moment that lies this long after the first reading of the recording `run`.
+fn moment_after_start(folder: &Folder, delay: Nanos) -> String {
+    let window = &folder.fabtop("diagnose run --json").json()["window"];
+    let start = fabtop_formats::parse_time(text(&window["start"])).unwrap();
+
+    let moment = time::rfc3339(start + delay);
+    format!("--since {moment} --until {moment}")
+}
+
+#[test]
+fn a_moment_between_two_readings_has_their_rates_and_one_after_the_last_has_none() {
+    let folder = Folder::new();
+    folder.fabtop("record --sim incast -o run");
+    let within = moment_after_start(&folder, 5 * time::SECOND / 2);
+    let beyond = moment_after_start(&folder, 3600 * time::SECOND);
+
+    let counters = folder.fabtop(&format!("counters run {within} --json"));
+    let diagnosis = folder.fabtop(&format!("diagnose run {within} --json"));
+
+    assert!(counters.row(json!({"name": "PortXmitData"}))["rate"].is_number());
+    assert_eq!(frames_judged(&diagnosis), 2);
+    assert_eq!(diagnosis.checks(), ["congestion-root incast"]);
+    folder
+        .fabtop(&format!("counters run {beyond}"))
+        .refuses("in that time");
+}
+
+#[test]
+fn a_moment_has_the_findings_that_the_recorder_then_held_open() {
+    // This is the last reading, so there is no window from which to find anything afresh.
+    let moment = "2026-12-25T17:35:36.676378899Z";
+    let line = format!("diagnose format-2 --since {moment} --until {moment} --json");
+
+    let diagnosis = fabtop(&line);
+
+    assert_eq!(frames_judged(&diagnosis), 1);
+    assert_eq!(diagnosis.checks(), ["congestion-root incast"]);
+    assert_eq!(diagnosis.status, 1);
 }
 
 #[test]

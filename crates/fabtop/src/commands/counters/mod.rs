@@ -14,6 +14,7 @@ use fabtop_topology::Lookup;
 use reading::Reading;
 use serde::Serialize;
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The flags of `fabtop counters`.
@@ -73,16 +74,19 @@ pub fn run(args: Args) -> Result<()> {
         remove_stale_segments(&args.input);
     }
 
-    let mut input = args.input.open(OpenOptions {
+    let options = OpenOptions {
         duration: args.duration,
         patient: args.remove_stale,
         ..OpenOptions::default()
-    })?;
+    };
+    let mut input = args.input.open_for(args.node.as_deref(), options)?;
 
     let mut out = output::stdout();
     let mut table = CounterTable::default();
     let mut windower = Windower::default();
     let mut readings = 0;
+    let mut chosen_layout = Arc::default();
+    let mut owners = Vec::new();
 
     let interval = args.interval.unwrap_or(Duration::from_secs(1));
     input.watch(interval, args.duration, |frame, input| {
@@ -90,15 +94,23 @@ pub fn run(args: Args) -> Result<()> {
         readings += 1;
 
         if args.format == Format::Csv {
-            let owners = args.chosen_owners(input, &frame.layout)?;
+            // Looking a name up costs far more than one port's row.
+            if !Arc::ptr_eq(&chosen_layout, &frame.layout) {
+                owners = args.chosen_owners(input, &frame.layout)?;
+                chosen_layout = frame.layout.clone();
+            }
+
             table.write(frame, &owners, &args.input.counter, &mut out)?;
-            out.flush()?;
+            if input.live {
+                out.flush()?;
+            }
         } else if args.interval.is_some() && window.is_some() {
             args.print(input, frame, window, &mut out)?;
         }
 
         Ok(args.wants_more(input, readings))
     })?;
+    out.flush()?;
 
     // A signal is the usual end of a watch, but it leaves a single sweep incomplete.
     if args.interval.is_none() && pacing::stopped() {
