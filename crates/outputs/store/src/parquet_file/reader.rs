@@ -11,7 +11,9 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::statistics::Statistics;
 use std::fs::File;
@@ -43,7 +45,7 @@ impl TableReader {
 
         if name.is_format_1() {
             let bytes = read_checked(&file, 0..file.metadata()?.len(), name.checksum)?;
-            let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
+            let metadata = parse_metadata(&bytes)?;
             return TableReader::new(metadata, Contents::Whole(bytes));
         }
 
@@ -52,7 +54,7 @@ impl TableReader {
             return Err(FileError::Checksum);
         }
 
-        let metadata = ParquetMetaDataReader::new().parse_and_finish(&footer)?;
+        let metadata = parse_metadata(&footer)?;
         let checksums = find_note(&metadata, notes::CHECKSUMS).unwrap_or_default();
         let checksums: Vec<u32> = serde_json::from_str(checksums)?;
         if checksums.len() != metadata.num_row_groups() {
@@ -222,6 +224,17 @@ impl ChunkReader for Excerpt {
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
         self.starting_at(start)?.get_bytes(0, length)
     }
+}
+
+/// Parsing footers is much of the cost of one port's history, so what is never used is skipped.
+fn parse_metadata(end_of_file: &Bytes) -> Result<ParquetMetaData, ParquetError> {
+    let options = ParquetMetaDataOptions::new()
+        .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+
+    ParquetMetaDataReader::new()
+        .with_metadata_options(Some(options))
+        .parse_and_finish(end_of_file)
 }
 
 fn find_note<'a>(metadata: &'a ParquetMetaData, key: &str) -> Option<&'a str> {
