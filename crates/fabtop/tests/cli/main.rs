@@ -15,6 +15,7 @@ mod manual;
 mod merging;
 mod planning;
 mod program;
+mod recorded_jobs;
 mod recordings;
 mod samples;
 mod service;
