@@ -1,4 +1,5 @@
-/* Counts as a solver would, until its standard input ends. Watch it with `fabtop counters --local`.
+/* Counts as a solver would, until its standard input ends.
+ * Watch it with `fabtop counters --local`.
  *
  *     cc solver.c $(pkg-config --cflags --libs fabtop-counters)
  */
@@ -14,8 +15,10 @@ int main(void) {
         fabtop_counter_inc(iterations);
         fabtop_gauge_sub(balance, 8);
     }
+
     printf("%llu iterations\n", (unsigned long long)fabtop_counter_get(iterations));
     fflush(stdout);
+
     while (getchar() != EOF) {
         fabtop_counter_inc(restarts);
     }
