@@ -1,22 +1,35 @@
-//! Starting, awaiting and timing other programs.
+//! Starting other programs, and waiting for them.
 #![allow(unsafe_code)]
 
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::net::TcpListener;
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+/// This is far above any real wait, so that a slow machine passes and a hang still fails.
+const MAX_WAIT: Duration = Duration::from_secs(240);
+
+const MIN_PAUSE: Duration = Duration::from_millis(2);
+const MAX_PAUSE: Duration = Duration::from_millis(250);
+
 /// A child that ends with the test.
-pub struct Daemon(pub Child);
+pub struct Daemon(
+    /// The child itself, for its pipes and its id.
+    pub Child,
+);
 
 impl Daemon {
+    /// Starts the command.
     pub fn start(command: &mut Command) -> Daemon {
-        Daemon(command.spawn().unwrap_or_else(|error| {
-            panic!("{:?}: {error}; run scripts/test", command.get_program())
-        }))
+        match command.spawn() {
+            Ok(child) => Daemon(child),
+            Err(error) => panic!("{:?}: {error}; run scripts/test", command.get_program()),
+        }
     }
 
+    /// Sends it a signal. It must not have been waited for, or its id may be another's.
     pub fn signal(&self, signal: i32) {
-        // SAFETY: the child has not been waited for, so the id is still its own.
-        unsafe { libc::kill(self.0.id() as i32, signal) };
+        // SAFETY: the call touches no memory.
+        unsafe { libc::kill(self.0.id().cast_signed(), signal) };
     }
 
     /// Asks it to end, and waits until it has.
@@ -28,82 +41,52 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
+        // It may have ended already.
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
 }
 
-/// The limit is far above any real wait, so that a slow machine passes and a hang still fails.
+/// Waits until `holds` returns true, and panics with `what` if that takes minutes.
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
+
     while !holds() {
-        assert!(
-            start.elapsed() < Duration::from_secs(240),
-            "gave up waiting for {what}"
-        );
-        std::thread::sleep(
-            (start.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(250)),
-        );
+        let waited = start.elapsed();
+        assert!(waited < MAX_WAIT, "gave up waiting for {what}");
+
+        // The pause grows with the wait, so that a short wait is prompt and a long one is cheap.
+        std::thread::sleep((waited / 8).clamp(MIN_PAUSE, MAX_PAUSE));
     }
 }
 
+/// A TCP port of this machine on which nothing listens at the moment.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().port()
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    pub seconds: f64,
-    pub cpu_seconds: f64,
-    pub megabytes: f64,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::process::ExitStatusExt;
 
-/// Runs a command with its output thrown away, under GNU time, whose small size does not count as the command's.
-pub fn timed(command: &Command) -> Timing {
-    let report = tempfile::NamedTempFile::new().unwrap();
-    let mut outer = Command::new("/usr/bin/time");
-    outer
-        .args(["-q", "-f", "%U %S %M", "-o"])
-        .arg(report.path())
-        .arg("env");
-    outer.args(
-        command
-            .get_envs()
-            .filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display()))),
-    );
-    outer
-        .arg(command.get_program())
-        .args(command.get_args())
-        .current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
-    let start = Instant::now();
-    let status = outer
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()
-        .unwrap();
-    let seconds = start.elapsed().as_secs_f64();
-    assert!(
-        ![Some(2), Some(101), Some(127)].contains(&status.code()),
-        "{command:?} failed"
-    );
-    let figures: Vec<f64> = std::fs::read_to_string(report.path())
-        .unwrap()
-        .split_whitespace()
-        .filter_map(|word| word.parse().ok())
-        .collect();
-    Timing {
-        seconds,
-        cpu_seconds: figures[0] + figures[1],
-        megabytes: figures[2] * 1024.0 / 1e6,
+    #[test]
+    fn a_daemon_is_stopped_by_sigterm() {
+        let daemon = Daemon::start(Command::new("sleep").arg("100"));
+
+        assert_eq!(daemon.stop().signal(), Some(libc::SIGTERM));
     }
-}
 
-pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    #[test]
+    fn waiting_ends_as_soon_as_the_condition_holds() {
+        let mut calls = 0;
+
+        eventually("the third call", || {
+            calls += 1;
+            calls == 3
+        });
+
+        assert_eq!(calls, 3);
+    }
 }
