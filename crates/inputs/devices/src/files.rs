@@ -1,149 +1,122 @@
-//! Small files that are kept open and read again without allocating.
-#![allow(unsafe_code)]
+//! Reading the small files and the folders of sysfs and procfs.
 
-use fabtop_model::Problem;
 use std::fs::File;
-use std::hash::Hasher;
-use std::io::{self, Read, Seek};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 
-/// Never blocks, even on a pipe.
+/// No attribute is longer than the largest page.
+const MAX_TEXT_BYTES: u64 = 64 << 10;
+
+/// Opens a file for reading. It never blocks, even on a pipe.
 pub fn open(path: &Path) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .custom_flags(libc::O_NONBLOCK)
-        .open(path)
+    open_with_flags(path, libc::O_NONBLOCK)
+}
+
+/// Opens a file that any user may have made, and so never through a symbolic link.
+pub fn open_untrusted(path: &Path) -> io::Result<File> {
+    open_with_flags(path, libc::O_NONBLOCK | libc::O_NOFOLLOW)
+}
+
+fn open_with_flags(path: &Path, flags: i32) -> io::Result<File> {
+    File::options().read(true).custom_flags(flags).open(path)
+}
+
+/// Whether an error is for want of file descriptors, and so says nothing about the file.
+pub fn is_out_of_descriptors(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
 }
 
 /// A small file's text, trimmed.
-pub fn text(path: impl AsRef<Path>) -> Option<String> {
+pub fn try_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    open(path.as_ref())
-        .ok()?
-        .take(1 << 16)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+    open(path)?.take(MAX_TEXT_BYTES).read_to_end(&mut bytes)?;
+
+    Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// The same, for a file that need not exist.
+pub fn text(path: impl AsRef<Path>) -> Option<String> {
+    try_text(path.as_ref()).ok()
 }
 
 /// The names in a folder, with `mlx5_2` before `mlx5_10`.
-pub fn names(folder: impl AsRef<Path>) -> Vec<String> {
-    let mut names: Vec<String> = folder
-        .as_ref()
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    names.sort_by_cached_key(|name| {
-        (
-            name.trim_end_matches(|c: char| c.is_ascii_digit())
-                .to_owned(),
-            name.len(),
-            name.clone(),
-        )
+pub fn try_names(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in folder.read_dir()? {
+        if let Ok(name) = entry?.file_name().into_string() {
+            names.push(name);
+        }
+    }
+
+    // Among names with one stem, the shorter has the lower number.
+    names.sort_by(|a, b| {
+        let by_stem = stem(a).cmp(stem(b));
+        by_stem.then(a.len().cmp(&b.len())).then(a.cmp(b))
     });
-    names
+    Ok(names)
 }
 
-/// Decimal, or hexadecimal after `0x`.
+/// The same, for a folder that need not exist.
+pub fn names(folder: &Path) -> Vec<String> {
+    try_names(folder).unwrap_or_default()
+}
+
+/// A name without the number at its end.
+pub fn stem(name: &str) -> &str {
+    name.trim_end_matches(|letter: char| letter.is_ascii_digit())
+}
+
+/// Parses a decimal number, or a hexadecimal one after `0x`.
 #[inline]
 pub fn number(text: &[u8]) -> Option<u64> {
-    let (digits, radix) = text
-        .strip_prefix(b"0x")
-        .map_or((text, 10), |digits| (digits, 16));
-    digits.first()?;
-    digits.iter().try_fold(0u64, |value, &digit| {
-        value
-            .checked_mul(radix.into())?
-            .checked_add(char::from(digit).to_digit(radix)?.into())
-    })
+    match text.strip_prefix(b"0x") {
+        Some(digits) => number_in_radix(digits, 16),
+        None => number_in_radix(text, 10),
+    }
 }
 
-pub struct Value {
-    file: Option<File>,
-    path: PathBuf,
-    failing: bool,
+#[inline]
+fn number_in_radix(digits: &[u8], radix: u32) -> Option<u64> {
+    if digits.is_empty() {
+        return None;
+    }
+
+    let mut value = 0u64;
+    for &digit in digits {
+        let digit = char::from(digit).to_digit(radix)?;
+        value = value.checked_mul(radix.into())?.checked_add(digit.into())?;
+    }
+
+    Some(value)
 }
 
-impl Value {
-    pub fn new(path: PathBuf) -> Value {
-        Value {
-            file: open(&path).ok(),
-            path,
-            failing: false,
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Tree;
+
+    #[test]
+    fn numbers_are_decimal_or_hexadecimal() {
+        assert_eq!(number(b"010"), Some(10));
+        assert_eq!(number(b"0x2a"), Some(42));
+        assert_eq!(number(b"18446744073709551615"), Some(u64::MAX));
+    }
+
+    #[test]
+    fn nothing_else_is_a_number() {
+        for text in ["", "0x", "-1", "+1", "2a", "N/A", "18446744073709551616"] {
+            assert_eq!(number(text.as_bytes()), None, "{text}");
         }
     }
 
-    /// A failure is reported when it begins, and not at each reading.
-    #[inline]
-    pub fn read(&mut self, problems: &mut Vec<Problem>) -> Option<u64> {
-        let mut buffer = [0; 40];
-        // A file that would not stay open, for want of descriptors perhaps, is opened each time.
-        let length = match &self.file {
-            Some(file) => file.read_at(&mut buffer, 0),
-            None => open(&self.path).and_then(|file| file.read_at(&mut buffer, 0)),
-        };
-        let text = length.map(|length| buffer[..length].trim_ascii());
-        let value = text.as_ref().ok().and_then(|text| number(text));
-        if !std::mem::replace(&mut self.failing, value.is_none()) && self.failing {
-            let why = text.map_or_else(
-                |error| format!("cannot be read: {error}"),
-                |text| {
-                    format!(
-                        "holds \"{}\", which is no count",
-                        String::from_utf8_lossy(text)
-                    )
-                },
-            );
-            problems.push(Problem::new(self.path.display(), why));
+    #[test]
+    fn names_are_sorted_by_their_numbers() {
+        let tree = Tree::new();
+        for name in ["mlx5_10", "mlx5_2", "efa_0"] {
+            tree.write(&format!("class/{name}"), "");
         }
-        value
-    }
-}
 
-/// Notices when the listing of a folder, or the text of a file, changes.
-#[derive(Default)]
-pub struct Watch {
-    /// `None` for what could not be opened.
-    watched: Vec<(PathBuf, Option<File>, u64)>,
-}
-
-fn fingerprint(mut file: &File) -> u64 {
-    let (mut hasher, mut buffer) = (rustc_hash::FxHasher::default(), [0; 2048]);
-    if let Ok(length) = file.read_at(&mut buffer[..256], 0) {
-        hasher.write(&buffer[..length]);
-    } else if file.rewind().is_ok() {
-        // SAFETY: the kernel writes no more than the buffer holds.
-        while let Ok(length @ 1..) = usize::try_from(unsafe {
-            libc::syscall(
-                libc::SYS_getdents64,
-                file.as_raw_fd(),
-                buffer.as_mut_ptr(),
-                buffer.len(),
-            )
-        }) {
-            hasher.write(&buffer[..length]);
-            buffer.fill(0);
-        }
-    }
-    hasher.finish()
-}
-
-impl Watch {
-    pub fn add(&mut self, path: PathBuf) {
-        let file = open(&path).ok();
-        let print = file.as_ref().map_or(0, fingerprint);
-        self.watched.push((path, file, print));
-    }
-
-    pub fn changed(&self) -> bool {
-        self.watched.iter().any(|(path, file, print)| {
-            file.as_ref()
-                .map_or_else(|| open(path).is_ok(), |file| fingerprint(file) != *print)
-        })
+        assert_eq!(names(&tree.path("class")), ["efa_0", "mlx5_2", "mlx5_10"]);
     }
 }

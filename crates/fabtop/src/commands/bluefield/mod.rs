@@ -1,17 +1,26 @@
-use crate::input::local::folder;
-use crate::output::{self, Document, Problems, SCHEMA_VERSION, cell};
-use crate::pacing;
-use anyhow::{Context, Error, Result, bail};
-use fabtop_devices::bluefield::presets::{PRESETS, Preset};
-use fabtop_devices::bluefield::{Block, Kind, blocks};
-use fabtop_devices::{Local, Selection};
-use fabtop_model::text::{duration, listed, percent, scaled};
-use fabtop_model::{Collector, Frame, Subject, Window, Windower};
-use fabtop_terminal::Table;
-use serde_json::{Value, json};
-use std::io::Write;
-use std::time::{Duration, Instant};
+//! `fabtop bluefield` lists, programs and measures the counter blocks of a BlueField.
 
+mod measure;
+mod views;
+
+use crate::input::local::folder;
+use crate::output::{self, Document, Problems, SCHEMA_VERSION};
+use crate::pacing;
+use anyhow::{Context, Result, bail};
+use fabtop_devices::Selection;
+use fabtop_devices::bluefield::presets::{PRESETS, Preset};
+use fabtop_devices::bluefield::{Block, ControlError, Kind, blocks};
+use fabtop_model::text::listed;
+use measure::Measurement;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+use views::View;
+
+/// How many blocks are named when one that was asked for does not exist.
+const MAX_BLOCKS_LISTED: usize = 40;
+
+// clap would show a doc comment here in place of the command's own summary.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -21,7 +30,7 @@ pub struct Args {
     force: bool,
     /// A folder that stands for / before /sys
     #[arg(long, value_name = "DIR", global = true, value_parser = folder)]
-    root: Option<std::path::PathBuf>,
+    root: Option<PathBuf>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -60,246 +69,150 @@ enum Action {
     },
 }
 
-fn list(blocks: &[Block]) -> (Value, Vec<Table>) {
-    let (mut table, mut rows) = (Table::new("BLOCK|KIND|>COUNTERS|STATE|EVENTS"), Vec::new());
-    for block in blocks {
-        let (events, running) = (
-            block.selected(),
-            (block.kind != Kind::Register).then(|| block.is_running()),
-        );
-        let names = listed(
-            events
-                .iter()
-                .flatten()
-                .map(|event| &event.name)
-                .filter(|name| *name != "DISABLE"),
-            5,
-        );
-        table.row([
-            block.name.clone(),
-            format!("{:?}", block.kind).to_lowercase(),
-            block.values.len().to_string(),
-            cell(running.map(|running| if running { "running" } else { "idle" })),
-            names,
-        ]);
-        rows.push(json!({"name": block.name, "kind": block.kind, "counters": block.values.len(), "running": running, "events": events, "count_clock": block.count_clock()}));
-    }
-    (json!({"blocks": rows}), vec![table])
-}
-
-fn events(block: &Block) -> (Value, Vec<Table>) {
-    let ((events, cut), mut table) = (block.events(), Table::new(">NUMBER|EVENT"));
-    events
-        .iter()
-        .for_each(|event| table.row([format!("{:#x}", event.number), event.name.clone()]));
-    if cut {
-        output::warn(
-            "the driver cuts this list at a page; an event that it hides can still be given by number",
-        );
-    }
-    (json!({"events": events, "cut": cut}), vec![table])
-}
-
-/// Programs the blocks, counts, and puts back what was there, whatever happens between.
-fn count(
-    selection: &Selection,
-    blocks: &[Block],
-    events: &[String],
-    force: bool,
-    span: Duration,
-    problems: &mut Problems,
-) -> Result<Window> {
-    let programmable = blocks.iter().filter(|block| block.kind != Kind::Register);
-    let plans: Vec<_> = programmable
-        .map(|block| Ok((block, block.plan(events, force)?, block.programming())))
-        .collect::<Result<_, String>>()
-        .map_err(Error::msg)?;
-    pacing::catch_signals()?;
-    let (mut windower, mut frame, mut found) = (Windower::default(), Frame::default(), Vec::new());
-    let applied = plans
-        .iter()
-        .try_for_each(|(block, plan, _)| block.apply(plan));
-    if applied.is_ok() {
-        let (mut local, end) = (
-            Local::open(Selection {
-                devices: blocks.iter().map(|block| block.name.clone()).collect(),
-                ..selection.clone()
-            }),
-            Instant::now() + span,
-        );
-        for deadline in [Instant::now(), end] {
-            pacing::sleep_until(deadline);
-            local.read(&mut frame, &mut found);
-            windower.push(&frame);
-        }
-    }
-    for (block, plan, before) in &plans {
-        let restored = if applied.is_ok() && block.programming() != *plan {
-            Err("was reprogrammed by another process, and is left as that set it".into())
-        } else {
-            block.apply(before)
-        };
-        found.extend(
-            restored
-                .err()
-                .map(|why| fabtop_model::Problem::new(&block.name, why)),
-        );
-    }
-    problems.extend(found);
-    applied.map_err(Error::msg)?;
-    windower
-        .window()
-        .cloned()
-        .context("the blocks could not be read")
-}
-
-fn figures(window: &Window, events: &[String], preset: Option<&Preset>) -> (Value, Vec<Table>) {
-    let (mut table, mut rows, mut rates) = (
-        Table::new("BLOCK|EVENT|>COUNT|>PER SECOND"),
-        Vec::new(),
-        Vec::new(),
-    );
-    for (at, owner) in window.layout.owners.iter().enumerate() {
-        let Subject::Block { name, .. } = &owner.subject else {
-            continue;
-        };
-        for (slot, counter) in owner
-            .series()
-            .filter(|(_, counter)| preset.is_none() || events.contains(&counter.name))
-        {
-            let (count, rate) = (window.delta(slot), window.rate(at, slot - owner.first));
-            table.row([
-                name.clone(),
-                counter.name.clone(),
-                cell(count),
-                cell(rate.map(|rate| scaled(rate, ""))),
-            ]);
-            rows.push(json!({"block": name, "event": counter.name, "count": count, "rate": rate}));
-            rates.extend(rate.map(|rate| (&counter.name, rate)));
-        }
-    }
-    let estimates = preset.map_or(Vec::new(), |preset| {
-        preset.estimates(|event| {
-            Some(
-                rates
-                    .iter()
-                    .filter(|(name, _)| *name == event)
-                    .map(|(_, rate)| rate),
-            )
-            .filter(|rates| rates.clone().count() == preset.blocks.len())
-            .map(Iterator::sum)
-        })
-    });
-    let mut derived = Table::new(&format!(
-        "ESTIMATE OVER {}|>VALUE|FORMULA",
-        duration(window.duration())
-    ));
-    for estimate in &estimates {
-        let value = estimate.value.map_or("unknown".into(), |value| {
-            if estimate.unit == "fraction" {
-                percent(value)
-            } else {
-                scaled(value, "B/s")
-            }
-        });
-        derived.row([estimate.name.into(), value, estimate.formula.clone()]);
-    }
-    (
-        json!({"seconds": window.duration(), "counts": rows, "estimates": estimates}),
-        vec![table, derived],
-    )
-}
-
+/// Carries out the action, and prints its result.
 pub fn run(args: Args) -> Result<()> {
-    let (selection, mut problems) = (
-        Selection {
-            root: args.root,
-            ..Selection::default()
-        },
-        Problems::default(),
-    );
-    let all = blocks(&selection);
-    if all.is_empty() {
-        bail!(
-            "no BlueField counters: nothing in /sys/class/hwmon is named bfperf; run on the card's Arm cores, with mlxbf-pmc loaded"
-        );
-    }
-    let find = |name: &str| {
-        all.iter()
-            .find(|block| block.name == name)
-            .with_context(|| {
-                format!(
-                    "there is no block {name}; the blocks are {}, and the presets {}",
-                    listed(all.iter().map(|block| &block.name), 40),
-                    PRESETS.join(", ")
-                )
-            })
-    };
-    let change = |name: &str, change: &dyn Fn(&Block) -> Result<(), String>| {
-        find(name).and_then(|block| {
-            change(block)
-                .map(|()| list(std::slice::from_ref(block)))
-                .map_err(Error::msg)
-        })
-    };
-    let (body, tables) = match args.action.unwrap_or(Action::List) {
-        Action::List => list(&all),
-        Action::Events { block } => events(find(&block)?),
-        Action::Program { block, events } => change(&block, &|block| {
-            block.apply(&block.plan(&events, args.force)?)
-        })?,
-        Action::Start { block } => change(&block, &|block| block.start(args.force))?,
-        Action::Stop { block } => change(&block, &Block::stop)?,
-        Action::Clear { block } => change(&block, &Block::clear)?,
-        Action::CountClock { block, mask } => {
-            change(&block, &|block| block.set_count_clock(mask, args.force))?
-        }
-        Action::Measure {
-            what,
-            events,
-            duration,
-        } => {
-            let preset = PRESETS
-                .contains(&&*what)
-                .then(|| Preset::find(&what, &all))
-                .transpose()
-                .map_err(Error::msg)?;
-            let (blocks, events) = preset.as_ref().map_or_else(
-                || find(&what).map(|block| (vec![block.clone()], events)),
-                |preset| Ok((preset.blocks.clone(), preset.events())),
-            )?;
-            if events.is_empty() && blocks[0].kind != Kind::Register {
-                bail!("name the events to count; `fabtop bluefield events {what}` lists them");
-            }
-            figures(
-                &count(
-                    &selection,
-                    &blocks,
-                    &events,
-                    args.force,
-                    duration,
-                    &mut problems,
-                )?,
-                &events,
-                preset.as_ref(),
-            )
-        }
-    };
+    let card = Card::find(args.root, args.force)?;
+    let mut problems = Problems::default();
+
+    let view = card.perform(args.action.unwrap_or(Action::List), &mut problems)?;
+
     let mut out = output::stdout();
     if args.json {
-        return output::json(
-            &Document {
-                schema_version: SCHEMA_VERSION,
-                simulated: false,
-                input: "this BlueField",
-                body,
-                problems: &problems.list,
-            },
-            &mut out,
-        );
+        let document = Document {
+            schema_version: SCHEMA_VERSION,
+            simulated: false,
+            input: "this BlueField",
+            body: view.json,
+            problems: &problems.list,
+        };
+        return output::json(&document, &mut out);
     }
-    Ok(tables
-        .iter()
-        .try_for_each(|table| table.write(&mut out))
-        .and_then(|()| out.flush())?)
+
+    for table in &view.tables {
+        table.write(&mut out)?;
+    }
+    Ok(out.flush()?)
+}
+
+/// The BlueField on which this runs.
+struct Card {
+    selection: Selection,
+    blocks: Vec<Block>,
+    /// Blocks that are running may be taken over.
+    force: bool,
+}
+
+impl Card {
+    fn find(root: Option<PathBuf>, force: bool) -> Result<Card> {
+        let selection = Selection {
+            root,
+            ..Selection::default()
+        };
+
+        let blocks = blocks(&selection);
+        if blocks.is_empty() {
+            bail!(
+                "no BlueField counters: nothing in /sys/class/hwmon is named bfperf; \
+                 run on the card's Arm cores, with mlxbf-pmc loaded"
+            );
+        }
+
+        Ok(Card {
+            selection,
+            blocks,
+            force,
+        })
+    }
+
+    fn perform(&self, action: Action, problems: &mut Problems) -> Result<View> {
+        match action {
+            Action::List => Ok(views::blocks(&self.blocks)),
+            Action::Events { block } => Ok(views::events(self.block(&block)?)),
+            Action::Program { block, events } => self.change(&block, |block| {
+                let plan = block.plan(&events, self.force)?;
+                block.apply(&plan)
+            }),
+            Action::Start { block } => self.change(&block, |block| block.start(self.force)),
+            Action::Stop { block } => self.change(&block, Block::stop),
+            Action::Clear { block } => self.change(&block, Block::clear),
+            Action::CountClock { block, mask } => {
+                self.change(&block, |block| block.set_count_clock(mask, self.force))
+            }
+            Action::Measure {
+                what,
+                events,
+                duration,
+            } => {
+                if PRESETS.contains(&what.as_str()) {
+                    self.measure_preset(&what, duration, problems)
+                } else {
+                    self.measure_block(&what, &events, duration, problems)
+                }
+            }
+        }
+    }
+
+    fn block(&self, name: &str) -> Result<&Block> {
+        let found = self.blocks.iter().find(|block| block.name == name);
+
+        found.with_context(|| {
+            let names = self.blocks.iter().map(|block| &block.name);
+            let blocks = listed(names, MAX_BLOCKS_LISTED);
+            let presets = PRESETS.join(", ");
+            format!("there is no block {name}; the blocks are {blocks}, and the presets {presets}")
+        })
+    }
+
+    /// Changes a block, and shows it as it then is.
+    fn change(
+        &self,
+        name: &str,
+        change: impl FnOnce(&Block) -> Result<(), ControlError>,
+    ) -> Result<View> {
+        let block = self.block(name)?;
+        change(block)?;
+
+        Ok(views::blocks(std::slice::from_ref(block)))
+    }
+
+    fn measure_preset(
+        &self,
+        name: &str,
+        duration: Duration,
+        problems: &mut Problems,
+    ) -> Result<View> {
+        let preset = Preset::find(name, &self.blocks)?;
+        let measurement = Measurement {
+            blocks: &preset.blocks,
+            events: &preset.events(),
+            duration,
+            force: self.force,
+        };
+
+        let window = measurement.run(&self.selection, problems)?;
+        Ok(views::measured(&window, Some(&preset)))
+    }
+
+    fn measure_block(
+        &self,
+        name: &str,
+        events: &[String],
+        duration: Duration,
+        problems: &mut Problems,
+    ) -> Result<View> {
+        let block = self.block(name)?;
+        if events.is_empty() && block.kind != Kind::Register {
+            bail!("name the events to count; `fabtop bluefield events {name}` lists them");
+        }
+
+        let measurement = Measurement {
+            blocks: std::slice::from_ref(block),
+            events,
+            duration,
+            force: self.force,
+        };
+
+        let window = measurement.run(&self.selection, problems)?;
+        Ok(views::measured(&window, None))
+    }
 }

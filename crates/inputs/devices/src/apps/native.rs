@@ -1,156 +1,287 @@
-//! The segments of `fabtop-counters`.
-#![allow(unsafe_code)]
+//! The segments of `fabtop-counters`, whose `format` module describes them.
 
-use super::{Row, read_at, text, word};
+use super::buffer::{Buffer, read_exactly, text, u32_at, u64_at};
+use super::error::SegmentError;
+use super::liveness::is_locked;
 use fabtop_counters::format::{
-    self, ALIGNMENT, CHUNK_COUNTERS, CPUS, RECORD_BYTES, ROW_BYTES, header, record,
+    self, ALIGNMENT, CHUNK_COUNTERS, CPUS, HALF_ROW_BYTES, MAX_COUNTERS, RECORD_BYTES, ROW_BYTES,
+    SLOT_BYTES, header, record,
 };
-use fabtop_model::{Counter, Process, Unit};
+use fabtop_model::{Counter, Process, SeriesKind, Unit};
 use std::fs::File;
-use std::os::fd::AsRawFd;
 
+/// What a segment says about itself.
+pub struct Header {
+    /// The writer, without its host.
+    pub process: Process,
+    /// The word under which the writer was asked to keep the segment.
+    pub keeper: String,
+    /// How many counters there are.
+    pub count: usize,
+}
+
+impl Header {
+    /// Reads the header of this process's segment, or `None` while that is still being filled.
+    pub fn read(file: &File, pid: u32) -> Result<Option<Header>, SegmentError> {
+        let mut bytes = [0; header::BYTES];
+        let is_whole = read_exactly(file, 0, &mut bytes).is_ok();
+
+        let version = u32_at(&bytes, header::VERSION);
+        if version == 0 && is_locked(file) {
+            return Ok(None);
+        }
+
+        if !is_whole || !bytes.starts_with(&format::MAGIC) || u32_at(&bytes, header::PID) != pid {
+            return Err(SegmentError::NoHeader);
+        }
+        if version != format::VERSION {
+            return Err(SegmentError::NewerFormat(version));
+        }
+
+        let count = u32_at(&bytes, header::COUNT) as usize;
+        if count > MAX_COUNTERS {
+            return Err(SegmentError::TooManyCounters);
+        }
+
+        let rank = u32_at(&bytes, header::RANK);
+        let job = text(&bytes[header::JOB]);
+        let process = Process {
+            pid,
+            started: u64_at(&bytes, header::STARTED),
+            command: text(&bytes[header::COMMAND]),
+            rank: (rank != header::NO_RANK).then_some(rank),
+            job: (!job.is_empty()).then_some(job),
+            ..Process::default()
+        };
+
+        Ok(Some(Header {
+            process,
+            keeper: text(&bytes[header::KEEPER]),
+            count,
+        }))
+    }
+}
+
+/// A chunk that is in use.
+#[derive(Clone, Copy)]
+struct Chunk {
+    offset: usize,
+    counters: usize,
+}
+
+/// The chunks that hold this many counters.
+fn chunks(count: usize) -> impl Iterator<Item = Chunk> {
+    (0..count.div_ceil(CHUNK_COUNTERS)).map(move |index| Chunk {
+        offset: format::chunk_offset(index),
+        counters: (count - index * CHUNK_COUNTERS).min(CHUNK_COUNTERS),
+    })
+}
+
+/// Reads the counters of one segment.
 pub struct Reader {
     count: usize,
-    rows: Vec<Row>,
-}
-
-/// Whether the writer still holds its lock. Nothing is locked here.
-pub fn is_locked(file: &File) -> bool {
-    // SAFETY: all zeroes asks about the whole file, and the kernel writes only this structure.
-    unsafe {
-        let mut lock = libc::flock {
-            l_type: libc::F_RDLCK as _,
-            ..std::mem::zeroed()
-        };
-        libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) == 0
-            && i32::from(lock.l_type) != libc::F_UNLCK
-    }
-}
-
-/// Fills `count` rows from the file.
-pub(super) fn read_rows<'a>(
-    rows: &'a mut Vec<Row>,
-    count: usize,
-    file: &File,
-    offset: usize,
-) -> Result<&'a [u8], String> {
-    rows.resize(rows.len().max(count), Row([0; ROW_BYTES]));
-    // SAFETY: rows are plain bytes without padding, and there are at least `count`.
-    let bytes = unsafe {
-        std::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), count * size_of_val(&rows[0].0))
-    };
-    read_at(file, bytes, offset).map(|()| &*bytes)
-}
-
-fn describe(record: &[u8]) -> Counter {
-    let [category, name, help, unit] = record::TEXT.map(|field| text(&record[field]));
-    let (unit, scale, help) = match unit.to_lowercase().as_str() {
-        "bytes" | "b" => (Unit::Bytes, 1.0, help),
-        "packets" => (Unit::Packets, 1.0, help),
-        "ticks" => (Unit::Ticks, 1.0, help),
-        "seconds" | "s" => (Unit::Seconds, 1.0, help),
-        "milliseconds" | "ms" => (Unit::Seconds, 1e-3, help),
-        "microseconds" | "us" => (Unit::Seconds, 1e-6, help),
-        "nanoseconds" | "ns" => (Unit::Seconds, 1e-9, help),
-        "" | "events" => (Unit::Events, 1.0, help),
-        _ => (Unit::Events, 1.0, format!("{help} ({unit})")),
-    };
-    Counter {
-        unit,
-        scale,
-        help,
-        kind: if record[record::IS_GAUGE] != 0 {
-            fabtop_model::SeriesKind::IntegerGauge
-        } else {
-            fabtop_model::SeriesKind::Count
-        },
-        ..Counter::plain(format!("{category}.{name}"))
-    }
+    buffer: Buffer,
 }
 
 impl Reader {
-    /// Also returns its keeper. `None` while its writer has not yet filled the header.
-    pub fn open(file: &File, process: &mut Process) -> Result<Option<(Reader, String)>, String> {
-        let mut bytes = [0; header::BYTES];
-        let read = read_at(file, &mut bytes, 0);
-        let number = |at| u32::from_ne_bytes(word(&bytes, at));
-        match number(header::VERSION) {
-            0 if is_locked(file) => return Ok(None),
-            _ if read.is_err()
-                || bytes[..8] != format::MAGIC
-                || number(header::PID) != process.pid =>
-            {
-                return Err("is corrupt: it has no counter segment's header".into());
-            }
-            format::VERSION if number(header::COUNT) as usize <= format::MOST_COUNTERS => {}
-            format::VERSION => {
-                return Err("is corrupt: it claims more counters than a segment holds".into());
-            }
-            version => {
-                return Err(format!(
-                    "is of format {version}; read it with a newer fabtop"
-                ));
-            }
+    /// Prepares to read as many counters as the header claims.
+    pub fn new(count: usize) -> Reader {
+        Reader {
+            count,
+            buffer: Buffer::default(),
         }
-        (process.started, process.command) = (
-            u64::from_ne_bytes(word(&bytes, header::STARTED)),
-            text(&bytes[header::COMMAND]),
-        );
-        (process.rank, process.job) = (
-            Some(number(header::RANK)).filter(|&rank| rank != u32::MAX),
-            Some(text(&bytes[header::JOB])).filter(|job| !job.is_empty()),
-        );
-        Ok(Some((
-            Reader {
-                count: number(header::COUNT) as usize,
-                rows: vec![Row([0; ROW_BYTES])],
-            },
-            text(&bytes[header::KEEPER]),
-        )))
     }
 
-    /// Each chunk's offset, and how many counters it has.
-    fn chunks(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let count = self.count;
-        (0..count.div_ceil(CHUNK_COUNTERS)).map(move |chunk| {
-            (
-                format::chunk_offset(chunk),
-                (count - chunk * CHUNK_COUNTERS).min(CHUNK_COUNTERS),
-            )
-        })
-    }
+    /// Describes the counters. After an error, only those before it are read.
+    pub fn describe(
+        &mut self,
+        file: &File,
+        counters: &mut Vec<Counter>,
+    ) -> Result<(), SegmentError> {
+        let claimed = std::mem::take(&mut self.count);
 
-    pub fn describe(&mut self, file: &File, counters: &mut Vec<Counter>) -> Result<(), String> {
-        let result = self.chunks().try_for_each(|(offset, count)| {
-            read_rows(&mut self.rows, count, file, offset)
-                .map(|records| counters.extend(records.chunks(RECORD_BYTES).map(describe)))
-        });
-        self.count = counters.len();
-        result
-    }
-
-    pub fn values(&mut self, file: &File, mut each: impl FnMut(u64)) -> Result<(), String> {
-        for (offset, count) in self.chunks() {
-            let (mut sums, mut rows) = ([0u64; CHUNK_COUNTERS], 0);
-            for (sum, record) in sums
-                .iter_mut()
-                .zip(read_rows(&mut self.rows, count, file, offset)?.chunks(RECORD_BYTES))
-            {
-                *sum = u64::from_ne_bytes(word(record, record::BASELINE)).wrapping_neg();
-                rows = rows.max(u32::from_ne_bytes(word(record, record::ROWS)) as usize);
-            }
-            if rows > CPUS {
-                return Err(format!("is corrupt: a counter claims {rows} CPUs"));
-            }
-            for half in
-                read_rows(&mut self.rows, rows, file, offset + ALIGNMENT)?.chunks(ROW_BYTES / 2)
-            {
-                sums.iter_mut().enumerate().for_each(|(at, sum)| {
-                    *sum = sum.wrapping_add(u64::from_ne_bytes(word(half, 8 * at)))
-                });
-            }
-            sums[..count].iter().copied().for_each(&mut each);
+        for chunk in chunks(claimed) {
+            let records = self.records(file, chunk)?;
+            counters.extend(records.map(describe_record));
+            self.count += chunk.counters;
         }
+
         Ok(())
+    }
+
+    /// Gives `each` the value of every counter, in order.
+    pub fn values(&mut self, file: &File, mut each: impl FnMut(u64)) -> Result<(), SegmentError> {
+        for chunk in chunks(self.count) {
+            let values = self.values_in(file, chunk)?;
+            for &value in &values[..chunk.counters] {
+                each(value);
+            }
+        }
+
+        Ok(())
+    }
+
+    fn records(
+        &mut self,
+        file: &File,
+        chunk: Chunk,
+    ) -> Result<impl Iterator<Item = &[u8]>, SegmentError> {
+        let length = chunk.counters * RECORD_BYTES;
+        let bytes = self.buffer.read(file, chunk.offset, length)?;
+
+        Ok(bytes.chunks(RECORD_BYTES))
+    }
+
+    /// A value is the sum of its slots in all rows that are in use, less its baseline.
+    fn values_in(
+        &mut self,
+        file: &File,
+        chunk: Chunk,
+    ) -> Result<[u64; CHUNK_COUNTERS], SegmentError> {
+        let mut values = [0u64; CHUNK_COUNTERS];
+        let mut rows_in_use = 0;
+
+        for (value, record) in values.iter_mut().zip(self.records(file, chunk)?) {
+            *value = u64_at(record, record::BASELINE).wrapping_neg();
+            rows_in_use = rows_in_use.max(u32_at(record, record::ROWS) as usize);
+        }
+        if rows_in_use > CPUS {
+            return Err(SegmentError::TooManyRows(rows_in_use));
+        }
+
+        let first_row = chunk.offset + ALIGNMENT;
+        let rows = self.buffer.read(file, first_row, rows_in_use * ROW_BYTES)?;
+        for half_row in rows.chunks(HALF_ROW_BYTES) {
+            for (index, value) in values.iter_mut().enumerate() {
+                *value = value.wrapping_add(u64_at(half_row, index * SLOT_BYTES));
+            }
+        }
+
+        Ok(values)
+    }
+}
+
+fn describe_record(record: &[u8]) -> Counter {
+    let category = text(&record[record::CATEGORY]);
+    let name = text(&record[record::NAME]);
+
+    let mut counter = Counter::plain(format!("{category}.{name}"));
+    counter.help = text(&record[record::DESCRIPTION]);
+    if record[record::IS_GAUGE] != 0 {
+        counter.kind = SeriesKind::IntegerGauge;
+    }
+
+    set_unit(&mut counter, &text(&record[record::UNIT]));
+    counter
+}
+
+/// Converts the unit that the program named. One that is not known is kept in the help.
+fn set_unit(counter: &mut Counter, name: &str) {
+    let (unit, scale) = match name.to_lowercase().as_str() {
+        "" | "events" => (Unit::Events, 1.0),
+        "bytes" | "b" => (Unit::Bytes, 1.0),
+        "packets" => (Unit::Packets, 1.0),
+        "ticks" => (Unit::Ticks, 1.0),
+        "seconds" | "s" => (Unit::Seconds, 1.0),
+        "milliseconds" | "ms" => (Unit::Seconds, 1e-3),
+        "microseconds" | "us" => (Unit::Seconds, 1e-6),
+        "nanoseconds" | "ns" => (Unit::Seconds, 1e-9),
+        _ => {
+            counter.help += &format!(" ({name})");
+            return;
+        }
+    };
+
+    counter.unit = unit;
+    counter.scale = scale;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{native_segment, put};
+    use std::io::Write;
+
+    const PID: u32 = 42;
+    const FIRST_RECORD: usize = format::chunk_offset(0);
+
+    /// A segment whose counter is 5, with one field overwritten.
+    fn segment_with(offset: usize, field: &[u8]) -> File {
+        let mut bytes = native_segment(PID, 5);
+        put(&mut bytes, offset, field);
+
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&bytes).unwrap();
+        file
+    }
+
+    fn values(file: &File) -> Result<Vec<u64>, SegmentError> {
+        let mut values = Vec::new();
+        Reader::new(1).values(file, |value| values.push(value))?;
+        Ok(values)
+    }
+
+    #[test]
+    fn a_newer_format_is_named() {
+        let file = segment_with(header::VERSION, &2u32.to_ne_bytes());
+
+        let result = Header::read(&file, PID);
+
+        assert!(matches!(result, Err(SegmentError::NewerFormat(2))));
+    }
+
+    #[test]
+    fn a_header_must_name_the_process_of_its_file() {
+        let file = segment_with(header::PID, &7u32.to_ne_bytes());
+
+        let result = Header::read(&file, PID);
+
+        assert!(matches!(result, Err(SegmentError::NoHeader)));
+    }
+
+    #[test]
+    fn both_halves_of_a_row_are_added() {
+        let atomic_slot = FIRST_RECORD + ALIGNMENT + HALF_ROW_BYTES;
+        let file = segment_with(atomic_slot, &30u64.to_ne_bytes());
+
+        assert_eq!(values(&file).unwrap(), [35]);
+    }
+
+    #[test]
+    fn the_baseline_is_subtracted() {
+        let file = segment_with(FIRST_RECORD + record::BASELINE, &2u64.to_ne_bytes());
+
+        assert_eq!(values(&file).unwrap(), [3]);
+    }
+
+    #[test]
+    fn a_record_cannot_claim_more_rows_than_a_chunk_has() {
+        let file = segment_with(FIRST_RECORD + record::ROWS, &1025u32.to_ne_bytes());
+
+        let result = values(&file);
+
+        assert!(matches!(result, Err(SegmentError::TooManyRows(1025))));
+    }
+
+    #[test]
+    fn a_time_is_scaled_to_seconds() {
+        let mut counter = Counter::default();
+
+        set_unit(&mut counter, "NS");
+
+        assert_eq!(counter.unit, Unit::Seconds);
+        assert_eq!(counter.scale, 1e-9);
+    }
+
+    #[test]
+    fn an_unknown_unit_is_kept_in_the_help() {
+        let mut counter = Counter {
+            help: "Work".into(),
+            ..Counter::default()
+        };
+
+        set_unit(&mut counter, "flops");
+
+        assert_eq!(counter.help, "Work (flops)");
     }
 }

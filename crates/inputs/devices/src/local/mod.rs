@@ -1,164 +1,114 @@
-//! All of this node's devices and processes as one source.
+//! All of this node's devices and processes as one collector.
+
+mod log;
+#[cfg(test)]
+mod tests;
 
 use crate::apps::Apps;
-use crate::bluefield::Meters;
-use crate::files::{self, Watch};
-use crate::rdma::Rdma;
-use crate::tofu::Router;
-use fabtop_model::text::matches;
-use fabtop_model::{Collector, Frame, Layout, Problem, Topology, time, tofu};
-use std::path::PathBuf;
+use crate::budget::Budget;
+use crate::filler::Filler;
+use crate::hardware::Hardware;
+use crate::selection::Selection;
+use fabtop_model::{Collector, Frame, Layout, Problem, Topology, time};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-const LOOK_FOR_CHANGES: Duration = Duration::from_millis(500);
+/// How often a reading first checks whether devices or processes have come or gone.
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
-/// What to read. It applies before anything is opened.
-#[derive(Clone, Default)]
-pub struct Selection {
-    /// Stands for `/`.
-    pub root: Option<PathBuf>,
-    pub host: String,
-    pub devices: Vec<String>,
-    pub excluded: Vec<String>,
-    pub port: Option<u8>,
-    pub counters: Vec<String>,
-    /// If there are any, only these processes are read, and no device.
-    pub pids: Vec<u32>,
-    pub tofu_position: Option<tofu::Coordinates>,
-    /// Also read the segments that ended processes kept under this word.
-    pub keeper: Option<String>,
-}
-
-impl Selection {
-    pub fn path(&self, absolute: &str) -> PathBuf {
-        self.root
-            .as_ref()
-            .map_or(absolute.into(), |root| root.join(&absolute[1..]))
-    }
-
-    pub(crate) fn wants_device(&self, name: &str) -> bool {
-        let fits = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, name));
-        self.pids.is_empty()
-            && (self.devices.is_empty() || fits(&self.devices))
-            && !fits(&self.excluded)
-    }
-
-    pub(crate) fn wants_port(&self, number: u8) -> bool {
-        self.port.is_none_or(|port| port == number)
-    }
-
-    pub(crate) fn wants_counter(&self, name: &str) -> bool {
-        fabtop_model::catalogue::is_selected(&self.counters, name)
-    }
-}
-
-/// Without its domain. A root folder may have a name of its own.
-pub fn host_name(selection: &Selection) -> String {
-    let name = files::text(selection.path("/proc/sys/kernel/hostname"))
-        .or_else(|| files::text("/proc/sys/kernel/hostname"))
-        .unwrap_or("localhost".into());
-    name.split('.').next().unwrap_or("").into()
-}
-
-#[derive(Default)]
-struct Devices {
-    topology: Arc<Topology>,
-    watch: Watch,
-    rdma: Rdma,
-    router: Option<Router>,
-    bluefield: Meters,
-}
-
+/// This node as a live collector. While nothing changes or fails, a reading allocates nothing.
 pub struct Local {
     selection: Selection,
-    devices: Devices,
+    budget: Budget,
+    hardware: Hardware,
     apps: Apps,
     layout: Arc<Layout>,
-    looked: Option<Instant>,
-    pending: Vec<Problem>,
+    next_check: Instant,
 }
 
 impl Local {
+    /// Finds what the selection asks for. Whatever cannot be read becomes a problem.
     pub fn open(selection: Selection) -> Local {
+        Local::open_within(Budget::half_of_free_descriptors(), selection)
+    }
+
+    fn open_within(budget: Budget, selection: Selection) -> Local {
         let mut local = Local {
-            selection,
-            devices: Devices::default(),
-            apps: Apps::default(),
+            hardware: Hardware::scan(&selection, &budget),
+            apps: Apps::scan(&selection, &budget),
             layout: Arc::default(),
-            looked: Some(Instant::now()),
-            pending: Vec::new(),
+            next_check: Instant::now() + CHECK_INTERVAL,
+            selection,
+            budget,
         };
-        local.refresh(true, true);
+
+        local.update_layout();
         local
     }
 
+    /// Whether it has found neither a device nor a process.
     pub fn is_empty(&self) -> bool {
         self.layout.owners.is_empty() && self.layout.topology.nodes().is_empty()
     }
 
+    /// The problems of the last scan, for a caller that may take no reading.
+    ///
+    /// Every reading reports them again, for as long as they hold.
     pub fn take_problems(&mut self) -> Vec<Problem> {
-        std::mem::take(&mut self.pending)
+        self.scan_problems().collect()
     }
 
-    fn refresh(&mut self, devices: bool, apps: bool) {
-        let (selection, problems) = (&self.selection, &mut self.pending);
-        if devices {
-            let (mut topology, mut watch) = (Topology::default(), Watch::default());
-            let rdma = Rdma::open(selection, &mut topology, &mut watch, problems);
-            let (router, bluefield) = (
-                Router::open(selection, &mut topology, problems),
-                Meters::open(selection, problems),
-            );
-            self.devices = Devices {
-                topology: Arc::new(topology),
-                watch,
-                rdma,
-                router,
-                bluefield,
-            };
+    fn scan_problems(&self) -> impl Iterator<Item = Problem> {
+        let of_hardware = self.hardware.scan.problems.iter();
+        of_hardware.chain(&self.apps.scan.problems).cloned()
+    }
+
+    /// Scans again for the hardware or the processes, if they have changed.
+    fn rescan_if_outdated(&mut self) {
+        // The causes of problems are checked each time, so that none is reported once it is over.
+        let mut rescan_hardware = self.hardware.scan.causes_changed();
+        let mut rescan_apps = self.apps.scan.causes_changed();
+
+        let now = Instant::now();
+        if now >= self.next_check {
+            self.next_check = now + CHECK_INTERVAL;
+            rescan_hardware |= self.hardware.is_outdated();
+            rescan_apps |= self.apps.is_outdated();
         }
-        if apps {
-            self.apps = Apps::open(selection, problems);
+
+        // The old readers go first, so that their descriptors return to the budget.
+        if rescan_hardware {
+            tracing::debug!("scanning this node's devices again");
+            self.hardware = Hardware::default();
+            self.hardware = Hardware::scan(&self.selection, &self.budget);
         }
-        let Devices {
-            topology,
-            rdma,
-            router,
-            bluefield,
-            ..
-        } = &self.devices;
-        let layout = Layout::new(
-            topology.clone(),
-            rdma.owners()
-                .chain(router.iter().flat_map(Router::owners))
-                .chain(bluefield.owners())
-                .chain(self.apps.owners()),
+        if rescan_apps {
+            tracing::debug!("scanning this node's processes again");
+            self.apps = Apps::default();
+            self.apps = Apps::scan(&self.selection, &self.budget);
+        }
+
+        if rescan_hardware || rescan_apps {
+            self.update_layout();
+        }
+    }
+
+    fn update_layout(&mut self) {
+        let owners = self.hardware.owners().chain(self.apps.owners());
+        let layout = Layout::new(self.hardware.topology.clone(), owners);
+
+        // Whatever others have derived from a layout stays good while its `Arc` is the same.
+        if layout == self.layout {
+            return;
+        }
+
+        log::changes(&self.layout, &layout);
+        tracing::debug!(
+            series = layout.series(),
+            descriptors_left = self.budget.available(),
+            "listed this node's counters"
         );
-        if layout != self.layout {
-            self.layout = layout;
-        }
-    }
-}
-
-/// Where each reader puts its owners' values, in the order in which it listed them.
-pub(crate) struct Filler<'a> {
-    frame: &'a mut Frame,
-    next: usize,
-    pub problems: &'a mut Vec<Problem>,
-}
-
-impl Filler<'_> {
-    /// `read` is given each of the next owner's counters' numbers in turn.
-    #[inline]
-    pub fn owner(&mut self, mut read: impl FnMut(usize, &mut Vec<Problem>) -> Option<u64>) {
-        self.frame.times[self.next] = time::now();
-        for (at, slot) in self.frame.layout.owners[self.next].slots().enumerate() {
-            read(at, self.problems)
-                .into_iter()
-                .for_each(|raw| self.frame.set(slot, raw));
-        }
-        self.next += 1;
+        self.layout = layout;
     }
 }
 
@@ -168,38 +118,19 @@ impl Collector for Local {
     }
 
     fn read(&mut self, frame: &mut Frame, problems: &mut Vec<Problem>) -> bool {
-        if self
-            .looked
-            .is_none_or(|looked| looked.elapsed() >= LOOK_FOR_CHANGES)
-        {
-            self.looked = Some(Instant::now());
-            let (devices, apps) = (
-                self.devices.watch.changed() || self.devices.bluefield.reprogrammed(),
-                self.apps.changed(),
-            );
-            if devices || apps {
-                self.refresh(devices, apps);
-            }
-        }
-        problems.append(&mut self.pending);
+        self.rescan_if_outdated();
+        problems.extend(self.scan_problems());
+
         frame.reset(&self.layout, time::now());
-        let mut filler = Filler {
-            frame,
-            next: 0,
-            problems,
-        };
-        self.devices.rdma.read(&mut filler);
-        self.devices
-            .router
-            .iter_mut()
-            .for_each(|router| router.read(&mut filler));
-        self.devices.bluefield.read(&mut filler);
+        let mut filler = Filler::new(frame, problems);
+        self.hardware.read(&mut filler);
         self.apps.read(&mut filler);
+
         true
     }
 
-    /// The next reading looks for changes first.
+    /// Makes the next reading check for changes first.
     fn conclude(&mut self) {
-        self.looked = None;
+        self.next_check = Instant::now();
     }
 }

@@ -1,0 +1,273 @@
+//! Finding the RDMA adapters, and reading their counters.
+
+use super::attributes;
+use super::counters::{self, SysfsCounter};
+use crate::budget::{Budget, Permit};
+use crate::counter_file::CounterFile;
+use crate::filler::{Filler, OwnerEntry};
+use crate::scan::Scan;
+use crate::selection::Selection;
+use fabtop_infiniband::OwnPort;
+use fabtop_model::{
+    Counter, CounterSet, LocalDevice, PortId, PortState, Problem, Role, Subject, Topology,
+};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The counters of all selected adapters and their ports.
+#[derive(Default)]
+pub struct Rdma {
+    owners: Vec<RdmaOwner>,
+}
+
+/// A port or an adapter that has counters.
+struct RdmaOwner {
+    subject: Subject,
+    set: Arc<CounterSet>,
+    /// Where each counter of the set is read.
+    sources: Vec<Source>,
+}
+
+enum Source {
+    File(CounterFile),
+    Mad(Box<WideWait>),
+}
+
+/// The 64-bit PortXmitWait. sysfs lacks it, so it is read by a MAD to the port itself.
+struct WideWait {
+    port: OwnPort,
+    /// The port's name in a problem.
+    label: String,
+    _permit: Permit,
+}
+
+impl WideWait {
+    fn read(&mut self, problems: &mut Vec<Problem>) -> Option<u64> {
+        match self.port.wait() {
+            Ok(ticks) => Some(ticks),
+            Err(failure) => {
+                let message = format!("{failure}: stall unknown");
+                problems.push(Problem::new(&self.label, message));
+                None
+            }
+        }
+    }
+}
+
+impl Rdma {
+    /// Adds the selected adapters to the topology, and prepares to read them.
+    pub fn scan(
+        selection: &Selection,
+        budget: &Budget,
+        topology: &mut Topology,
+        scan: &mut Scan,
+    ) -> Rdma {
+        let class = selection.path("/sys/class/infiniband");
+        scan.watch.add(class.clone());
+        let devices = scan.names(&class);
+
+        let mut scanner = Scanner {
+            selection,
+            budget,
+            topology,
+            scan,
+            owners: Vec::new(),
+        };
+        for device in devices {
+            if selection.wants_device(&device) {
+                scanner.add_adapter(&class.join(&device), &device);
+            }
+        }
+
+        Rdma {
+            owners: scanner.owners,
+        }
+    }
+
+    /// Everything that has counters, in the order in which it is read.
+    pub fn owners(&self) -> impl Iterator<Item = OwnerEntry> {
+        let owners = self.owners.iter();
+        owners.map(|owner| (owner.subject.clone(), owner.set.clone()))
+    }
+
+    /// Reads every counter once.
+    pub fn read(&mut self, filler: &mut Filler) {
+        for owner in &mut self.owners {
+            filler.fill_owner(|index, problems| match &mut owner.sources[index] {
+                Source::File(file) => file.read(problems),
+                Source::Mad(wait) => wait.read(problems),
+            });
+        }
+    }
+}
+
+/// A scan that is under way.
+struct Scanner<'a> {
+    selection: &'a Selection,
+    budget: &'a Budget,
+    topology: &'a mut Topology,
+    scan: &'a mut Scan,
+    owners: Vec<RdmaOwner>,
+}
+
+impl Scanner<'_> {
+    fn add_adapter(&mut self, folder: &Path, device: &str) {
+        let local = LocalDevice {
+            host: self.selection.host.clone(),
+            device: device.into(),
+        };
+        let node = attributes::add_adapter(folder, local, self.topology, self.scan);
+
+        let numbers = self.port_numbers(folder);
+        self.topology[node].port_count = numbers.iter().copied().max().unwrap_or(0);
+        for number in numbers {
+            if self.selection.wants_port(number) {
+                let port = self.topology.port(node, number);
+                self.add_port(&folder.join(format!("ports/{number}")), device, port);
+            }
+        }
+
+        // Some drivers also have counters that belong to no port.
+        let counters = counters::list(folder, self.selection, self.scan);
+        if !counters.is_empty() {
+            let subject = Subject::Device {
+                host: self.selection.host.clone(),
+                name: device.into(),
+            };
+            self.add_owner(subject, counters, None);
+        }
+    }
+
+    fn port_numbers(&mut self, adapter_folder: &Path) -> Vec<u8> {
+        let ports_folder = adapter_folder.join("ports");
+        let names = self.scan.names(&ports_folder);
+        let numbers: Vec<u8> = names.iter().filter_map(|name| name.parse().ok()).collect();
+
+        if numbers.is_empty() {
+            self.scan
+                .report(adapter_folder, "has no ports that can be read");
+            self.scan.causes.add(ports_folder);
+        }
+
+        numbers
+    }
+
+    fn add_port(&mut self, folder: &Path, device: &str, port: PortId) {
+        attributes::describe_port(folder, port, self.topology, self.scan);
+
+        let counters = counters::list(folder, self.selection, self.scan);
+        if counters.is_empty() && self.selection.counters.is_empty() {
+            self.scan.report(folder, "has no counters");
+            for group in counters::GROUPS {
+                self.scan.causes.add(folder.join(group));
+            }
+        }
+
+        let wide_wait = self.open_wide_wait(device, port);
+        self.add_owner(Subject::Port(port), counters, wide_wait);
+    }
+
+    fn open_wide_wait(&self, device: &str, port: PortId) -> Option<WideWait> {
+        let port = &self.topology[port];
+        let number = port.number;
+        let lid = port.lid?;
+
+        // A tree under another root does not describe the devices that a MAD would reach.
+        let is_reachable = self.selection.root.is_none() && port.state == Some(PortState::Active);
+        if !is_reachable || !self.selection.wants_counter("PortXmitWait") {
+            return None;
+        }
+
+        let Some(permit) = self.budget.permit() else {
+            tracing::info!(?device, number, "too many open files for the 64-bit wait");
+            return None;
+        };
+        let Some(own_port) = OwnPort::open(device, number, lid) else {
+            tracing::debug!(?device, number, "no MAD gives the 64-bit wait");
+            return None;
+        };
+
+        Some(WideWait {
+            port: own_port,
+            label: format!("{device} port {number}"),
+            _permit: permit,
+        })
+    }
+
+    fn add_owner(
+        &mut self,
+        subject: Subject,
+        listed: Vec<SysfsCounter>,
+        mut wide_wait: Option<WideWait>,
+    ) {
+        let mut counters = Vec::with_capacity(listed.len());
+        let mut sources = Vec::with_capacity(listed.len());
+
+        for SysfsCounter { counter, path } in listed {
+            let replacement = wide_wait.take_if(|_| counter.role == Role::Stall);
+
+            if let Some(wait) = replacement {
+                counters.push(Counter {
+                    help: "PortCountersExtended".into(),
+                    ..counter.wide()
+                });
+                sources.push(Source::Mad(Box::new(wait)));
+            } else {
+                counters.push(counter);
+                sources.push(Source::File(CounterFile::new(path, self.budget)));
+            }
+        }
+
+        self.owners.push(RdmaOwner {
+            subject,
+            set: self.shared_set(counters),
+            sources,
+        });
+    }
+
+    /// The set of these counters, which like ports share.
+    fn shared_set(&self, counters: Vec<Counter>) -> Arc<CounterSet> {
+        let mut sets = self.owners.iter().map(|owner| &owner.set);
+
+        match sets.find(|set| set.counters == counters) {
+            Some(set) => set.clone(),
+            None => CounterSet::new(counters),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Tree;
+
+    fn owners(tree: &Tree) -> Vec<RdmaOwner> {
+        let mut topology = Topology::default();
+        let mut scan = Scan::default();
+
+        Rdma::scan(&tree.selection(), &Budget::new(0), &mut topology, &mut scan).owners
+    }
+
+    #[test]
+    fn like_ports_share_one_set_of_counters() {
+        let tree = Tree::new();
+        tree.adapter("mlx5_0").adapter("mlx5_1");
+
+        let owners = owners(&tree);
+
+        assert!(Arc::ptr_eq(&owners[0].set, &owners[1].set));
+    }
+
+    #[test]
+    fn counters_of_no_port_belong_to_the_device() {
+        let tree = Tree::new();
+        tree.adapter("efa_0");
+        tree.write("sys/class/infiniband/efa_0/hw_counters/keep_alive", "3");
+
+        let device = Subject::Device {
+            host: "node".into(),
+            name: "efa_0".into(),
+        };
+        assert_eq!(owners(&tree)[1].subject, device);
+    }
+}
