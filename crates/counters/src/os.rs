@@ -62,6 +62,7 @@ pub fn open(path: &CStr, flags: c_int) -> Option<File> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::ffi::CString;
     use std::io::Error;
 
     #[test]
@@ -75,7 +76,13 @@ mod tests {
 
     #[test]
     fn a_symbolic_link_is_not_followed() {
-        assert!(open(c"/proc/self/exe", libc::O_RDONLY).is_none());
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        std::os::unix::fs::symlink(folder.path(), &link).unwrap();
+
+        let link = CString::new(link.to_str().unwrap()).unwrap();
+
+        assert!(open(&link, libc::O_RDONLY).is_none());
     }
 
     #[test]

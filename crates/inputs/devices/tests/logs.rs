@@ -3,7 +3,7 @@
 //! This is a program of its own, since a subscriber changes the whole process.
 
 use fabtop_devices::{Local, Selection};
-use fabtop_model::{Collector, Frame};
+use fabtop_model::{Collector, Frame, Process};
 use std::fs;
 use std::path::Path;
 use tempfile::{NamedTempFile, TempDir};
@@ -23,12 +23,17 @@ fn add_this_process(root: &Path) {
         ..Selection::default()
     };
     let segments = fabtop_devices::apps::segments(&this_process, &mut Vec::new());
-    let own = &segments.iter().find(|segment| segment.live).unwrap().path;
+    let own = segments.iter().find(|segment| segment.live).unwrap();
 
     let folder = root.join("dev/shm");
     fs::create_dir_all(&folder).unwrap();
-    fs::copy(own, folder.join(own.file_name().unwrap())).unwrap();
-    std::os::unix::fs::symlink("/proc", root.join("proc")).unwrap();
+    fs::copy(&own.path, folder.join(own.path.file_name().unwrap())).unwrap();
+
+    let Process { pid, started, .. } = own.process;
+    let folder = root.join(format!("proc/{pid}"));
+    let stat = format!("{pid} (logs) S {}{started}", "0 ".repeat(18));
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("stat"), stat).unwrap();
 }
 
 #[test]
