@@ -11,5 +11,5 @@ mod timing;
 
 pub use lab::Lab;
 pub use process::{Daemon, eventually, free_port};
-pub use samples::sample;
+pub use samples::{find_sample, sample};
 pub use timing::{Timing, median, timed};

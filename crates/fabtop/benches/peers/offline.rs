@@ -2,7 +2,7 @@
 
 use crate::{BINARY, compare, in_turn, with};
 use fabtop_devices::{Local, Selection};
-use fabtop_lab::{median, net, sample};
+use fabtop_lab::{find_sample, median, net};
 use fabtop_model::{Collector, Frame};
 use fabtop_packets::{Writer, seal};
 use fabtop_sim::{Flow, Goal, Mechanics, Network};
@@ -134,7 +134,7 @@ pub fn simulator() {
 /// A root folder with the sample of nine devices.
 pub fn nine_devices() -> Option<tempfile::TempDir> {
     let (archive, root) = (
-        sample("public/sysfs/h100-nine-devices.tar.gz")?,
+        find_sample("public/sysfs/h100-nine-devices.tar.gz")?,
         tempfile::tempdir().unwrap(),
     );
     let class = root.path().join("sys/class/infiniband");

@@ -52,7 +52,7 @@ fn minhop_equals_opensm_on_real_topologies() {
     ];
 
     for name in names {
-        let path = sample(&format!("public/ibnetdiscover/{name}.txt")).unwrap();
+        let path = sample(&format!("public/ibnetdiscover/{name}.txt"));
         let command = format!("discover --format ibnetdiscover {}", path.display());
 
         assert_minhop_equals_opensm(&fabtop(&command).out);

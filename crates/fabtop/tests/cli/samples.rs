@@ -5,7 +5,6 @@ use fabtop_lab::sample;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::PathBuf;
 use std::process::Command;
 
 /// What a topology is known to hold.
@@ -141,13 +140,9 @@ const TOPOLOGIES: &[Stated] = &[
     },
 ];
 
-fn sample_path(name: &str) -> PathBuf {
-    sample(name).expect("the samples are in ../shared")
-}
-
 /// Runs fabtop in the folder of the samples.
 fn on_samples(line: &str) -> Run {
-    run(Command::new(BINARY).current_dir(sample_path("")), line)
+    run(Command::new(BINARY).current_dir(sample("")), line)
 }
 
 fn links_by_rate(found: &Value) -> String {
@@ -289,7 +284,7 @@ fn ports_have_their_stated_states() {
 }
 
 fn count_names(map: &str) -> usize {
-    let file = File::open(sample_path(&format!("public/node-name-map/{map}"))).unwrap();
+    let file = File::open(sample(&format!("public/node-name-map/{map}"))).unwrap();
     let content = fabtop_formats::parse(map, file).unwrap().unwrap();
 
     content.names.len()

@@ -1,0 +1,8 @@
+//! This node's adapters and its TofuD router.
+
+mod open_files;
+mod real_hosts;
+mod sysfs;
+mod tofu;
+
+pub use tofu::tofu_node;
