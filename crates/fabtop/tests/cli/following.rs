@@ -46,7 +46,8 @@ fn a_link_that_goes_down_and_comes_back_is_rediscovered_and_read_again() {
         &["rediscovered", "reason=", "took=", "links=15", SWEEP],
     );
 
-    lab.console("PerformanceSet \"leaf3\"[3] PortCounters.LinkDownedCounter=1");
+    // ibsim does not count drops by itself, and it takes two to make a link flapping.
+    lab.console("PerformanceSet \"leaf3\"[3] PortCounters.LinkDownedCounter=2");
     lab.console("ReLink \"leaf3\"[3]");
     await_log(
         &lab,

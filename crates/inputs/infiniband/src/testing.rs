@@ -75,6 +75,8 @@ pub struct State {
     pub lane_wait: u64,
     /// The state of the manager.
     pub manager_state: u8,
+    /// Whether requests for forwarding tables are lost.
+    pub loses_tables: bool,
     /// Whether replies overtake each other.
     pub newest_reply_first: bool,
     /// Every request so far.
@@ -246,6 +248,7 @@ impl State {
                 self.write_port_info(self.cabling[node].port(modifier as u8)?, data);
             }
             attribute::SWITCH_INFO => switch_info::LINEAR_FDB_TOP.set(data, 8),
+            attribute::FORWARDING_TABLE if self.loses_tables => return None,
             attribute::FORWARDING_TABLE => data.fill(*self.routes.get(&node).unwrap_or(&0)),
             attribute::PARTITION_TABLE => data[..2].fill(0xff),
             attribute::ARBITRATION_TABLE => data[..2].copy_from_slice(&[1, 8]),

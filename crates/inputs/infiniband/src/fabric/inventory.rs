@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::follow::Outcome;
 use crate::port_info::{awaits_manager, has_manager};
 use crate::queries;
-use crate::sweep::{self, LaneWaits, Sweep};
+use crate::sweep::{self, LaneWaits, ProbeOptions, Sweep};
 use fabtop_model::{Manager, Needs, PortId, Problem, Topology};
 use std::sync::Arc;
 
@@ -78,8 +78,11 @@ impl Inventory {
 
         let mut targets = None;
         if self.needs.counters || self.sweep.is_some() {
-            let with_lanes = self.needs.lane_waits;
-            targets = Some(sweep::probe(client, &mut subnet.topology, with_lanes));
+            let options = ProbeOptions {
+                lanes: self.needs.lane_waits,
+                unknown_ticks: links_changed,
+            };
+            targets = Some(sweep::probe(client, &mut subnet.topology, options));
         }
 
         client.log_retries("the queries after discovery", &subnet.topology);
@@ -135,8 +138,8 @@ impl Inventory {
             .filter_map(|port| topology.find_port(&known.reference(port)))
             .collect();
 
-        for (port, weights) in queries::read_arbitration(client, topology, &subnet.access, &weighed)
-        {
+        let found = queries::read_arbitration(client, topology, &subnet.access, &weighed);
+        for (port, weights) in found {
             topology[port].vl_arbitration = Some(weights.into());
         }
     }
@@ -177,8 +180,12 @@ impl Inventory {
     /// The sweep, for which the devices are probed first if that has not been done.
     pub fn sweep(&mut self, client: &mut Client) -> &mut Sweep {
         self.sweep.get_or_insert_with(|| {
-            let topology = Arc::make_mut(&mut self.topology);
-            let targets = sweep::probe(client, topology, self.needs.lane_waits);
+            let options = ProbeOptions {
+                lanes: self.needs.lane_waits,
+                unknown_ticks: true,
+            };
+            let targets = sweep::probe(client, Arc::make_mut(&mut self.topology), options);
+
             Sweep::new(self.topology.clone(), targets)
         })
     }

@@ -137,6 +137,23 @@ fn finding_the_same_fabric_keeps_the_topology_and_the_layout() {
 }
 
 #[test]
+fn a_problem_of_discovery_is_reported_with_every_reading_until_it_is_over() {
+    let mut watch = Watch::new();
+    watch.subnet.state().loses_tables = true;
+    watch.run_for(60);
+
+    for _ in 0..3 {
+        watch.read();
+        let expected = "leaf0: its forwarding table could not be read whole";
+        assert_eq!(watch.problems[0], expected);
+    }
+
+    watch.subnet.state().loses_tables = false;
+    watch.run_for(10);
+    assert_eq!(watch.problems, [""; 0]);
+}
+
+#[test]
 fn only_a_table_that_changed_is_replaced() {
     let mut watch = Watch::new();
     let unchanged = watch.lft("leaf0");

@@ -40,8 +40,17 @@ struct Device {
     tick: Option<u8>,
 }
 
+/// The optional attributes that a probe tries.
+#[derive(Clone, Copy)]
+pub struct ProbeOptions {
+    /// Whether to ask the switches for their lanes' waits.
+    pub lanes: bool,
+    /// Whether to ask for the tick of models from which none is known. That can take timeouts.
+    pub unknown_ticks: bool,
+}
+
 /// Lists the ports to sweep, asks each device once what it offers, and enters the ports' ticks.
-pub fn probe(client: &mut Client, topology: &mut Topology, with_lanes: bool) -> Vec<Target> {
+pub fn probe(client: &mut Client, topology: &mut Topology, options: ProbeOptions) -> Vec<Target> {
     let mut targets = readable_ports(topology);
 
     let mut one_per_node = targets.clone();
@@ -53,17 +62,25 @@ pub fn probe(client: &mut Client, topology: &mut Topology, with_lanes: bool) -> 
         devices: vec![Device::default(); topology.nodes().len()],
     };
     prober.read_capabilities(&one_per_node);
-    if with_lanes {
+    prober
+        .client
+        .log_retries("the queries after discovery", topology);
+
+    if options.lanes {
         prober.try_lanes(&one_per_node);
     }
-    prober.read_ticks(&one_per_node);
+    prober.read_ticks(&one_per_node, options.unknown_ticks);
     let devices = prober.devices;
+    client.log_retries(
+        "the trial of optional attributes, which is no fault",
+        topology,
+    );
 
     for target in &mut targets {
         let port = &mut topology[target.port];
         let device = devices[port.node.index()];
 
-        port.tick = device.tick;
+        port.tick = device.tick.or(port.tick);
         target.capabilities = device.capabilities;
 
         // A single lane's wait is the port's own.
@@ -167,7 +184,7 @@ impl Prober<'_> {
     }
 
     /// The tick is optional, so a few devices of each model are tried before the rest.
-    fn read_ticks(&mut self, targets: &[Target]) {
+    fn read_ticks(&mut self, targets: &[Target], try_unknown: bool) {
         let topology = self.topology;
         let mut by_model: BTreeMap<_, Vec<Target>> = BTreeMap::new();
 
@@ -188,8 +205,15 @@ impl Prober<'_> {
         };
 
         for targets in by_model.values() {
-            let (trial, rest) = targets.split_at(targets.len().min(TRIAL_DEVICES));
+            let mut unknown = targets.clone();
+            unknown.retain(|target| topology[target.port].tick.is_none());
 
+            let model_has_tick = unknown.len() < targets.len();
+            if !model_has_tick && !try_unknown {
+                continue;
+            }
+
+            let (trial, rest) = unknown.split_at(unknown.len().min(TRIAL_DEVICES));
             if self.ask(trial, attribute::SAMPLES_CONTROL, learn_tick) > 0 {
                 self.ask(rest, attribute::SAMPLES_CONTROL, learn_tick);
             }
