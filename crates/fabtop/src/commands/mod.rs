@@ -33,7 +33,7 @@ Exit status: 0 fine, 1 diagnose found a warning or worse, 2 could not run or was
 #[command(name = "fabtop", version, max_term_width = 110, after_help = AFTER_HELP)]
 struct Cli {
     /// Log what fabtop does on standard error; -vv adds detail
-    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 100)]
     verbose: u8,
 
     #[command(subcommand)]
