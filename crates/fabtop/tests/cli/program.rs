@@ -2,7 +2,7 @@
 
 use crate::recordings::duckdb;
 use crate::support::*;
-use fabtop_lab::Daemon;
+use fabtop_lab::{Daemon, Lab, net};
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
@@ -117,4 +117,20 @@ fn record_stores_events_around_a_job() {
     folder.fabtop("record --root . --only link-flapping -o job -- sh job.sh");
 
     assert_eq!(opened(&folder, "job"), "('link-flapping',)");
+}
+
+#[test]
+fn a_recording_of_a_live_fabric_has_its_forwarding_tables() {
+    let lab = Lab::up(&net::fat_tree(4, 2), "ftree", &[]);
+    let recording = lab.path("run").display().to_string();
+
+    on(
+        &lab,
+        &format!("record --fabric --duration 1s -o {recording}"),
+    );
+
+    let live = on(&lab, "routes --json").json();
+    let recorded = fabtop(&format!("routes {recording} --json")).json();
+    assert_eq!(recorded["pairs"], live["pairs"]);
+    assert_ne!(recorded["pairs"], 0);
 }
