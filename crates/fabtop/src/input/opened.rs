@@ -128,9 +128,10 @@ impl Input {
 
     /// An empty history under this input's title.
     pub fn board(&self) -> RecentHistory {
-        let mut history = RecentHistory::default();
-        history.title = self.title();
-        history
+        RecentHistory {
+            title: self.title(),
+            ..RecentHistory::default()
+        }
     }
 
     /// Writes the first line of a command's text.
