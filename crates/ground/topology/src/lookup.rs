@@ -10,7 +10,10 @@ const MIN_GUID_LENGTH: usize = 11;
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum LookupError {
     /// No node fits.
-    #[error("no node has the name, GUID or LID \"{}\"; `fabtop discover` lists them", printable(.0))]
+    #[error(
+        "no node has the name, GUID or LID \"{}\"; `fabtop discover` lists them",
+        printable(.0)
+    )]
     NoNode(String),
     /// Several nodes fit.
     #[error(
