@@ -1,7 +1,7 @@
 //! Each port's use and stall in one window, and which ports can feed which.
 
 use fabtop_engine::{Thresholds, View};
-use fabtop_model::{Family, PortId, Topology, Window};
+use fabtop_model::{Change, Family, PortId, Topology, Window};
 use fabtop_routing::Exits;
 use fabtop_topology::shape::Levels;
 use std::cell::OnceCell;
@@ -25,6 +25,8 @@ pub struct Activity {
     pub stall: Option<f64>,
     /// Its index among the window's owners.
     pub owner: Option<usize>,
+    /// Its stall is unknown only for the moment: it was just cleared, or missed one reading.
+    pub is_briefly_unread: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +46,8 @@ pub struct Loads {
     /// The factor by which estimated ticks were corrected.
     pub tick_scale: f64,
     activities: Vec<Activity>,
+    /// The activities of the window before, if that had the same topology.
+    previous: Vec<Activity>,
     pub stalled: Vec<PortId>,
     pub knows_any_stall: bool,
     /// Some port counted waits whose length is unknown.
@@ -63,6 +67,7 @@ impl Loads {
     pub fn measure(&mut self, view: &View, window: &Window) {
         if !Arc::ptr_eq(&self.topology, view.topology) {
             self.adopt_topology(view);
+            self.activities.clear();
         }
 
         self.thresholds = *view.thresholds();
@@ -100,6 +105,7 @@ impl Loads {
     }
 
     fn measure_stalls(&mut self, window: &Window) {
+        std::mem::swap(&mut self.activities, &mut self.previous);
         self.activities.clear();
         self.activities
             .resize(self.topology.ports().len(), Activity::default());
@@ -113,6 +119,7 @@ impl Loads {
                 used: None,
                 stall,
                 owner: Some(owner),
+                is_briefly_unread: stall.is_none() && self.will_be_read_again(window, owner, port),
             };
 
             if let Some(stall) = stall {
@@ -156,6 +163,13 @@ impl Loads {
             }
             _ => sent.or(received),
         }
+    }
+
+    fn will_be_read_again(&self, window: &Window, owner: usize, port: PortId) -> bool {
+        let before = self.previous.get(port.index());
+        let changes = &window.changes[window.layout.owners[owner].slots()];
+
+        before.is_some_and(|activity| activity.stall.is_some()) || changes.contains(&Change::Reset)
     }
 
     /// A port cannot wait for credit while it sends. What it counts beyond its idle time is a wait

@@ -29,6 +29,11 @@ pub fn find(loads: &Loads) -> Vec<Root> {
             Some(far) if topology[far].ports().any(|port| loads.is_read(port)) => {
                 inputs_by_switch.entry(far).or_default().push(port);
             }
+            // The next window will show what lies behind a switch that missed one reading.
+            Some(far)
+                if topology[far]
+                    .ports()
+                    .any(|port| loads[port].is_briefly_unread) => {}
             far => {
                 let node = far.unwrap_or(topology[port].node);
                 inputs_by_unseen_node.entry(node).or_default().push(port);
