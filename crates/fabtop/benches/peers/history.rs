@@ -1,6 +1,6 @@
 //! The size of an idle fabric's recording, and the time to answer from a busy day's.
 
-use crate::{BINARY, in_turn};
+use crate::measure::{BINARY, in_turn};
 use fabtop_model::time::{SECOND, rfc3339};
 use fabtop_model::{Counter, CounterSet, Frame, Layout, Nanos, Subject, catalogue};
 use fabtop_store::{Bounds, Manifest, Recorder};
