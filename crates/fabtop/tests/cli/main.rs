@@ -1,5 +1,6 @@
 //! Drives the real binary, against real peers wherever there are any.
 
+mod agreement;
 mod applications;
 mod audit;
 mod bluefield;
