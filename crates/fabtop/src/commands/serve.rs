@@ -181,6 +181,7 @@ fn open_sources(args: &Args) -> Result<Vec<Source>> {
     options.survey.needs.counters = true;
     options.endless = true;
     options.patient = true;
+    options.defer_live_problems = true;
 
     let open = |name, flags: InputArgs| -> Result<Source> {
         let input = flags.open(options)?;

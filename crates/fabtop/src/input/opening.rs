@@ -201,7 +201,9 @@ impl InputArgs {
         }
 
         for (fabric, name) in self.subnet.open_all(options.survey, self.fabric)? {
-            sources.problems.extend(fabric.problems());
+            if !options.defer_live_problems {
+                sources.problems.extend(fabric.problems());
+            }
             sources.live.push(Box::new(fabric));
             sources.names.push(name);
         }
@@ -218,7 +220,9 @@ impl InputArgs {
         selection.keeper = options.keeper.map(String::from);
 
         let mut node = fabtop_devices::Local::open(selection.clone());
-        sources.problems.extend(node.take_problems());
+        if !options.defer_live_problems {
+            sources.problems.extend(node.take_problems());
+        }
 
         if node.is_empty() && !options.patient {
             let has_more_to_show = !sources.live.is_empty() || !sources.problems.list.is_empty();

@@ -15,6 +15,8 @@ pub struct OpenOptions {
     pub endless: bool,
     /// Print no problems, since a terminal view owns the screen.
     pub quiet: bool,
+    /// Leave the problems of live collectors to their readings, which also tell when they end.
+    pub defer_live_problems: bool,
     /// Go on if this node has nothing to read yet.
     pub patient: bool,
     /// The word under which a wrapped job's processes keep their segments when they end.

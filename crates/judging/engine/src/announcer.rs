@@ -27,17 +27,6 @@ pub struct Announcer {
 }
 
 impl Announcer {
-    /// Takes these problems as printed already.
-    pub fn knowing(problems: &[Problem], now: Instant) -> Announcer {
-        let known = problems.iter().map(|problem| (problem.clone(), now));
-
-        Announcer {
-            last_seen: known.collect(),
-            updated: Some(now),
-            ..Announcer::default()
-        }
-    }
-
     /// Takes all problems that hold now, and returns the lines to print.
     ///
     /// What is over this minute's limit is printed in a later minute, if it still holds.
@@ -109,7 +98,8 @@ mod tests {
     #[test]
     fn a_problem_is_printed_again_only_after_a_long_absence() {
         let start = Instant::now();
-        let mut announcer = Announcer::knowing(&problems(0..1), start);
+        let mut announcer = Announcer::default();
+        announcer.update(&problems(0..1), start);
 
         announcer.update(&[], start + MINUTE);
         let flicker = announcer.update(&problems(0..1), start + 2 * MINUTE);

@@ -42,7 +42,7 @@ struct State {
     /// When the last reading began.
     began: Instant,
     read_time: Duration,
-    /// The problems from opening the input, which no reading can end.
+    /// The problems from opening files, which no reading can end.
     lasting_problems: Vec<Problem>,
     /// The problems of the last reading.
     current_problems: Vec<Problem>,
@@ -53,14 +53,10 @@ struct State {
 
 impl State {
     fn set_problems(&mut self, problems: Vec<Problem>) {
-        let known = self.lasting_problems.iter().chain(&self.current_problems);
-        let known: HashSet<&Problem> = known.collect();
+        let known: HashSet<&Problem> = self.current_problems.iter().collect();
         let current: HashSet<&Problem> = problems.iter().collect();
-        self.problems_total += current.difference(&known).count();
 
-        // What a reading reports is the collector's to end, even if it was first met on opening.
-        self.lasting_problems
-            .retain(|problem| !current.contains(problem));
+        self.problems_total += current.difference(&known).count();
         self.current_problems = problems;
     }
 }
@@ -103,24 +99,23 @@ impl Feed {
 
     /// Starts reading a live collector. Until its first reading, the frame has only a topology.
     ///
-    /// `opening_problems` have been printed already. New problems are printed with `warn`.
+    /// `file_problems` stay for ever. The collector's are printed with `warn` as they appear.
     pub fn live(
         name: &'static str,
         collector: Box<dyn Collector>,
         pace: Pace,
-        opening_problems: Vec<Problem>,
+        file_problems: Vec<Problem>,
         warn: Warn,
     ) -> std::io::Result<Feed> {
-        let announcer = Announcer::knowing(&opening_problems, Instant::now());
         let frame = Frame::empty(Layout::new(collector.topology(), []), time::now());
-        let feed = Feed::new(name, Some(pace), frame, opening_problems);
+        let feed = Feed::new(name, Some(pace), frame, file_problems);
 
         let reader = Reader {
             name,
             collector,
             interval: pace.interval,
             shared: feed.shared.clone(),
-            announcer,
+            announcer: Announcer::default(),
             warn,
         };
         let thread = std::thread::Builder::new().name(format!("feed-{name}"));

@@ -3,7 +3,7 @@
 //! Each feed reads on a thread of its own. At each interval the [`Watch`] takes their readings,
 //! records them, and hands them to the [`Monitor`], whose thread publishes reports. The [`Server`]
 //! answers from the [`Service`], which is all that these threads share. No thread holds a lock
-//! while it reads, judges or writes, so none can hold up another.
+//! while it reads a device, judges or writes to disk, so none of these can hold up a response.
 
 mod api;
 mod feeds;

@@ -60,7 +60,7 @@ impl Watch {
         })
     }
 
-    /// Passes on the newest reading, if there is one. It fails only if the monitor's thread is gone.
+    /// Passes on the newest reading, if there is one. It fails only if the monitor has stopped.
     pub fn step(&mut self) -> io::Result<()> {
         let frame = self.next_reading();
         if let Some(frame) = &frame {

@@ -27,7 +27,7 @@ impl Collector for Scripted {
     }
 }
 
-fn scripted(opening_problems: Vec<Problem>) -> (Feed, Sender<Vec<Problem>>) {
+fn scripted(file_problems: Vec<Problem>) -> (Feed, Sender<Vec<Problem>>) {
     let (script, receiver) = channel();
     let collector = Box::new(Scripted(receiver));
     let pace = Pace {
@@ -35,7 +35,7 @@ fn scripted(opening_problems: Vec<Problem>) -> (Feed, Sender<Vec<Problem>>) {
         on_demand: true,
     };
 
-    let feed = Feed::live("test", collector, pace, opening_problems, |_| {});
+    let feed = Feed::live("test", collector, pace, file_problems, |_| {});
     (feed.unwrap(), script)
 }
 
@@ -65,8 +65,8 @@ fn a_problem_goes_when_its_cause_does_and_counts_once() {
 }
 
 #[test]
-fn of_the_problems_from_opening_only_those_of_files_stay() {
-    let (feed, script) = scripted(vec![problem("names.txt"), problem("mlx5_0")]);
+fn a_problem_from_opening_a_file_stays() {
+    let (feed, script) = scripted(vec![problem("names.txt")]);
 
     read_with(&feed, &script, vec![problem("mlx5_0")]);
     read_with(&feed, &script, Vec::new());

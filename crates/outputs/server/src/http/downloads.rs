@@ -25,7 +25,7 @@ const DOCUMENT_CHUNK_BYTES: usize = 64 << 10;
 
 type Chunks = Box<dyn Iterator<Item = Vec<u8>> + Send>;
 
-/// The size of each allocation that is kept alive, by its address, so that a shared one counts once.
+/// The size of each allocation that is kept alive, by its address, so that each counts once.
 type Retained = HashMap<usize, usize>;
 
 /// What a response is made from.
