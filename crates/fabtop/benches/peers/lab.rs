@@ -172,7 +172,8 @@ fn routing(radix: usize, engine: &str) -> Lab {
     let ours = median((0..3).map(|_| routing_seconds(fabtop(&lab, &line))));
 
     println!(
-        "Routing {} hosts with {engine}: {ours:.3} s against OpenSM's {theirs:.2} s: {:.0}x as fast",
+        "Routing {} hosts with {engine}: {ours:.3} s against OpenSM's {theirs:.2} s: \
+         {:.0}x as fast",
         radix.pow(3) / 4,
         theirs / ours
     );

@@ -5,7 +5,7 @@ use fabtop_model::{Frame, Window, Windower};
 
 /// What the counters did between `baseline` and `first`.
 pub(crate) fn window(mut baseline: Frame, first: &Frame) -> Option<Window> {
-    // A dump without a time of its own may carry any, and the baseline is the earlier by definition.
+    // An undated dump may carry any time, and the baseline is the earlier by definition.
     baseline.time = baseline.time.min(first.time.saturating_sub(SECOND));
     baseline.times.fill(baseline.time);
 

@@ -68,7 +68,8 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
     }
 
     managers::merge(ours, theirs);
-    fill(&mut ours.adaptive, &theirs.adaptive);
+    // Static routes rule stalls out, which is safe only if no subnet routes adaptively.
+    ours.adaptive = ours.adaptive.max(theirs.adaptive);
     fill(&mut ours.extent, &theirs.extent);
     ours.simulated |= theirs.simulated;
     ours.damaged |= theirs.damaged;

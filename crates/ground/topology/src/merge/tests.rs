@@ -177,3 +177,15 @@ fn two_accounts_of_one_subnet_do_not_make_two_masters() {
 
     assert_eq!(merged(&[before, after]).managers, Some(vec![master(1)]));
 }
+
+#[test]
+fn one_adaptive_subnet_makes_the_routes_adaptive_in_either_order() {
+    for first_is_adaptive in [false, true] {
+        let mut first = fat_tree("a-");
+        let mut second = fat_tree("b-");
+        first.adaptive = Some(first_is_adaptive);
+        second.adaptive = Some(!first_is_adaptive);
+
+        assert_eq!(merged(&[first, second]).adaptive, Some(true));
+    }
+}

@@ -110,7 +110,7 @@ impl Tracker {
         self.retire(span);
     }
 
-    /// Notes that the last verdict still held during `span`, since nothing that it rests on changed.
+    /// Notes that the last verdict still held during `span`, since its input has not changed.
     pub fn still_holds(&mut self, span: Span) {
         for tracked in self.current.values_mut() {
             if tracked.state == FindingState::Open {
