@@ -18,11 +18,11 @@ use parquet::schema::types::ColumnPath;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A row group ends once it has this many rows.
+/// A row group ends once it has this many rows, unless the table asks for another size.
 ///
 /// It is the least that is read for one port's history. Each group costs about 130 bytes for each
 /// column, which smaller groups would make the bulk of an idle fabric's recording.
-const ROW_GROUP_ROWS: usize = 16_384;
+pub const ROW_GROUP_ROWS: usize = 16_384;
 
 /// The differences in one block share a base. The step from one port to the next widens its whole
 /// block, so blocks are the smallest that Parquet allows.
@@ -66,6 +66,8 @@ pub struct TableWriter {
     encoder: ArrowWriter<Vec<u8>>,
     file: UnfinishedFile,
     checksums: Vec<u32>,
+    /// How many rows end a row group.
+    pub group_rows: usize,
 }
 
 impl TableWriter {
@@ -88,6 +90,7 @@ impl TableWriter {
             name,
             schema,
             checksums: Vec::new(),
+            group_rows: ROW_GROUP_ROWS,
         })
     }
 
@@ -97,7 +100,7 @@ impl TableWriter {
         self.encoder.write(&batch)?;
         drop(batch);
 
-        if self.encoder.in_progress_rows() >= ROW_GROUP_ROWS {
+        if self.encoder.in_progress_rows() >= self.group_rows {
             self.end_row_group()?;
         }
         Ok(())

@@ -4,5 +4,6 @@ pub mod arrays;
 pub mod documents;
 pub mod events;
 pub mod port_columns;
+pub mod quiet;
 pub mod readings;
 pub mod topology;

@@ -3,5 +3,6 @@
 mod damage;
 mod events;
 mod queries;
+mod quiet;
 mod restarts;
 mod round_trip;

@@ -198,7 +198,7 @@ fn a_pulled_cable_is_a_new_topology() {
 }
 
 #[test]
-fn an_idle_port_costs_little_more_than_the_times_of_its_reads() {
+fn an_idle_port_costs_less_than_a_byte_a_reading() {
     let mut random = fastrand::Rng::with_seed(2);
     let counters = (0..22).map(|number| Counter::plain(format!("counter{number}")));
     let layout = layout_with(128, counters.collect());
@@ -226,5 +226,5 @@ fn an_idle_port_costs_little_more_than_the_times_of_its_reads() {
     recorder.finish(0).unwrap();
 
     let bytes_per_reading = folder.bytes("ports") as f64 / (128.0 * 512.0);
-    assert!(bytes_per_reading < 4.4, "{bytes_per_reading}");
+    assert!(bytes_per_reading < 1.0, "{bytes_per_reading}");
 }
