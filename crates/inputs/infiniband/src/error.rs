@@ -55,6 +55,10 @@ pub enum Error {
         cause: std::io::Error,
     },
 
+    /// The local port has lost its link, so nothing beyond it can be seen.
+    #[error("this node's own link is down, so the fabric cannot be read; check its cable")]
+    OwnLinkDown,
+
     /// Even the local port gave no NodeInfo.
     #[error("this node's own port {0}; if the subnet has an M_Key, give it in FABTOP_M_KEY")]
     LocalSilent(Failure),

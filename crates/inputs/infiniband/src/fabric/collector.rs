@@ -38,6 +38,8 @@ pub struct Fabric {
     weighing_pause: Duration,
     /// Why the last rediscovery failed, if it did.
     rediscovery_problem: Option<Problem>,
+    /// The local port has lost its link, so that every request would only time out.
+    is_cut_off: bool,
     /// What [`Fabric::add_problem`] was given.
     added_problems: Vec<Problem>,
     discovered: Instant,
@@ -77,6 +79,7 @@ impl Fabric {
             next_weighing: Duration::ZERO,
             weighing_pause: FIRST_WEIGHING_PAUSE,
             rediscovery_problem: None,
+            is_cut_off: false,
             added_problems: Vec::new(),
             discovered: Instant::now(),
             skipped_time: Duration::ZERO,
@@ -122,6 +125,8 @@ impl Fabric {
         let took = self.now() - started;
         let from = self.inventory.origin();
         let reason = reason.to_string();
+
+        self.is_cut_off = matches!(result, Err(Error::OwnLinkDown));
 
         let outcome = match result {
             Ok(outcome) => outcome,
@@ -262,6 +267,11 @@ impl Collector for Fabric {
             self.rediscover(&reason);
         }
         problems.append(&mut self.problems());
+
+        if self.is_cut_off {
+            self.inventory.sweep(&mut self.client).skip(frame);
+            return true;
+        }
 
         let Some(failures) = self.sweep(frame) else {
             return false;

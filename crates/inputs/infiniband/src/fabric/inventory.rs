@@ -62,6 +62,12 @@ impl Inventory {
     fn update(&mut self, client: &mut Client, wants_tables: bool) -> Result<Outcome, Error> {
         let mut subnet = discovery::discover(client)?;
 
+        // The rest of the fabric is then out of sight, and not gone.
+        let has_links = |topology: &Topology| topology.links().next().is_some();
+        if has_links(&self.topology) && !has_links(&subnet.topology) {
+            return Err(Error::OwnLinkDown);
+        }
+
         let counterparts = discovery::match_nodes(&self.topology, &subnet.topology);
         if let Some(counterparts) = &counterparts {
             subnet.renumber_as(&self.topology, counterparts);

@@ -197,6 +197,26 @@ fn a_link_that_comes_back_is_read_again_at_once() {
 }
 
 #[test]
+fn the_loss_of_its_own_link_is_one_problem_and_not_the_end_of_every_other_link() {
+    let mut watch = Watch::new();
+    let links = watch.fabric.topology().links().count();
+
+    watch.subnet.state().set_link("host0", 1, PortState::Down);
+    watch.run_for(5);
+
+    assert_eq!(watch.problems.len(), 1);
+    assert!(watch.problems[0].contains("own link is down"));
+    assert_eq!(watch.fabric.topology().links().count(), links);
+    assert!(!watch.frame.present.contains(&true));
+
+    watch.subnet.state().set_link("host0", 1, PortState::Active);
+    watch.run_for(10);
+
+    assert_eq!(watch.problems, [""; 0]);
+    assert_eq!(watch.value("host3", "PortXmitData"), Some(0));
+}
+
+#[test]
 fn a_host_is_read_as_soon_as_its_port_is_activated() {
     let mut watch = Watch::new();
 

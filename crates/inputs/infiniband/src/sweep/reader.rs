@@ -77,6 +77,11 @@ impl Sweep {
         self.targets == targets
     }
 
+    /// Makes `frame` a reading in which every value is missing, without asking any port.
+    pub fn skip(&self, frame: &mut Frame) {
+        frame.reset(&self.layout, time::now());
+    }
+
     /// Goes on with an amended topology, in which every port has kept its id.
     pub fn move_to(&mut self, topology: &Arc<Topology>) {
         if !Arc::ptr_eq(&self.layout.topology, topology) {
