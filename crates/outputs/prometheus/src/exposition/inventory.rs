@@ -142,8 +142,14 @@ fn info_labels(topology: &Topology, id: PortId) -> Labels {
 
 fn write_up(topology: &Topology, ports: &BTreeMap<PortRef, ListedPort>, text: &mut Text) {
     text.heading(UP);
+    let knows_cables = topology.links().next().is_some();
 
     for port in ports.values() {
+        // Counters alone tell neither a port's state nor whether it has a cable.
+        if !knows_cables && port.id.is_some_and(|id| topology[id].state.is_none()) {
+            continue;
+        }
+
         let up = port.id.is_some_and(|id| is_up(&topology[id]));
         text.sample(UP, &port.labels, u8::from(up));
     }
