@@ -12,6 +12,7 @@ pub(crate) enum CoverageGap {
     NoCounters { ports: usize },
     StallUnknown { ports: usize },
     OneReading,
+    StepsBack { times: usize },
 }
 
 impl fmt::Display for CoverageGap {
@@ -27,6 +28,12 @@ impl fmt::Display for CoverageGap {
                 f,
                 "Stall unknown on {}: the wait counter is saturated or absent.",
                 count(ports, "port")
+            ),
+            CoverageGap::StepsBack { times } => write!(
+                f,
+                "The readings step back in time {}, and nothing is known across such a step. \
+                 A clock was set back, or older readings were recorded onto newer ones.",
+                count(times, "time")
             ),
             CoverageGap::OneReading => f.write_str(
                 "With one reading, errors are lifetime totals and only info; \

@@ -31,6 +31,8 @@ pub struct Engine {
     /// An earlier snapshot that waits for the first frame.
     baseline: Option<Frame>,
     readings: usize,
+    /// How often a reading was older than the one before it.
+    steps_back: usize,
     /// The time of the latest frame or window.
     now: Option<Nanos>,
     /// The time over which a report judges counters.
@@ -63,6 +65,7 @@ impl Engine {
             windower: Windower::default(),
             baseline: None,
             readings: 0,
+            steps_back: 0,
             now: None,
             span: None,
             progress: Progress::default(),
@@ -131,7 +134,7 @@ impl Engine {
         let since_totals = self
             .totals_judged
             .map(|time| frame.time.saturating_sub(time));
-        if self.readings > 1 && since_totals.is_none_or(|since| since >= TOTALS_INTERVAL) {
+        if self.readings > 1 && since_totals.is_none_or(|since| since.abs() >= TOTALS_INTERVAL) {
             self.judge_totals();
         }
 
@@ -142,6 +145,11 @@ impl Engine {
     pub fn push_window(&mut self, window: &Window) {
         self.advance(&window.layout.topology, window.end);
 
+        if window.end < window.start {
+            self.steps_back += 1;
+            return;
+        }
+
         let progress = Progress::of(window);
         self.progress.add(&progress);
         self.panel.judge_window(window, &progress, |check, view| {
@@ -149,11 +157,13 @@ impl Engine {
         });
 
         let span = self.span.get_or_insert(window.span());
-        span.end = window.end;
+        span.start = span.start.min(window.start);
+        span.end = span.end.max(window.end);
 
         if self.outlook == Outlook::Now {
             let horizon = horizon(window.span());
             span.start = span.start.max(horizon);
+            span.end = window.end;
             self.progress.forget_before(horizon);
         }
     }
@@ -161,6 +171,12 @@ impl Engine {
     /// Whether any window has been judged.
     pub fn has_window(&self) -> bool {
         self.span.is_some()
+    }
+
+    /// Whether any counter has ever been read.
+    pub fn has_judged_counters(&self) -> bool {
+        let last = self.windower.last();
+        last.is_some_and(|last| last.present.contains(&true))
     }
 
     /// What has been found, and what could not be judged.
@@ -291,6 +307,11 @@ impl Engine {
         let can_see_rises = self.has_window() || self.panel.setting.baseline.is_some();
         if coverage.ports_read > 0 && !can_see_rises {
             gaps.push(CoverageGap::OneReading);
+        }
+        if self.steps_back > 0 {
+            gaps.push(CoverageGap::StepsBack {
+                times: self.steps_back,
+            });
         }
         coverage.notes.extend(gaps.iter().map(ToString::to_string));
 

@@ -55,6 +55,8 @@ struct CounterRun {
 #[derive(Clone, Copy)]
 enum Cause {
     Cable,
+    /// The link went down, and shows no damage. A restart of either end does that too.
+    Drop,
     Discards,
     NothingHere,
 }
@@ -198,11 +200,10 @@ impl Run {
             None => symbol_errors > 0,
         };
 
-        if too_many_symbol_errors
-            || self.recent(Fault::Physical) > 0
-            || self.recent(Fault::Downed) > 0
-        {
+        if too_many_symbol_errors || self.recent(Fault::Physical) > 0 {
             Cause::Cable
+        } else if self.recent(Fault::Downed) > 0 {
+            Cause::Drop
         } else if self.recent(Fault::Dropped) > 0 {
             Cause::Discards
         } else {
@@ -223,7 +224,7 @@ impl Run {
         let is_critical = bit_error_ratio >= Some(thresholds.critical_bit_error_ratio);
         let severity = match cause {
             Cause::Cable if is_critical => Severity::Critical,
-            Cause::Cable | Cause::Discards => Severity::Warning,
+            Cause::Cable | Cause::Drop | Cause::Discards => Severity::Warning,
             Cause::NothingHere => Severity::Info,
         };
 
@@ -262,6 +263,9 @@ impl RisenErrors {
                 }
                 advice
             }
+            Cause::Drop => "nothing if either end was restarted; \
+                            if neither was, reseat the cable at both ends."
+                .into(),
             Cause::Discards => "packets were dropped by congestion, routing or partitions, \
                                 not by the cable; see the other findings."
                 .into(),

@@ -165,3 +165,46 @@ fn a_slow_rise_since_the_baseline_does_not_count_as_the_last_minutes() {
     assert_eq!(finding.severity, Severity::Info);
     assert_eq!(finding.evidence["rises"][0]["rise"], 101);
 }
+
+#[test]
+fn a_drop_alone_allows_for_a_restart() {
+    let mut watch = Watch::new(&[RISES], Outlook::Now, &["LinkDownedCounter"]);
+    watch.read_after(1);
+
+    watch.add("leaf01[1]", 0, 1);
+    watch.read_after(1);
+
+    assert!(
+        finding_at(&mut watch, "leaf01[1]")
+            .advice
+            .contains("restarted")
+    );
+}
+
+#[test]
+fn readings_that_step_back_in_time_are_told_of_and_invent_nothing() {
+    let mut watch = unread_watch(Outlook::WholeSpan);
+    watch.add("leaf01[1]", RECEIVE, 100);
+    watch.idle_for(2);
+
+    let slot = watch.slot("leaf01[1]", RECEIVE);
+    watch.frame.values[slot] = 40;
+    watch.read_after(-3600);
+    watch.read_after(1);
+
+    let report = watch.report();
+    assert_eq!(report.window.unwrap().seconds(), 3600.0);
+    assert!(
+        report
+            .coverage
+            .notes
+            .concat()
+            .contains("step back in time 1 time")
+    );
+    assert!(
+        report
+            .findings
+            .iter()
+            .all(|finding| finding.severity == Severity::Info)
+    );
+}
