@@ -6,7 +6,7 @@ use crate::{output, pacing};
 use anyhow::{Result, bail};
 use fabtop_engine::{Combiner, Engine, Options, Outlook, RecentHistory};
 use fabtop_infiniband::DiscoveryOptions;
-use fabtop_model::{Frame, Layout, Report, Severity, Topology};
+use fabtop_model::{Finding, Frame, Layout, Report, Severity, Topology};
 use fabtop_store::Query;
 use fabtop_terminal::report::{self, Style};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -147,7 +147,10 @@ fn watch(
         "watching {wide_bar} {percent}%",
     )?);
 
+    let mut was_blind = false;
     let watched = input.watch(args.interval, Some(duration), |frame, _| {
+        was_blind = !frame.present.is_empty() && !frame.present.contains(&true);
+
         let window = engine.push(frame);
         if draws_charts && let Some(window) = window {
             history.push(window, args.checks.tick);
@@ -158,6 +161,13 @@ fn watch(
     });
     bar.finish_and_clear();
     watched?;
+
+    if input.live && was_blind && engine.has_judged_counters() {
+        bail!(
+            "{} stopped giving counters during the watch, so there is no verdict",
+            input.name
+        );
+    }
 
     if !engine.has_window()
         && let Some(window) = input.source().differences()
@@ -179,13 +189,15 @@ fn add_recorded_findings(report: &mut Report, input: &Input, options: &Options) 
         let is_in_scope =
             input.hosts.is_none() || ports.any(|port| input.concerns(&topology, port));
 
-        let is_new = report.findings.iter().all(|known| known.id != finding.id);
         let is_wanted = options.wants(&finding.check) && !options.config.silences(finding);
-        if !is_new || !is_wanted || !is_in_scope {
+        let is_outdone =
+            |known: &Finding| known.id == finding.id && known.severity > finding.severity;
+        if !is_wanted || !is_in_scope || report.findings.iter().any(is_outdone) {
             continue;
         }
 
         let findings = &mut report.findings;
+        findings.retain(|known| known.id != finding.id);
         let place = findings.partition_point(|known| known.severity >= finding.severity);
         findings.insert(place, finding.clone());
     }

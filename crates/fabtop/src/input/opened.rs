@@ -26,6 +26,8 @@ pub struct Input {
     pub recorded_findings: Vec<Finding>,
     /// What could not be read so far.
     pub problems: Problems,
+    /// How many problems the latest reading had.
+    pub latest_problems: usize,
 }
 
 impl Input {
@@ -39,6 +41,7 @@ impl Input {
         let mut problems = Vec::new();
         let was_read = self.source.read(frame, &mut problems);
 
+        self.latest_problems = problems.len();
         self.problems.extend(problems);
         was_read
     }

@@ -94,6 +94,7 @@ impl InputArgs {
             hosts,
             recorded_findings,
             problems: sources.problems,
+            latest_problems: 0,
         })
     }
 
@@ -121,6 +122,7 @@ impl InputArgs {
             hosts: self.hosts()?,
             recorded_findings: Vec::new(),
             problems,
+            latest_problems: 0,
         };
 
         Ok((fabric, input))

@@ -99,7 +99,14 @@ impl Player {
             "replay"
         };
 
-        match self.input.problems.list.len() {
+        // Each live reading repeats the problems that still hold, while a file's add up.
+        let problems = if self.input.live {
+            self.input.latest_problems
+        } else {
+            self.input.problems.list.len()
+        };
+
+        match problems {
             0 => state.into(),
             problems => format!("{state} [{}]", count(problems, "problem")),
         }
