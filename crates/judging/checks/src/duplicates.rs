@@ -19,10 +19,17 @@ pub fn group_by_key<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTree
 }
 
 /// The keys that have more than one value, each with its values.
-pub fn repeated<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
-    let mut groups = group_by_key(pairs);
-    groups.retain(|_, values| values.len() > 1);
-    groups
+pub fn repeated<K, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>>
+where
+    K: Ord + Copy,
+    V: Copy,
+{
+    // Nearly every key is unique, and sorting finds the others without a list for each.
+    let mut pairs = Vec::from_iter(pairs);
+    pairs.sort_by_key(|&(key, _)| key);
+
+    let runs = pairs.chunk_by(|(first, _), (second, _)| first == second);
+    group_by_key(runs.filter(|run| run.len() > 1).flatten().copied())
 }
 
 /// The port by which a finding blames a whole node: its first with a cable, or else its first.

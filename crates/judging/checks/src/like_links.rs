@@ -27,7 +27,7 @@ struct LinkClass<'a> {
     /// A storage subnet may well be slower than a compute subnet of the same devices.
     subnet: Option<usize>,
     /// The devices at its known ends, in order.
-    devices: Vec<Device<'a>>,
+    devices: [Option<Device<'a>>; 2],
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -64,9 +64,8 @@ pub fn groups(view: &View) -> Vec<Vec<PortId>> {
 
         let subnet = ends(topology, port).find_map(|end| subnet_of_switch[end.node.index()]);
 
-        let mut devices: Vec<Device> = ends(topology, port)
-            .map(|end| Device::of(&topology[end.node]))
-            .collect();
+        let device_at = |end| Device::of(topology.node_of(end));
+        let mut devices = [Some(device_at(port)), topology[port].peer.map(device_at)];
         devices.sort();
 
         let class = LinkClass { subnet, devices };
