@@ -148,6 +148,12 @@ fn largest_value(bits: u8) -> u64 {
     u64::MAX >> (64 - bits.clamp(1, 64))
 }
 
+/// Every register's top is all ones, which is far quicker to rule out than a particular top.
+#[inline]
+pub(crate) fn is_all_ones(raw: u64) -> bool {
+    (raw != 0) & (raw & raw.wrapping_add(1) == 0)
+}
+
 impl Counter {
     /// A 64-bit count of events that has no role.
     pub fn plain(name: impl Into<String>) -> Counter {
@@ -177,9 +183,7 @@ impl Counter {
     /// Whether `raw` means that the register is full, and counts no more.
     #[inline]
     pub fn is_saturated(&self, raw: u64) -> bool {
-        // Every top is all ones, which is far quicker to rule out.
-        let is_all_ones = raw != 0 && raw & raw.wrapping_add(1) == 0;
-        if !is_all_ones || self.wraps || self.is_gauge() {
+        if !is_all_ones(raw) || self.wraps || self.is_gauge() {
             return false;
         }
 
@@ -252,6 +256,8 @@ pub struct CounterSet {
     pub lane_stalls: Vec<(u8, usize)>,
     /// Every counter of errors.
     pub errors: Vec<usize>,
+    /// Whether any of the counters is a gauge.
+    pub has_gauges: bool,
 }
 
 impl CounterSet {
@@ -271,6 +277,7 @@ impl CounterSet {
             }
         }
 
+        set.has_gauges = counters.iter().any(Counter::is_gauge);
         set.counters = counters;
         Arc::new(set)
     }

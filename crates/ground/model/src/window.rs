@@ -116,7 +116,7 @@ impl Window {
     }
 
     /// The units a second by which a counter rose.
-    #[inline]
+    #[inline(always)]
     pub fn rate(&self, owner: usize, counter: usize) -> Option<f64> {
         let series = &self.layout.owners[owner];
         let delta = self.delta(series.first + counter)?;

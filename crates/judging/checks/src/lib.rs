@@ -26,6 +26,7 @@ mod unresponsive_node;
 
 // These hold what several checks share.
 mod duplicates;
+mod erring_ports;
 mod like_links;
 mod per_subnet;
 mod route_audit;

@@ -1,5 +1,6 @@
 //! `link-flapping`: a link goes down again and again.
 
+use crate::erring_ports;
 use fabtop_engine::{
     Context, Definition, Description, Detection, Evidence, Verdict, View, WindowCheck, cable_ends,
     require,
@@ -72,7 +73,7 @@ impl WindowCheck for Flapping {
             counts_drops(window),
             "the input has no counter of link drops",
         )?;
-        self.add_drops(window);
+        self.add_drops(view, window);
 
         let mut detections = Vec::new();
         for cable in self.cables.values() {
@@ -100,10 +101,10 @@ impl WindowCheck for Flapping {
 }
 
 impl Flapping {
-    fn add_drops(&mut self, window: &Window) {
+    fn add_drops(&mut self, view: &View, window: &Window) {
         let topology = &window.layout.topology;
 
-        for (owner, port) in window.layout.ports() {
+        for (owner, port) in erring_ports::of(view, window) {
             for (counter, rise) in window.errors(owner) {
                 if counter.role != Role::Error(Fault::Downed) {
                     continue;

@@ -7,6 +7,7 @@ mod history;
 #[cfg(test)]
 mod tests;
 
+use crate::counter::is_all_ones;
 use crate::{Change, Counter, Frame, Window, time};
 use history::{History, Snapshot};
 use rustc_hash::FxHashMap;
@@ -60,6 +61,10 @@ impl Windower {
         undo_failed_reads(&mut self.before_zeros, history, frame);
 
         for owner in 0..frame.layout.owners.len() {
+            if advance_plainly(history, frame, owner, window) {
+                continue;
+            }
+
             if fell_to_zeros(&history.last, frame, owner) {
                 self.before_zeros.insert(owner, history.snapshot(owner));
             }
@@ -71,6 +76,47 @@ impl Windower {
 
         Some(window)
     }
+}
+
+/// Takes the short way for an owner whose counters were all read twice, and have only risen.
+///
+/// Returns false if that is not so, and then leaves the history as it was.
+#[inline]
+fn advance_plainly(
+    history: &mut History,
+    frame: &Frame,
+    owner: usize,
+    window: &mut Window,
+) -> bool {
+    let series = &frame.layout.owners[owner];
+    let seconds = time::seconds(history.last.times[owner], frame.times[owner]);
+    if seconds <= 0.0 || series.set.has_gauges || !history.older_times.is_empty() {
+        return false;
+    }
+
+    let before = &mut history.last.values[series.slots()];
+    let had_value = &history.last.present[series.slots()];
+    let after = &frame.values[series.slots()];
+    let has_value = &frame.present[series.slots()];
+    let deltas = &mut window.deltas[series.slots()];
+
+    // This is the hottest loop of a replay, so it has no branch.
+    let mut is_plain = true;
+    for index in 0..after.len() {
+        deltas[index] = after[index].wrapping_sub(before[index]);
+
+        let has_risen = (before[index] <= after[index]) & !is_all_ones(after[index]);
+        is_plain &= had_value[index] & has_value[index] & has_risen;
+    }
+
+    if is_plain {
+        before.copy_from_slice(after);
+        history.last.times[owner] = frame.times[owner];
+        window.changes[series.slots()].fill(Change::Known);
+        window.seconds[owner] = seconds;
+    }
+
+    is_plain
 }
 
 /// Whether a port that had carried traffic now shows zero in every counter.

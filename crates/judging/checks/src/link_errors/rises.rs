@@ -3,6 +3,7 @@
 //! Each cable is judged on its own last minute. So neither a long watch nor another cable's
 //! trouble dilutes its bit error ratio.
 
+use crate::erring_ports;
 use fabtop_engine::{
     Context, Description, Detection, Evidence, Thresholds, Verdict, View, WindowCheck, cable_ends,
 };
@@ -86,7 +87,7 @@ impl WindowCheck for RisingErrors {
         };
 
         self.runs.retain(|_, run| run.span.end >= judged.start);
-        let risen = view.with_shared(|watched| self.add_rises(window, watched));
+        let risen = view.with_shared(|watched| self.add_rises(view, window, watched));
 
         let mut detections = Vec::new();
         for (key, port) in risen {
@@ -116,13 +117,14 @@ impl RisingErrors {
     /// Returns a port of each cable whose errors rose, by the cable's key.
     fn add_rises(
         &mut self,
+        view: &View,
         window: &Window,
         watched: &mut WatchedRises,
     ) -> BTreeMap<PortRef, PortId> {
         let topology = &window.layout.topology;
         let mut risen = BTreeMap::new();
 
-        for (owner, port) in window.layout.ports() {
+        for (owner, port) in erring_ports::of(view, window) {
             for (counter, rise) in window.errors(owner) {
                 let Role::Error(fault) = counter.role else {
                     continue;
