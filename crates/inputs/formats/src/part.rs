@@ -104,10 +104,12 @@ pub struct Part {
     pub assigned_lids: Vec<(Guid, Lid)>,
     /// The counters' totals.
     pub readings: Readings<Place>,
-    /// The counters' changes over `pause_seconds`.
+    /// The counters' changes between ibdiagnet2's two readings.
     pub differences: Readings<Place>,
     /// How long ibdiagnet2 waited between its two readings.
     pub pause_seconds: Option<f64>,
+    /// How long ibdiagnet2 took for both readings and the pause between them.
+    pub counter_stage_seconds: Option<f64>,
     /// When the tool ran.
     pub time: Option<Nanos>,
     /// Which of ibdiagnet2's files of counters it is.

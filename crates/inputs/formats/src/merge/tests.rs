@@ -159,6 +159,55 @@ fn each_subnet_keeps_the_differences_and_the_pause_of_its_latest_run() {
     }
 }
 
+/// The seconds of the two ends of a 4xHDR link, after a run with a pause of one second.
+///
+/// Each end has sent what takes the link so many seconds. `stage` is a row of `STAGE_PERF_INFO`.
+fn spans(stage: &str, seconds_of_sending: [f64; 2]) -> Vec<f64> {
+    let words_per_second = 25e9 / 4.0;
+    let [by_switch, by_host] = seconds_of_sending.map(|seconds| seconds * words_per_second);
+
+    let database = A.fill(&format!(
+        "START_PM_DELTA\n\
+         NodeGUID,PortNumber,PortXmitDataExtended\n\
+         0x<SWITCH>,3,{by_switch}\n\
+         0x<HOST>,1,{by_host}\n\
+         END_PM_DELTA\n\
+         START_STAGE_PERF_INFO\n\
+         Name,Real,User,Sys\n\
+         Discovery,9.5,0.1,0.1\n\
+         {stage},0.1,0.1\n\
+         END_STAGE_PERF_INFO\n"
+    ));
+
+    let loaded = load(&[("topology", &A.ibnetdiscover()), ("db", &database)]);
+    loaded.differences.unwrap().seconds
+}
+
+#[test]
+fn differences_span_the_pause_and_one_of_the_two_sweeps() {
+    assert_eq!(spans("Port Counters,5.0", [1.0, 0.0]), [3.0, 3.0]);
+    assert_eq!(spans("\"Port Counters\",1.5", [1.0, 0.0]), [1.25, 1.25]);
+}
+
+#[test]
+fn differences_span_at_least_what_the_busiest_link_needed() {
+    assert_eq!(spans("Port Counters,5.0", [4.0, 1.0]), [4.0, 4.0]);
+    assert_eq!(spans("Routing,5.0", [3.0, 1.0]), [3.0, 3.0]);
+}
+
+#[test]
+fn a_count_that_no_span_allows_does_not_dilute_the_other_ports() {
+    assert_eq!(spans("Port Counters,5.0", [900.0, 1.0]), [900.0, 3.0]);
+}
+
+#[test]
+fn an_impossible_length_of_the_stage_is_ignored() {
+    for real in ["0.5", "-3", "inf", "NaN", "N/A"] {
+        let stage = format!("Port Counters,{real}");
+        assert_eq!(spans(&stage, [0.5, 0.0]), [1.0, 1.0], "{real}");
+    }
+}
+
 #[test]
 fn a_pm_file_yields_only_to_the_database_of_its_own_ports() {
     let pm = "Port=3 GUID=0x<SWITCH>\nport_xmit_wait=0x7\n";

@@ -6,12 +6,19 @@ use crate::text::numbers::number;
 use crate::text::times::parse_time;
 use fabtop_model::{Guid, Lid, Manager, NodeId, NodeKind, PortId, PortState, Rate, Speed};
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// The bits of a width mask for 1, 2 and 4 lanes. Ports enable 8 and 12 without having them.
 const CABLE_WIDTHS: u64 = 0x13;
 
 /// The bit of Mellanox's own speed mask that stands for FDR10.
 const FDR10: u8 = 1;
+
+/// The stage of a run in which the counters are read twice.
+const COUNTER_STAGE: &str = "Port Counters";
+
+/// A stage that claims any other length is taken for a mistake.
+const STAGE_SECONDS: Range<f64> = 0.0..1e6;
 
 /// One row of a section.
 pub struct Row<'a> {
@@ -52,6 +59,7 @@ impl Row<'_> {
 pub fn read(section: &str, row: &Row, part: &mut Part) -> Option<()> {
     match section {
         "RUN_INFO" => read_run(row, part),
+        "STAGE_PERF_INFO" => read_stage(row, part),
         "NODES" => read_node(row, part),
         "NODES_INFO" => read_firmware(row, part),
         "PORTS" => read_port(row, part),
@@ -69,6 +77,15 @@ fn read_run(row: &Row, part: &mut Part) -> Option<()> {
     }
 
     part.time = Some(parse_time(row.text("date")?).ok()?);
+    Some(())
+}
+
+fn read_stage(row: &Row, part: &mut Part) -> Option<()> {
+    if row.text("name").map(str::trim) == Some(COUNTER_STAGE) {
+        let seconds = row.text("real").and_then(|real| real.trim().parse().ok());
+        part.counter_stage_seconds = seconds.filter(|seconds| STAGE_SECONDS.contains(seconds));
+    }
+
     Some(())
 }
 
