@@ -62,7 +62,4 @@ pub trait CounterModel {
 
     /// What each of those counters rose by.
     fn rises(&self, activity: &Activity) -> Vec<f64>;
-
-    /// The slots in which those counters show the port as stalled.
-    fn stalled_slots(&self, activity: &Activity) -> u32;
 }

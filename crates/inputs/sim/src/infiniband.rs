@@ -64,8 +64,4 @@ impl CounterModel for Infiniband {
 
         rises
     }
-
-    fn stalled_slots(&self, activity: &Activity) -> u32 {
-        activity.near.stalled
-    }
 }

@@ -22,4 +22,4 @@ pub use scenario::Scenario;
 pub use setup::SetupError;
 pub use simulation::Simulation;
 pub use traffic::{Flow, Goal};
-pub use truth::Truth;
+pub use truth::{Cause, CauseKind, Truth};

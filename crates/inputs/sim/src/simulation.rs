@@ -9,7 +9,7 @@ use crate::network::Network;
 use crate::scenario::Scenario;
 use crate::setup::{self, SetupError};
 use crate::tofu::Tofu;
-use crate::truth::{Blame, Truth};
+use crate::truth::{Ledger, Referee, Truth};
 use fabtop_model::time::{self, SECOND};
 use fabtop_model::{
     Collector, CounterSet, Frame, Layout, LinkLayer, Nanos, PortId, Problem, Subject, Topology,
@@ -20,9 +20,6 @@ use std::sync::Arc;
 
 /// The slots before the first reading, in which the queues settle.
 const WARM_UP_SLOTS: u32 = 1000;
-
-/// How often the queues are sampled for the truth. A prime does not keep step with any traffic.
-const SLOTS_PER_SAMPLE: u32 = 7;
 
 /// Sets the random flaws of readings apart from the traffic's random choices.
 const READING_SEED_MASK: u64 = 0x5eed;
@@ -35,6 +32,7 @@ pub struct Simulation {
     pub truth: Truth,
     scenario: Scenario,
     network: Network,
+    referee: Referee,
     layout: Arc<Layout>,
     /// The value of each series, with the fractions that a counter would drop.
     totals: Vec<f64>,
@@ -63,6 +61,7 @@ impl Simulation {
             truth: setup.truth,
             scenario: scenario.clone(),
             network: setup.network,
+            referee: setup.referee,
             totals: vec![0.0; layout.series()],
             layout,
             is_unreadable,
@@ -86,33 +85,14 @@ impl Simulation {
         self.network.start_interval(self.readings_taken - 1);
         let delivered_before = self.network.delivered;
 
-        let mut blame = Blame::default();
-        let mut slots_left = self.scenario.slots;
-        while slots_left > 0 {
-            let slots = slots_left.min(SLOTS_PER_SAMPLE);
-            self.network.run(slots);
-            blame.sample(&self.network);
-            slots_left -= slots;
-        }
-
-        for root in blame.roots(|port| self.stall(port)) {
-            let root = self.layout.topology.reference(root);
-            self.truth.roots.insert(root);
-        }
+        let ledger = Ledger::record(&mut self.network, self.scenario.slots);
+        self.referee.judge(&ledger);
+        self.referee.write(&self.layout.topology, &mut self.truth);
 
         let nothing_arrived = self.network.delivered == delivered_before;
         if nothing_arrived && self.network.waiting().next().is_some() {
             self.truth.deadlock = true;
         }
-    }
-
-    /// The share of the interval that the port stalled, or `None` if only the network has it.
-    fn stall(&self, port: PortId) -> Option<f64> {
-        let link_layer = self.layout.topology.ports().get(port.index())?.link_layer;
-
-        let activity = self.activity(port);
-        let slots = counter_model(link_layer).stalled_slots(&activity);
-        Some(activity.share(slots))
     }
 
     fn activity(&self, port: PortId) -> Activity<'_> {

@@ -256,11 +256,6 @@ impl CounterModel for Tofu {
 
         rises
     }
-
-    fn stalled_slots(&self, activity: &Activity) -> u32 {
-        let channels = activity.channels.iter();
-        channels.map(|channel| channel.starved).max().unwrap_or(0)
-    }
 }
 
 #[cfg(test)]

@@ -85,13 +85,17 @@ fn packets_and_credits_are_conserved() {
         adaptive: true,
         ..plain.clone()
     };
+    let sprayed = Mechanics {
+        sprayed: true,
+        ..plain.clone()
+    };
     let fifo = Mechanics {
         fifo_inputs: true,
         ..plain.clone()
     };
 
     for (form, engine) in cases {
-        for mechanics in [&plain, &adaptive, &fifo] {
+        for mechanics in [&plain, &adaptive, &sprayed, &fifo] {
             assert_conservation(form, engine, mechanics.clone());
         }
     }
@@ -134,6 +138,27 @@ fn a_shift_runs_at_full_rate_on_a_non_blocking_fat_tree() {
 
         assert_eq!(delivered, f64::from(host_count(&topology)), "{form}");
     }
+}
+
+#[test]
+fn a_sprayed_stream_spreads_evenly_over_the_uplinks() {
+    let topology = routed("fat-tree:2,1,4", Engine::Minhop);
+    let mechanics = Mechanics {
+        sprayed: true,
+        ..Mechanics::default()
+    };
+    let mut network = Network::new(&topology, vec![Flow::new(0, Goal::One(1), 1.0)], mechanics);
+
+    network.run(20_000);
+
+    let sender = topology.host_ports().next().unwrap();
+    let leaf = &topology[topology.far_node(sender).unwrap()];
+    let uplinks = leaf.ports().filter(|&port| topology.leads_to_switch(port));
+    let sent: Vec<u32> = uplinks
+        .map(|port| network.tallies[port.index()].sent)
+        .collect();
+    assert_eq!(sent.len(), 4);
+    assert!(sent.iter().all(|one| one.abs_diff(5000) < 250), "{sent:?}");
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct Mechanics {
     pub weights: Vec<u16>,
     /// Packets climb by the least busy uplink, and not by the one in the table.
     pub adaptive: bool,
+    /// Packets climb by a random uplink, however busy it is. This overrides `adaptive`.
+    pub sprayed: bool,
     /// Only the oldest packet of an input may move, where otherwise each output has its own queue.
     pub fifo_inputs: bool,
     /// The slots after which a packet that is stuck at the head of a queue is discarded.
@@ -33,6 +35,7 @@ impl Default for Mechanics {
             buffer_packets: 16,
             weights: Vec::new(),
             adaptive: false,
+            sprayed: false,
             fifo_inputs: false,
             timeout: None,
             seed: 1,

@@ -17,9 +17,12 @@ impl Network {
     pub fn waiting(&self) -> impl Iterator<Item = WaitingPacket> + '_ {
         let in_queues = self.channels.iter().flat_map(|channel| self.queue(channel));
 
-        // The first packet of a FIFO is in a queue too.
-        let in_fifos = self.fifos.iter().flat_map(|fifo| fifo.iter().skip(1));
-        let in_switches = in_queues.chain(in_fifos.copied()).map(|id| {
+        // The first packet of a FIFO is in a queue too, and the others wait for what it waits for.
+        let in_fifos = self.fifos.iter().flat_map(|fifo| {
+            let behind_first = fifo.iter().skip(1);
+            behind_first.map(|_| fifo[0])
+        });
+        let in_switches = in_queues.chain(in_fifos).map(|id| {
             let packet = &self.packets[id as usize];
             WaitingPacket {
                 held: packet.held as usize,
@@ -149,8 +152,12 @@ impl Network {
         let link = &self.links[port];
         let packet = self.packets[id as usize];
 
-        // A random low byte breaks the ties between queues of one length.
         let backlog = |output: u32| {
+            if self.mechanics.sprayed {
+                return self.rng.u32(..);
+            }
+
+            // A random low byte breaks the ties between queues of one length.
             let queued = self.links[output as usize].queued;
             (queued << u8::BITS) | u32::from(self.rng.u8(..))
         };

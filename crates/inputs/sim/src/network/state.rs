@@ -84,6 +84,7 @@ impl Network {
             fifos.resize(channels.len(), VecDeque::new());
         }
 
+        let chooses_uplinks = mechanics.adaptive || mechanics.sprayed;
         let nodes = topology.nodes().iter();
         Network {
             tallies: vec![Tally::default(); links.len()],
@@ -99,7 +100,7 @@ impl Network {
             hosts,
             switch_ports: cabled_switch_ports(topology),
             sl2vls: nodes.map(|node| node.sl2vl.clone()).collect(),
-            forwarding: Forwarding::new(topology, &host_ports, mechanics.adaptive),
+            forwarding: Forwarding::new(topology, &host_ports, chooses_uplinks),
             packets: Vec::new(),
             free_packets: Vec::new(),
             fifos,
@@ -147,9 +148,20 @@ impl Network {
         PortId(channel as u32 / self.lanes as u32)
     }
 
-    /// Whether the channel had a packet and no credit in the slot that has just ended.
-    pub(crate) fn is_starved(&self, channel: usize) -> bool {
-        self.channels[channel].starved_at == self.now
+    /// For each channel, the slots of the current interval in which it had a packet and no credit.
+    pub(crate) fn starved_slots(&self) -> impl Iterator<Item = u32> + '_ {
+        self.channels.iter().map(|channel| channel.starved)
+    }
+
+    /// The slots of the current interval that the port has spent sending.
+    pub(crate) fn busy_slots(&self, port: usize) -> f64 {
+        let steps = u64::from(self.tallies[port].sent) * self.links[port].period;
+        steps as f64 / STEPS_PER_SLOT as f64
+    }
+
+    /// How many credits each channel has when it is idle.
+    pub(crate) fn buffer_packets(&self) -> u16 {
+        self.mechanics.buffer_packets
     }
 
     #[inline]

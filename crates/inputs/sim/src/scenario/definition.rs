@@ -13,6 +13,8 @@ pub struct Scenario {
     pub engine: Option<String>,
     /// Whether packets climb by the least busy uplink.
     pub adaptive: bool,
+    /// Whether each packet climbs by a random uplink.
+    pub sprayed: bool,
     /// The seed of all random choices.
     pub seed: u64,
     /// How many readings are taken, a second apart.
@@ -33,6 +35,8 @@ pub struct Scenario {
     pub missing: f64,
     /// The true length of a wait counter's tick, divided by fabtop's estimate.
     pub tick_error: f64,
+    /// How the hosts that take no part in a planted cause stream to each other, if they do.
+    pub bystanders: Option<Bystanders>,
     /// What the hosts send.
     pub traffic: Vec<Traffic>,
     /// What is wrong with the fabric.
@@ -46,6 +50,7 @@ impl Default for Scenario {
             topology: None,
             engine: None,
             adaptive: false,
+            sprayed: false,
             seed: 1,
             readings: 4,
             slots: 2000,
@@ -56,10 +61,21 @@ impl Default for Scenario {
             jitter: 0.0,
             missing: 0.0,
             tick_error: 1.0,
+            bystanders: None,
             traffic: Vec::new(),
             faults: Vec::new(),
         }
     }
+}
+
+/// To whom each bystander sends its one stream, at nearly the rate of its link.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bystanders {
+    /// It sends to the next bystander, so that few streams meet.
+    Ring,
+    /// It sends to a random bystander, and no two send to the same.
+    Permutation,
 }
 
 /// Who sends to whom.
@@ -180,6 +196,10 @@ impl Scenario {
         require(
             (2..=128).contains(&self.buffer_packets),
             "buffer_packets must be from 2 to 128",
+        )?;
+        require(
+            !(self.adaptive && self.sprayed),
+            "adaptive and sprayed cannot both be true",
         )?;
         require(self.lane_weights.len() <= 15, "there are at most 15 lanes")?;
         require(

@@ -3,10 +3,11 @@
 use super::error::SetupError;
 use crate::network::{Mechanics, Network};
 use crate::traffic::Flow;
-use crate::truth::Truth;
+use crate::truth::{Planted, Truth};
 use fabtop_model::{Node, PortId, Topology, hostlist};
 use fabtop_topology::Lookup;
 use fastrand::Rng;
+use std::collections::BTreeSet;
 
 /// A fault that acts on the network, and so must wait until there is one.
 pub enum Impairment {
@@ -32,6 +33,10 @@ pub struct Draft {
     pub impairments: Vec<Impairment>,
     /// What the faults so far add to the truth.
     pub truth: Truth,
+    /// The causes of congestion so far.
+    pub planted: Vec<Planted>,
+    /// The hosts that take part in an incast or a fault, and so are no bystanders.
+    pub involved: BTreeSet<u32>,
 }
 
 impl Draft {
@@ -50,6 +55,8 @@ impl Draft {
             flows: Vec::new(),
             impairments: Vec::new(),
             truth: Truth::default(),
+            planted: Vec::new(),
+            involved: BTreeSet::new(),
         })
     }
 
@@ -81,6 +88,27 @@ impl Draft {
     /// The host's adapter.
     pub fn adapter_of(&self, host: u32) -> &Node {
         self.topology.node_of(self.port_of(host))
+    }
+
+    /// The switches' sending ports on the route between two hosts, where their rates are known.
+    pub fn hops(&self, from: u32, to: u32) -> Vec<PortId> {
+        let topology = &self.topology;
+        let receiver = self.port_of(to);
+        let Some(lid) = topology[receiver].lid else {
+            return Vec::new();
+        };
+
+        let mut hops = fabtop_routing::path(topology, self.port_of(from), receiver, lid).hops;
+        hops.retain(|&port| topology.node_of(port).is_switch() && topology[port].rate.is_some());
+        hops
+    }
+
+    /// The port, and the one at the other end of its cable.
+    pub fn ends_of_cable(&self, port: PortId) -> Vec<PortId> {
+        match self.topology[port].peer {
+            Some(peer) => vec![port, peer],
+            None => vec![port],
+        }
     }
 
     /// Any host.

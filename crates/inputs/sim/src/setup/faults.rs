@@ -76,6 +76,7 @@ impl Draft {
         let share = share * self.link_share;
         self.impairments
             .push(Impairment::SlowReceiver { host, share });
+        self.plant_slow_receiver(host);
 
         if place.is_none() {
             for _ in 0..SLOW_RECEIVER_LOAD.flows {
@@ -96,6 +97,7 @@ impl Draft {
             }
         }
 
+        self.involved.insert(host);
         let port = self.topology.reference(self.port_of(host));
         self.truth.slow_senders.insert(port);
         Ok(())
@@ -110,6 +112,7 @@ impl Draft {
             }
         }
 
+        self.plant_narrow_link(port);
         Ok(())
     }
 
@@ -119,7 +122,10 @@ impl Draft {
         }
 
         let port = self.random_busy_port()?;
-        self.load_port(port, COLLISION_LOAD);
+        let routes = self.load_port(port, COLLISION_LOAD);
+
+        let paths: Vec<Vec<PortId>> = routes.into_iter().map(|route| route.hops).collect();
+        self.plant_collision(&paths);
         Ok(())
     }
 
@@ -132,13 +138,6 @@ impl Draft {
         }
 
         Ok(())
-    }
-
-    fn ends_of_cable(&self, port: PortId) -> Vec<PortId> {
-        match self.topology[port].peer {
-            Some(peer) => vec![port, peer],
-            None => vec![port],
-        }
     }
 
     /// The port or the host that is named, or else a random port with `load` sent through it.
@@ -175,7 +174,7 @@ impl Draft {
     }
 
     /// Sends flows through `port` that share no sender and no receiver, as many as can be found.
-    fn load_port(&mut self, port: PortId, load: Load) {
+    fn load_port(&mut self, port: PortId, load: Load) -> Vec<Route> {
         let mut chosen: Vec<Route> = Vec::new();
 
         for _ in 0..MAX_TRIES_FOR_FLOWS {
@@ -188,7 +187,7 @@ impl Draft {
             self.add_load(route.from, route.to, load);
             chosen.push(route);
             if chosen.len() == load.flows {
-                return;
+                return chosen;
             }
         }
 
@@ -197,24 +196,19 @@ impl Draft {
             found = chosen.len(),
             "too few routes cross the fault's link"
         );
+        chosen
     }
 
     fn add_load(&mut self, from: u32, to: u32, load: Load) {
         let rate = load.rate * self.link_share;
         self.flows.push(Flow::new(from, Goal::One(to), rate));
+        self.involved.extend([from, to]);
     }
 
     fn random_route(&mut self) -> Route {
         let from = self.random_host();
         let to = self.random_other_host(from);
-
-        let topology = &self.topology;
-        let receiver = self.port_of(to);
-        let mut hops = match topology[receiver].lid {
-            Some(lid) => fabtop_routing::path(topology, self.port_of(from), receiver, lid).hops,
-            None => Vec::new(),
-        };
-        hops.retain(|&port| topology.node_of(port).is_switch() && topology[port].rate.is_some());
+        let hops = self.hops(from, to);
 
         Route { from, to, hops }
     }

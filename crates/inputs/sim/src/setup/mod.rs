@@ -4,6 +4,7 @@ mod draft;
 mod error;
 mod faults;
 mod patterns;
+mod planting;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,7 @@ use crate::build;
 use crate::network::{Mechanics, Network};
 use crate::scenario::Scenario;
 use crate::tofu;
-use crate::truth::Truth;
+use crate::truth::{Referee, Truth};
 use draft::Draft;
 use fabtop_model::Topology;
 use fabtop_routing::engine::{self, Engine, Options};
@@ -31,6 +32,8 @@ pub struct Setup {
     pub network: Network,
     /// The faults that are known from the start.
     pub truth: Truth,
+    /// What finds the rest of the truth while the network runs.
+    pub referee: Referee,
 }
 
 /// Routes the `given` topology, or else the scenario's own, and adds the traffic and the faults.
@@ -60,6 +63,9 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, Se
     for fault in &scenario.faults {
         draft.add_fault(fault)?;
     }
+    if let Some(bystanders) = scenario.bystanders {
+        draft.add_bystanders(bystanders);
+    }
 
     tracing::info!(
         hosts = draft.hosts.len(),
@@ -69,6 +75,15 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, Se
     );
     let network = draft.take_network(mechanics(scenario));
 
+    let visible = routers_alone.as_ref().unwrap_or(&draft.topology);
+    let duties = scenario.traffic.iter().map(|traffic| traffic.duty);
+    let referee = Referee::new(
+        draft.planted,
+        duties.fold(1.0, f64::min),
+        &draft.topology,
+        visible.ports().len(),
+    );
+
     let topology = match routers_alone {
         Some(routers) => with_rates_of(routers, &draft.topology),
         None => draft.topology,
@@ -77,6 +92,7 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, Se
         topology,
         network,
         truth: draft.truth,
+        referee,
     })
 }
 
@@ -105,7 +121,7 @@ fn route_with(topology: &mut Topology, engine: Engine) -> Result<(), SetupError>
 
 /// Writes the scenario's settings into the topology, where a diagnosis looks for them.
 fn configure_switches(topology: &mut Topology, scenario: &Scenario) {
-    topology.adaptive = Some(scenario.adaptive);
+    topology.adaptive = Some(scenario.adaptive || scenario.sprayed);
 
     if !scenario.lane_weights.is_empty() {
         for port in topology.port_ids() {
@@ -119,6 +135,7 @@ fn mechanics(scenario: &Scenario) -> Mechanics {
         buffer_packets: scenario.buffer_packets,
         weights: scenario.lane_weights.clone(),
         adaptive: scenario.adaptive,
+        sprayed: scenario.sprayed,
         fifo_inputs: scenario.fifo_inputs,
         timeout: scenario.timeout_slots,
         seed: scenario.seed,

@@ -2,9 +2,12 @@
 
 use super::draft::Draft;
 use super::error::SetupError;
-use crate::scenario::{Pattern, Traffic};
+use crate::scenario::{Bystanders, Pattern, Traffic};
 use crate::traffic::{Flow, Goal};
 use std::collections::BTreeMap;
+
+/// A bystander offers between this share of its link and all of it.
+const MIN_BYSTANDER_RATE: f64 = 0.92;
 
 impl Draft {
     /// Adds the flows of one `[[traffic]]` table.
@@ -33,10 +36,32 @@ impl Draft {
                 hosts.retain(|&host| host != receiver);
                 hosts.truncate(traffic.count);
                 self.add_flows(traffic, &hosts, Goal::One(receiver));
+                self.plant_incast(&hosts, receiver, traffic.duty);
             }
         }
 
         Ok(())
+    }
+
+    /// Lets the hosts that take no part in any incast or fault so far stream to each other.
+    pub fn add_bystanders(&mut self, bystanders: Bystanders) {
+        let mut hosts: Vec<u32> = (0..self.host_count()).collect();
+        hosts.retain(|host| !self.involved.contains(host));
+        if hosts.len() < 2 {
+            return;
+        }
+
+        if bystanders == Bystanders::Permutation {
+            self.rng.shuffle(&mut hosts);
+        }
+
+        for (index, &sender) in hosts.iter().enumerate() {
+            let receiver = hosts[(index + 1) % hosts.len()];
+            let share = MIN_BYSTANDER_RATE + (1.0 - MIN_BYSTANDER_RATE) * self.rng.f64();
+
+            let flow = Flow::new(sender, Goal::One(receiver), share * self.link_share);
+            self.flows.push(flow);
+        }
     }
 
     /// Lets each host stream to the one that is `distance` places after it, in a circle.

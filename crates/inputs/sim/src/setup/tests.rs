@@ -45,6 +45,22 @@ fn only_the_hosts_of_a_list_send() {
 }
 
 #[test]
+fn bystanders_stream_at_nearly_line_rate_and_leave_a_cause_alone() {
+    let toml = "topology = 'fat-tree:1,6,1'
+        bystanders = 'ring'
+        traffic = [{ pattern = 'incast', hosts = 'node[001-002]', to = 'node003', rate = 0.1 }]";
+    let mut setup = setup(toml).unwrap();
+
+    setup.network.run(10_000);
+
+    let sent = |port: fabtop_model::PortId| setup.network.tallies[port.index()].sent;
+    let sent: Vec<u32> = setup.topology.host_ports().map(sent).collect();
+    assert!(sent[..2].iter().all(|&packets| packets < 1100), "{sent:?}");
+    assert_eq!(sent[2], 0);
+    assert!(sent[3..].iter().all(|&packets| packets > 9000), "{sent:?}");
+}
+
+#[test]
 fn a_reader_of_tofu_sees_only_routers() {
     let topology = setup("topology = 'tofu:1x1x1'").unwrap().topology;
 
