@@ -1,58 +1,121 @@
-//! Precision and recall of the diagnosis on seeded, simulated cases, beside two simpler rules.
+//! Precision and recall of the diagnosis on seeded, simulated cases, beside the best simple rule.
 //!
-//! Run `cargo bench -p fabtop-checks --bench accuracy -- [FIRST_SEED [CASES]]`. Seeds below
-//! 2,000,000 are for tuning.
+//! Run `cargo bench -p fabtop-checks --bench accuracy -- [--each] [FIRST_SEED [CASES]]`. Seeds
+//! below 2,000,000 are for tuning. `--each` also lists the cases that are not exactly right.
 
 #[path = "../tests/cases/mod.rs"]
 mod cases;
 
-use cases::{CONDITIONS, Outcome, Tally, run};
+use cases::{Condition, Outcome, Tally, run};
+use fabtop_model::Confidence;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
+const DEFAULT_FIRST_SEED: u64 = 2_000_000;
+const DEFAULT_CASES: u64 = 2000;
+
+/// The cases in one row of a table, and their scores.
+struct Row<'a> {
+    name: &'a str,
+    cases: usize,
+    fabtop: Tally,
+    simple_rule: Tally,
+}
+
 fn main() {
-    let mut numbers = std::env::args().filter_map(|argument| argument.parse::<u64>().ok());
-    let first_seed = numbers.next().unwrap_or(2_000_000);
-    let cases = numbers.next().unwrap_or(2400);
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let mut numbers = arguments.iter().filter_map(|word| word.parse().ok());
+    let first_seed: u64 = numbers.next().unwrap_or(DEFAULT_FIRST_SEED);
+    let cases = numbers.next().unwrap_or(DEFAULT_CASES);
 
     let outcomes: Vec<Outcome> = (first_seed..first_seed + cases)
         .into_par_iter()
-        .map(|seed| run(seed, CONDITIONS[seed as usize % CONDITIONS.len()]))
+        .map(|seed| run(seed, Condition::of_seed(seed)))
         .collect();
 
-    let mut groups: BTreeMap<&str, Vec<&Outcome>> = BTreeMap::new();
-    for outcome in &outcomes {
-        groups.entry("all").or_default().push(outcome);
-        for label in &outcome.labels {
-            groups.entry(label).or_default().push(outcome);
+    if arguments.iter().any(|word| word == "--each") {
+        for mistakes in outcomes.iter().filter_map(|one| one.mistakes.as_ref()) {
+            println!("{mistakes}");
         }
     }
 
-    println!("| Cases with | Cases | Roots | fabtop | Most stalled port | Busiest port |");
-    println!("|---|---|---|---|---|---|");
-    for (label, group) in groups {
-        print_row(label, &group);
+    let (slow_senders, congestion): (Vec<&Outcome>, Vec<&Outcome>) = outcomes
+        .iter()
+        .partition(|one| one.condition == Condition::SlowSender);
+    let (healthy, with_cause): (Vec<&Outcome>, Vec<&Outcome>) = congestion
+        .iter()
+        .partition(|one| one.condition.is_healthy());
+
+    print_precision_and_recall("Cases with a cause", &with_cause);
+    print_false_alarms(&healthy);
+    print_confidence(&congestion);
+    print_precision_and_recall("Slow senders, for `slow-host`", &slow_senders);
+}
+
+/// The total, and then each row that any of the cases belongs to.
+fn rows<'a>(outcomes: &[&'a Outcome]) -> Vec<Row<'a>> {
+    let mut groups: BTreeMap<&str, Vec<&Outcome>> = BTreeMap::new();
+
+    for &outcome in outcomes {
+        groups.entry("all").or_default().push(outcome);
+        for name in &outcome.rows {
+            groups.entry(name).or_default().push(outcome);
+        }
+    }
+
+    let rows = groups.into_iter().map(|(name, group)| Row {
+        name,
+        cases: group.len(),
+        fabtop: Tally::sum(group.iter().map(|one| one.fabtop)),
+        simple_rule: Tally::sum(group.iter().map(|one| one.simple_rule)),
+    });
+    rows.collect()
+}
+
+fn print_precision_and_recall(title: &str, outcomes: &[&Outcome]) {
+    let scores = |tally: Tally| {
+        let precision = 100.0 * tally.precision();
+        let recall = 100.0 * tally.recall();
+        format!("{precision:.1} / {recall:.1}")
+    };
+
+    println!("\n| {title} | Cases | Causes | fabtop: precision / recall | Simple rule |");
+    println!("|---|---|---|---|---|");
+    for row in rows(outcomes) {
+        println!(
+            "| {} | {} | {} | {} | {} |",
+            row.name,
+            row.cases,
+            row.fabtop.causes,
+            scores(row.fabtop),
+            scores(row.simple_rule)
+        );
     }
 }
 
-fn print_row(label: &str, outcomes: &[&Outcome]) {
-    let mut fabtop = Tally::default();
-    let mut most_stalled = Tally::default();
-    let mut busiest = Tally::default();
+fn print_false_alarms(healthy: &[&Outcome]) {
+    println!("\n| Healthy cases | Cases | fabtop: false alarms | Simple rule |");
+    println!("|---|---|---|---|");
 
-    for outcome in outcomes {
-        fabtop.add(outcome.fabtop);
-        most_stalled.add(outcome.most_stalled);
-        busiest.add(outcome.busiest);
-    }
-
-    print!("| {label} | {} | {} |", outcomes.len(), fabtop.roots);
-    for tally in [fabtop, most_stalled, busiest] {
-        print!(
-            " {:.1} / {:.1} |",
-            100.0 * tally.precision(),
-            100.0 * tally.recall()
+    for row in rows(healthy) {
+        println!(
+            "| {} | {} | {} | {} |",
+            row.name, row.cases, row.fabtop.misled_cases, row.simple_rule.misled_cases
         );
     }
-    println!();
+}
+
+fn print_confidence(outcomes: &[&Outcome]) {
+    println!("\n| Confidence | Findings, with info | Right | Precision |");
+    println!("|---|---|---|---|");
+
+    for level in [Confidence::High, Confidence::Medium, Confidence::Low] {
+        let tally = Tally::sum(outcomes.iter().map(|one| one.by_confidence[&level]));
+        let precision = 100.0 * tally.precision();
+
+        println!(
+            "| {level:?} | {} | {} | {precision:.1} |",
+            tally.answers, tally.right
+        );
+    }
 }
