@@ -8,12 +8,14 @@ mod offline;
 mod readers;
 mod release;
 mod running;
+mod stalled;
 
 const PARTS: &[(&str, fn())] = &[
     ("fabric", lab::fabric),
     ("routes", lab::routes),
     ("large", lab::large),
     ("files", offline::files),
+    ("stalled", stalled::stalled),
     ("decode", offline::decode),
     ("sim", offline::simulator),
     ("sysfs", offline::sysfs),
