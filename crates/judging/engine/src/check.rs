@@ -126,6 +126,8 @@ pub fn require(condition: bool, reason: &'static str) -> Result<(), Skip> {
 pub struct Judgement {
     /// What is wrong.
     pub detections: Vec<Detection>,
+    /// The keys of earlier detections that more evidence has shown to be wrong.
+    pub withdrawn: Vec<String>,
     /// What the check could not see. Each is worded as a sentence when a report is made.
     pub gaps: Vec<Box<dyn Display + Send>>,
     /// The pairs of adapters whose route was followed to its end, by the switches that it crosses.

@@ -7,7 +7,7 @@ use crate::options::Options;
 use crate::panel::Panel;
 use crate::slowdown::Progress;
 use crate::tracker::{Outlook, horizon};
-use crate::{baseline, link_events};
+use crate::{baseline, differences, link_events};
 use fabtop_model::time::SECOND;
 use fabtop_model::{
     Coverage, Event, Finding, Frame, Nanos, Report, Span, Topology, Window, Windower,
@@ -126,7 +126,7 @@ impl Engine {
         // The windower is lent out, so that the engine can be changed while its window is read.
         let mut windower = std::mem::take(&mut self.windower);
         if let Some(window) = windower.push(frame) {
-            self.push_window(window);
+            self.judge_window(window);
         }
         self.windower = windower;
 
@@ -143,6 +143,15 @@ impl Engine {
 
     /// Takes a window that the input holds as differences.
     pub fn push_window(&mut self, window: &Window) {
+        let mut window = window.clone();
+        if let Some(totals) = self.windower.last() {
+            differences::mark_saturated(&mut window, totals);
+        }
+
+        self.judge_window(&window);
+    }
+
+    fn judge_window(&mut self, window: &Window) {
         self.advance(&window.layout.topology, window.end);
 
         if window.end < window.start {

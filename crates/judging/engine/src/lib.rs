@@ -10,6 +10,7 @@ mod check;
 mod combine;
 mod coverage;
 mod detection;
+mod differences;
 mod engine;
 mod feed;
 mod history;

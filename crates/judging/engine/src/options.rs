@@ -15,6 +15,8 @@ pub struct Thresholds {
     pub critical_stall: f64,
     /// A link that carries this share of its rate is full.
     pub full: f64,
+    /// Waiting that has no root is a warning if it costs the senders this share of their capacity.
+    pub fabric_load: f64,
     /// Symbol errors are a warning from this bit error ratio.
     pub bit_error_ratio: f64,
     /// They are critical from this one.
@@ -33,6 +35,7 @@ impl Default for Thresholds {
             stall: 0.05,
             critical_stall: 0.5,
             full: 0.9,
+            fabric_load: 0.25,
             bit_error_ratio: 1e-13,
             critical_bit_error_ratio: 1e-9,
             flaps: 2,
@@ -125,6 +128,7 @@ impl Config {
             thresholds.stall,
             thresholds.critical_stall,
             thresholds.full,
+            thresholds.fabric_load,
             thresholds.bit_error_ratio,
             thresholds.critical_bit_error_ratio,
             thresholds.slow_host,

@@ -53,6 +53,7 @@ impl Runner {
                 self.status = Some(Ok(()));
                 self.last_judged = now;
                 self.routes = judgement.routes;
+                self.tracker.withdraw(&judgement.withdrawn, now);
                 self.tracker.judged(judgement.detections, moment);
 
                 if !judgement.gaps.is_empty() {

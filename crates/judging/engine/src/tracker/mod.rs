@@ -96,6 +96,16 @@ impl Tracker {
         self.retire(moment.span);
     }
 
+    /// Drops findings that were mistaken. Unlike those that clear, they leave no past.
+    pub fn withdraw(&mut self, keys: &[String], now: Nanos) {
+        for key in keys {
+            if let Some(mut tracked) = self.current.remove(key) {
+                tracked.state = FindingState::Cleared;
+                self.announce_end(key, &mut tracked, now);
+            }
+        }
+    }
+
     /// Notes that the check could not look.
     pub fn skipped(&mut self, span: Option<Span>) {
         for tracked in self.current.values_mut() {
@@ -169,17 +179,23 @@ impl Tracker {
         let ended: Vec<_> = self.current.extract_if(.., has_ended).collect();
 
         for (key, mut tracked) in ended {
-            if tracked.announced.is_some() {
-                let finding = tracked.finding(self.check, &key, usize::MAX);
-                self.endings
-                    .push(event(now, EventKind::FindingCleared, finding));
-                tracked.announced = None;
-            }
+            self.announce_end(&key, &mut tracked, now);
 
             if self.belongs_in_the_past(&tracked) {
                 self.past.insert(key, tracked);
             }
         }
+    }
+
+    fn announce_end(&mut self, key: &str, tracked: &mut Tracked, now: Nanos) {
+        if tracked.announced.is_none() {
+            return;
+        }
+
+        let finding = tracked.finding(self.check, key, usize::MAX);
+        self.endings
+            .push(event(now, EventKind::FindingCleared, finding));
+        tracked.announced = None;
     }
 
     fn belongs_in_the_past(&self, tracked: &Tracked) -> bool {

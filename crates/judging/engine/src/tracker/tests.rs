@@ -207,3 +207,15 @@ fn episodes_are_bounded_and_the_longest_stays() {
     assert_eq!(episodes.len(), 100);
     assert_eq!(episodes[0].span.seconds(), 2.0);
 }
+
+#[test]
+fn a_withdrawn_finding_is_cleared_and_leaves_no_past() {
+    let mut tracker = Tracker::new("test", Lifetime::Recurring, Outlook::WholeSpan);
+    detect(&mut tracker, 1, 3);
+    tracker.take_events(0);
+
+    tracker.withdraw(&["root".into()], 2 * SECOND);
+
+    assert_eq!(findings(&mut tracker), []);
+    assert_eq!(event_kinds(&mut tracker), [EventKind::FindingCleared]);
+}
