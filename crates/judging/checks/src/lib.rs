@@ -48,6 +48,7 @@ pub const REGISTRY: &[Definition] = &[
     duplicate_guid::CHECK,
     duplicate_lid::CHECK,
     route_unreachable::CHECK,
+    congestion::FABRIC_LOAD,
     slow_host::CHECK,
     link_flapping::CHECK,
     link_errors::TOTALS,

@@ -31,8 +31,12 @@ pub struct Case {
     pub victims: Vec<Victim>,
     /// The largest stall of the root or a victim.
     pub peak_stall: f64,
-    /// The stalls of the root and its victims, added up.
-    pub total_stall: f64,
+    /// The bytes a second that the senders behind it could have sent while they waited.
+    pub lost_bandwidth: f64,
+    /// The port of the one host to which all of the root's traffic seems to go on.
+    pub sole_receiver: Option<PortId>,
+    /// How many uplinks the root's switch has.
+    pub uplinks: usize,
     /// The stall of each of the root's lanes.
     pub lane_stalls: Vec<(Queue, f64)>,
     pub tick: Tick,

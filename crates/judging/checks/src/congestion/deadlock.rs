@@ -5,23 +5,20 @@ use super::root::{Cause, Root};
 use fabtop_model::{Confidence, PortId};
 use std::collections::BTreeMap;
 
-/// A port stands still if it waits for at least this share of the time,
-const MIN_STALL: f64 = 0.9;
-
-/// and uses less than this share of its link.
-const MAX_USE: f64 = 0.02;
-
 pub fn find(loads: &Loads) -> Vec<Root> {
+    let graph = &loads.graph;
     let mut standing = loads.stalled.clone();
-    standing.retain(|&port| loads.stall(port) >= MIN_STALL && loads.used(port) < MAX_USE);
+    standing.retain(|&port| loads.stands_still(port));
 
     let index_of: BTreeMap<PortId, usize> = standing.iter().copied().zip(0..).collect();
     let waits_for = |index: usize| {
         let port = standing[index];
-        let outputs = loads.topology.far_ports(port);
+        let forwards = graph.topology.leads_to_switch(port);
 
-        outputs
-            .filter(move |&output| loads.feeds(port, output))
+        graph
+            .topology
+            .far_ports(port)
+            .filter(move |&output| forwards && graph.feeds(port, output))
             .filter_map(|output| index_of.get(&output).copied())
     };
 

@@ -12,6 +12,10 @@ pub enum Kind {
     Deadlock,
     OutOfView,
     Uplinks,
+    Standstill,
+    /// The stalls end at one switch, and the counters cannot tell at which of its outputs.
+    Undecided,
+    Unprovable,
     /// The link is full, and this lane yields to one of higher weight, as it was set up to.
     Qos {
         lane: u8,
@@ -31,16 +35,17 @@ impl Kind {
             Cause::Deadlock => Kind::Deadlock,
             Cause::OutOfView => Kind::OutOfView,
             Cause::Uplinks => Kind::Uplinks,
+            Cause::Standstill => Kind::Standstill,
+            Cause::Undecided => Kind::Undecided,
+            Cause::Unprovable => Kind::Unprovable,
             Cause::Burst if is_narrow(topology, port) => Kind::NarrowLink,
             Cause::Burst => Kind::Burst,
             Cause::Contention => {
-                let far_node = topology.far_node(port);
-
                 if let Some(lane) = yielding_lane(topology, case, stall_threshold) {
                     Kind::Qos { lane }
                 } else if is_narrow(topology, port) {
                     Kind::NarrowLink
-                } else if far_node.is_some_and(|node| !topology[node].is_switch()) {
+                } else if case.sole_receiver.is_some() {
                     Kind::Incast
                 } else {
                     Kind::Collision

@@ -1,20 +1,25 @@
-//! Each port's use and stall in one window, and which ports can feed which.
+//! Each port's use and stall in one window.
 
+use super::graph::Graph;
+use super::tick;
 use fabtop_engine::{Thresholds, View};
-use fabtop_model::{Change, Family, PortId, Topology, Window};
-use fabtop_routing::Exits;
-use fabtop_topology::shape::Levels;
-use std::cell::OnceCell;
+use fabtop_model::{Change, PortId, Window};
 use std::sync::Arc;
 
-/// A port that seems to wait for this many times its idle time must have a wrong tick.
-const IMPOSSIBLE_WAIT: f64 = 1.25;
+/// Even perfect counters leave two equal rates this far apart, as a share of the link's rate.
+const MIN_TOLERANCE: f64 = 0.004;
 
-/// A port that is busier than this has too little idle time to test its tick against.
-const MAX_USE_FOR_TICK: f64 = 0.7;
+/// The two ends of a link that differ by more than this share are not merely read out of step.
+const MAX_JITTER: f64 = 0.1;
 
-/// The two ends of a link are read at different moments, so they may differ by this share.
-const READING_JITTER: f64 = 0.1;
+/// The jitter is judged from this many links at most.
+const MAX_JITTER_SAMPLES: usize = 64;
+
+/// A port with less idle time than this, beyond the tolerance, always has something to send.
+const MAX_IDLE_OF_BACKLOG: f64 = 0.011;
+
+/// A stall below this share of the threshold is none.
+const NEGLIGIBLE: f64 = 0.2;
 
 /// What one port did. `None` means that it is not known.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,20 +36,14 @@ pub struct Activity {
 
 #[derive(Default)]
 pub struct Loads {
-    pub topology: Arc<Topology>,
-    /// The levels of a fat-tree, where traffic that has come down does not go up again.
-    pub levels: Option<Levels>,
-    pub has_static_routes: bool,
-    /// By port, its link's bytes a second.
-    capacities: Vec<Option<f64>>,
-    /// By port, where static routes send its traffic next.
-    exits: Vec<OnceCell<Exits>>,
-
+    pub graph: Graph,
     pub thresholds: Thresholds,
     /// The seconds of a tick, if the user gave them.
     pub given_tick: Option<f64>,
     /// The factor by which estimated ticks were corrected.
     pub tick_scale: f64,
+    /// How far two equal rates may seem to differ, as a share of the link's rate.
+    pub tolerance: f64,
     activities: Vec<Activity>,
     /// The activities of the window before, if that had the same topology.
     previous: Vec<Activity>,
@@ -52,6 +51,8 @@ pub struct Loads {
     pub knows_any_stall: bool,
     /// Some port counted waits whose length is unknown.
     pub lacks_tick: bool,
+    /// Some port's wait counter is stuck at its top, or was not read.
+    pub has_unknown_waits: bool,
 }
 
 impl std::ops::Index<PortId> for Loads {
@@ -65,104 +66,119 @@ impl std::ops::Index<PortId> for Loads {
 /// Measuring.
 impl Loads {
     pub fn measure(&mut self, view: &View, window: &Window) {
-        if !Arc::ptr_eq(&self.topology, view.topology) {
-            self.adopt_topology(view);
+        if !Arc::ptr_eq(&self.graph.topology, view.topology) {
+            self.graph = Graph::new(view);
             self.activities.clear();
+            self.tick_scale = 1.0;
         }
-
         self.thresholds = *view.thresholds();
         self.given_tick = view.options.tick;
-        self.tick_scale = 1.0;
 
-        self.measure_stalls(window);
+        let mut waiting = self.measure_stalls(window);
 
-        // Without a stall there is no root, and most windows have none.
-        if !self.stalled.is_empty() {
+        // Without a wait there is no root, and many windows have none.
+        if !waiting.is_empty() || self.has_unknown_waits {
             self.measure_use(window);
-            self.fit_stalls_to_idle_time();
+            self.fit_stalls_to_idle_time(&waiting);
         }
+
+        waiting.retain(|&port| self.is_stalled(port));
+        self.stalled = waiting;
     }
 
-    fn adopt_topology(&mut self, view: &View) {
-        let topology = view.topology;
-        self.topology = topology.clone();
-
-        let family = view.shape().as_ref().as_ref().map(|shape| shape.kind);
-        self.levels = (family == Some(Family::FatTree)).then(|| Levels::of(topology));
-
-        let capacity = |port| {
-            let link_rate = topology.link_rate(port);
-            let of_link = link_rate.and_then(|rate| rate.bytes_per_second());
-            of_link.or(topology[port].capacity())
-        };
-        self.capacities = topology.port_ids().map(capacity).collect();
-
-        self.has_static_routes = topology.adaptive == Some(false) && topology.has_routes();
-        self.exits.clear();
-        if self.has_static_routes {
-            self.exits.resize(topology.ports().len(), OnceCell::new());
-        }
-    }
-
-    fn measure_stalls(&mut self, window: &Window) {
+    /// Returns the ports whose stall is not negligible.
+    fn measure_stalls(&mut self, window: &Window) -> Vec<PortId> {
         std::mem::swap(&mut self.activities, &mut self.previous);
         self.activities.clear();
         self.activities
-            .resize(self.topology.ports().len(), Activity::default());
-        self.stalled.clear();
+            .resize(self.graph.topology.ports().len(), Activity::default());
         self.knows_any_stall = false;
         self.lacks_tick = false;
+        self.has_unknown_waits = false;
 
+        let mut waiting = Vec::new();
         for (owner, port) in window.layout.ports() {
-            let stall = window.port_stall(owner, self.given_tick);
+            let stall = match window.port_stall(owner, self.given_tick) {
+                Some(stall) => Some(stall),
+                None => self.stall_at_least(window, owner),
+            };
+
             self.activities[port.index()] = Activity {
                 used: None,
                 stall,
                 owner: Some(owner),
                 is_briefly_unread: stall.is_none() && self.will_be_read_again(window, owner, port),
             };
+            self.knows_any_stall |= stall.is_some();
 
-            if let Some(stall) = stall {
-                self.knows_any_stall = true;
-                if stall >= self.thresholds.stall {
-                    self.stalled.push(port);
-                }
-            } else if let Some(counter) = window.layout.owners[owner].set.stall {
-                self.lacks_tick |= window.rate(owner, counter).is_some();
+            if !self.is_unhindered(port) {
+                waiting.push(port);
             }
         }
+
+        waiting
     }
 
+    /// A counter that filled up during the window still proves the stall that filled it.
+    fn stall_at_least(&mut self, window: &Window, owner: usize) -> Option<f64> {
+        let series = &window.layout.owners[owner];
+        let counter = series.set.stall?;
+        let slot = series.first + counter;
+
+        self.lacks_tick |= window.changes[slot] == Change::Known;
+        self.has_unknown_waits = true;
+        if window.changes[slot] != Change::Saturated {
+            return None;
+        }
+
+        let estimated_tick = || self.graph.topology.tick_seconds(series.port()?);
+        let waited = window.deltas[slot] as f64 * self.given_tick.or_else(estimated_tick)?;
+        let stall = waited / window.counted_seconds(owner, counter);
+
+        (stall >= self.thresholds.stall).then_some(stall)
+    }
+
+    /// Both ends count a link's traffic, so either may be missing. How far they differ shows how
+    /// far apart in time the ports were read.
     fn measure_use(&mut self, window: &Window) {
-        for port in self.topology.port_ids() {
-            if let Some(bytes) = self.bytes_per_second(window, port)
-                && let Some(capacity) = self.capacities[port.index()]
+        let mut jitters = Vec::new();
+
+        for port in self.graph.topology.port_ids() {
+            let Some(capacity) = self.graph.capacity(port) else {
+                continue;
+            };
+            let sent = self.sent_by(window, port);
+            let received = self
+                .graph
+                .peer(port)
+                .and_then(|peer| self.received_by(window, peer));
+
+            let mut bytes = sent.or(received);
+            if let (Some(sent), Some(received)) = (sent, received)
+                && (sent - received).abs() < MAX_JITTER * sent
             {
-                self.activities[port.index()].used = Some(bytes / capacity);
+                bytes = Some((sent + received) / 2.0);
+                if sent > 0.05 * capacity && jitters.len() < MAX_JITTER_SAMPLES {
+                    jitters.push((sent - received).abs() / sent);
+                }
             }
+
+            self.activities[port.index()].used = bytes.map(|bytes| bytes / capacity);
         }
+
+        jitters.sort_unstable_by(f64::total_cmp);
+        let usual_jitter = jitters.get(jitters.len() / 2).copied().unwrap_or(0.0);
+        self.tolerance = MIN_TOLERANCE + 2.0 * usual_jitter;
     }
 
-    /// Both ends count a link's traffic, so either may be missing, and two even out the jitter.
-    fn bytes_per_second(&self, window: &Window, port: PortId) -> Option<f64> {
-        let sent_by = |end: PortId| {
-            let owner = self[end].owner?;
-            window.rate(owner, window.layout.owners[owner].set.sent?)
-        };
-        let received_by = |end: PortId| {
-            let owner = self[end].owner?;
-            window.rate(owner, window.layout.owners[owner].set.received?)
-        };
+    fn sent_by(&self, window: &Window, port: PortId) -> Option<f64> {
+        let owner = self[port].owner?;
+        window.rate(owner, window.layout.owners[owner].set.sent?)
+    }
 
-        let sent = sent_by(port);
-        let received = self.topology[port].peer.and_then(received_by);
-
-        match (sent, received) {
-            (Some(sent), Some(received)) if (sent - received).abs() < READING_JITTER * sent => {
-                Some((sent + received) / 2.0)
-            }
-            _ => sent.or(received),
-        }
+    fn received_by(&self, window: &Window, port: PortId) -> Option<f64> {
+        let owner = self[port].owner?;
+        window.rate(owner, window.layout.owners[owner].set.received?)
     }
 
     fn will_be_read_again(&self, window: &Window, owner: usize, port: PortId) -> bool {
@@ -174,12 +190,22 @@ impl Loads {
 
     /// A port cannot wait for credit while it sends. What it counts beyond its idle time is a wait
     /// for arbitration, or comes from a wrong tick.
-    fn fit_stalls_to_idle_time(&mut self) {
-        let mut ports = self.stalled.clone();
-        ports.retain(|&port| self.topology.fabric(port).queueing().stall_excludes_sending);
+    fn fit_stalls_to_idle_time(&mut self, waiting: &[PortId]) {
+        let topology = self.graph.topology.clone();
+        let mut ports = waiting.to_vec();
+        ports.retain(|&port| topology.fabric(port).queueing().stall_excludes_sending);
 
         if self.given_tick.is_none() {
-            self.tick_scale = self.tick_scale_that_fits(&ports);
+            let sample = |&port: &PortId| {
+                Some(tick::Sample {
+                    node: topology[port].node,
+                    stall: self[port].stall?,
+                    idle: 1.0 - self[port].used? + self.tolerance - MIN_TOLERANCE,
+                    has_stated_tick: topology[port].tick.is_some(),
+                })
+            };
+            let samples = ports.iter().filter_map(sample).collect();
+            self.tick_scale = tick::scale(samples, self.tick_scale);
         }
 
         for port in ports {
@@ -188,32 +214,6 @@ impl Loads {
                 *stall = idle.min(*stall * self.tick_scale);
             }
         }
-
-        let threshold = Some(self.thresholds.stall);
-        self.stalled
-            .retain(|port| self.activities[port.index()].stall >= threshold);
-    }
-
-    fn tick_scale_that_fits(&self, stalled: &[PortId]) -> f64 {
-        let mut impossible_waits = Vec::new();
-
-        for &port in stalled {
-            if let Some(stall) = self[port].stall
-                && let Some(used) = self[port].used.filter(|&used| used < MAX_USE_FOR_TICK)
-                && stall / (1.0 - used) > IMPOSSIBLE_WAIT
-            {
-                impossible_waits.push(stall / (1.0 - used));
-            }
-        }
-
-        // One odd device must not rescale the rest, so it takes a fifth of the stalled ports.
-        if impossible_waits.is_empty() || impossible_waits.len() * 5 < stalled.len() {
-            return 1.0;
-        }
-
-        impossible_waits.sort_by(f64::total_cmp);
-        let upper_quartile = impossible_waits[impossible_waits.len() * 3 / 4];
-        1.0 / upper_quartile
     }
 }
 
@@ -232,12 +232,33 @@ impl Loads {
         self.used(port) + self.stall(port)
     }
 
-    /// The bytes a second that the port sent.
-    pub fn sent(&self, port: PortId) -> f64 {
-        self.used(port) * self.capacities[port.index()].unwrap_or(0.0)
+    /// The bytes a second that the port's link can carry.
+    pub fn capacity(&self, port: PortId) -> f64 {
+        self.graph.capacity(port).unwrap_or(0.0)
     }
 
-    pub fn is_read(&self, port: PortId) -> bool {
+    /// The bytes a second that the port sent.
+    pub fn sent(&self, port: PortId) -> f64 {
+        self.used(port) * self.capacity(port)
+    }
+
+    /// Whether the two ports sent the same, as far as the counters can tell.
+    pub fn send_alike(&self, a: PortId, b: PortId) -> bool {
+        (self.sent(a) - self.sent(b)).abs() <= self.tolerance * self.capacity(b)
+    }
+
+    /// Whether nothing vouches for the port's tick: not the user, its device or the traffic.
+    pub fn assumes_tick(&self, port: PortId) -> bool {
+        let topology = &self.graph.topology;
+        let counts_ticks = topology.tick_seconds(port).is_some();
+
+        counts_ticks
+            && self.given_tick.is_none()
+            && topology[port].tick.is_none()
+            && self.tick_scale == 1.0
+    }
+
+    pub fn knows_stall(&self, port: PortId) -> bool {
         self[port].stall.is_some()
     }
 
@@ -245,36 +266,27 @@ impl Loads {
         self.stall(port) >= self.thresholds.stall
     }
 
+    /// Whether a stall is so slight that ordinary load, or a wrong tick, could account for it.
+    pub fn is_light(&self, stall: f64) -> bool {
+        stall < 2.0 * self.thresholds.stall
+    }
+
+    /// Whether the port hardly waited at all.
+    pub fn is_unhindered(&self, port: PortId) -> bool {
+        self.stall(port) < NEGLIGIBLE * self.thresholds.stall
+    }
+
     pub fn is_full(&self, port: PortId) -> bool {
         self.used(port) >= self.thresholds.full && !self.is_stalled(port)
     }
 
-    /// The ports that send into the switch that has `port`. An adapter forwards nothing.
-    pub fn inputs(&self, port: PortId) -> impl Iterator<Item = PortId> + '_ {
-        let node = self.topology.node_of(port);
-        let own_ports = node.ports().take_while(|_| node.is_switch());
-
-        own_ports.filter_map(|own| self.topology[own].peer)
+    /// Whether the port always had something to send.
+    pub fn has_backlog(&self, port: PortId) -> bool {
+        self.busy_share(port) >= 1.0 - MAX_IDLE_OF_BACKLOG - self.tolerance
     }
 
-    /// Whether what `input` sends can leave the next switch by `output`.
-    pub fn feeds(&self, input: PortId, output: PortId) -> bool {
-        let topology = &*self.topology;
-        let entry = topology[input].peer;
-
-        if entry == Some(output) {
-            return false;
-        }
-
-        if self.has_static_routes {
-            let exits = self.exits[input.index()].get_or_init(|| Exits::after(topology, input));
-            return exits.has(topology[output].number);
-        }
-
-        let Some(levels) = &self.levels else {
-            return true;
-        };
-        let comes_from_above = entry.is_some_and(|entry| levels.goes_up(topology, entry));
-        !(comes_from_above && levels.goes_up(topology, output))
+    /// Whether the port waited nearly all the time, and sent next to nothing.
+    pub fn stands_still(&self, port: PortId) -> bool {
+        self.stall(port) >= 0.9 && self.used(port) < 0.02
     }
 }

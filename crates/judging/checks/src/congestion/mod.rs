@@ -1,26 +1,40 @@
-//! `congestion-root`, and `credit-loop` as counters show it: where stalls end.
+//! `congestion-root`, `fabric-load`, and `credit-loop` as counters show it: where stalls end.
 //!
-//! `loads` measures each port, `roots` follows the stalls to their ends, `tree` gathers each root's
-//! victims, and `wording` explains the result.
+//! The three share one search of each window. `loads` measures each port. `roots` follows the stalls
+//! to their ends, through `switch` for what the window proves and `suspicion` for what several
+//! windows suggest. `gather` finds each root's victims and what they lose. Stalls that belong to no
+//! root are the `fabric_load`. `docs/checks.md` explains the reasoning.
 
+mod background;
 mod case;
 mod deadlock;
+mod fabric_load;
+mod gather;
+mod graph;
 mod kind;
 mod loads;
+mod receivers;
 mod root;
 mod roots;
+mod sentences;
+mod streams;
+mod suspicion;
+mod switch;
 #[cfg(test)]
 mod tests;
+mod tick;
 mod tree;
 mod wording;
 
-use case::Case;
-use fabtop_engine::{Definition, Judgement, Verdict, View, WindowCheck, require};
+use fabtop_engine::{Definition, Judgement, Skip, Verdict, View, WindowCheck, require};
 use fabtop_model::text::count;
 use fabtop_model::{Needs, Span, Window};
+use gather::Cases;
 use loads::Loads;
 use root::Cause;
 use std::fmt;
+use std::sync::Arc;
+use suspicion::Suspicions;
 
 const NEEDS: Needs = Needs {
     lane_waits: true,
@@ -37,13 +51,17 @@ pub const ROOTS: Definition = Definition {
 pub const DEADLOCKS: Definition =
     Definition::of_windows::<Deadlocks>("credit-loop", Needs::TOPOLOGY);
 
-/// The search of the latest window, which both checks share.
+/// Waiting that is spread evenly, and has no root.
+pub const FABRIC_LOAD: Definition =
+    Definition::of_windows::<FabricLoad>("fabric-load", Needs::COUNTERS);
+
+/// The search of the latest window, which the checks share.
 #[derive(Default)]
 struct Search {
     searched: Option<Span>,
     loads: Loads,
-    cases: Vec<Case>,
-    unexplained_ports: usize,
+    suspicions: Suspicions,
+    found: Cases,
 }
 
 enum Gap {
@@ -57,20 +75,43 @@ struct Roots;
 #[derive(Default)]
 struct Deadlocks;
 
+#[derive(Default)]
+struct FabricLoad;
+
 impl Search {
-    /// Searches the window, unless that has been done, and takes the cases that `wanted` accepts.
-    fn take(&mut self, view: &View, window: &Window, wanted: fn(Cause) -> bool) -> Judgement {
+    /// Searches the window, unless another check has.
+    fn update(&mut self, view: &View, window: &Window) -> Result<(), Skip> {
         if self.searched != Some(window.span()) {
             self.searched = Some(window.span());
-            self.loads.measure(view, window);
+            if !Arc::ptr_eq(&self.loads.graph.topology, view.topology) {
+                self.suspicions = Suspicions::default();
+            }
 
-            let forest = tree::grow(&self.loads, window, roots::find(&self.loads));
-            self.cases = forest.cases;
-            self.unexplained_ports = forest.unexplained_ports;
+            self.loads.measure(view, window);
+            let roots = roots::find(&self.loads, &mut self.suspicions, window.end);
+            self.found = gather::cases(&self.loads, window, roots);
         }
 
-        let cases = self.cases.extract_if(.., |case| wanted(case.root.cause));
+        let reason = if self.loads.lacks_tick {
+            "stall unknown: the ports' rates, and so their tick, are unknown; \
+             add the topology, or give --tick"
+        } else {
+            "stall unknown: no port's wait counter could be used"
+        };
+        require(
+            self.loads.knows_any_stall || !self.found.cases.is_empty(),
+            reason,
+        )
+    }
+
+    /// Takes the cases that `wanted` accepts.
+    fn take(&mut self, view: &View, wanted: fn(Cause) -> bool) -> Judgement {
+        let cases = self
+            .found
+            .cases
+            .extract_if(.., |case| wanted(case.root.cause));
         let detections: Vec<_> = cases.map(|case| wording::detection(view, case)).collect();
+
         detections.into()
     }
 }
@@ -78,21 +119,11 @@ impl Search {
 impl WindowCheck for Roots {
     fn judge(&mut self, view: &View, window: &Window) -> Verdict {
         view.with_shared(|search: &mut Search| {
-            let mut judgement = search.take(view, window, |cause| cause != Cause::Deadlock);
+            search.update(view, window)?;
+            let mut judgement = search.take(view, |cause| cause != Cause::Deadlock);
 
-            let reason = if search.loads.lacks_tick {
-                "stall unknown: the ports' rates, and so their tick, are unknown; \
-                 add the topology, or give --tick"
-            } else {
-                "stall unknown: no port's wait counter could be used"
-            };
-            require(search.loads.knows_any_stall, reason)?;
-
-            if search.unexplained_ports > 0 {
-                let ports = search.unexplained_ports;
-                judgement
-                    .gaps
-                    .push(Box::new(Gap::UnexplainedStalls { ports }));
+            for root in &search.suspicions.withdrawn {
+                judgement.withdrawn.push(root.key(view.topology));
             }
             if search.loads.lacks_tick {
                 judgement.gaps.push(Box::new(Gap::UnknownTick));
@@ -106,9 +137,28 @@ impl WindowCheck for Roots {
 impl WindowCheck for Deadlocks {
     fn judge(&mut self, view: &View, window: &Window) -> Verdict {
         view.with_shared(|search: &mut Search| {
-            let judgement = search.take(view, window, |cause| cause == Cause::Deadlock);
+            search.update(view, window)?;
+            Ok(search.take(view, |cause| cause == Cause::Deadlock))
+        })
+    }
+}
 
-            require(search.loads.knows_any_stall, "stall unknown")?;
+impl WindowCheck for FabricLoad {
+    fn judge(&mut self, view: &View, window: &Window) -> Verdict {
+        view.with_shared(|search: &mut Search| {
+            search.update(view, window)?;
+            let waiting = &search.found.unexplained;
+            let mut judgement = Judgement::default();
+
+            if let Some(detection) = fabric_load::detection(view, &search.loads, waiting) {
+                judgement.detections.push(detection);
+            } else if !waiting.is_empty() {
+                let ports = waiting.len();
+                judgement
+                    .gaps
+                    .push(Box::new(Gap::UnexplainedStalls { ports }));
+            }
+
             Ok(judgement)
         })
     }

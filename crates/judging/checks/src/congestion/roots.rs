@@ -1,307 +1,230 @@
-//! Where stalls end.
-//!
-//! A port stalls because the next node's buffer is full, and that buffer is full because one of
-//! that node's outputs has a backlog. An output with a backlog is always either sending or stalled.
-//! So each switch with a stalled input has an output that is stalled too, and passes the blame on,
-//! or one that is full, and is a root.
+//! The search for roots in one window: first what the window proves, and then what it suggests.
 
-use super::deadlock;
+use super::background::Background;
+use super::graph::Direction;
 use super::loads::Loads;
 use super::root::{Cause, Root};
-use fabtop_model::{Confidence, NodeId, PortId};
+use super::suspicion::Suspicions;
+use super::switch::{StalledInput, Switch};
+use super::{deadlock, receivers};
+use fabtop_model::{Confidence, Nanos, NodeId, PortId};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Rates that differ by less than this share may be one flow.
-const SAME_FLOW: f64 = 0.05;
+/// Fewer switches than this with all their uplinks full are no pattern.
+const MIN_ALIKE: usize = 3;
 
-pub fn find(loads: &Loads) -> Vec<Root> {
-    let topology = &*loads.topology;
+/// Fewer ports than this that stand still are told of one by one.
+const MIN_STANDING_PORTS: usize = 8;
+
+/// The roots of the window that ends at `now`.
+pub fn find(loads: &Loads, suspicions: &mut Suspicions, now: Nanos) -> Vec<Root> {
+    suspicions.begin_window(now);
+
     let mut roots = deadlock::find(loads);
+    if roots.is_empty()
+        && let Some(root) = standstill(loads)
+    {
+        return vec![root];
+    }
 
-    let mut inputs_by_switch: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
-    let mut inputs_by_unseen_node: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
+    roots.extend(receivers::find(loads));
+    if loads.has_unknown_waits {
+        roots.extend(receivers::unprovable(loads));
+    }
 
-    for &port in &loads.stalled {
-        match topology.far_node(port) {
-            Some(far) if !topology[far].is_switch() => {
-                roots.push(Root::new(port, Cause::SlowReceiver, Confidence::High));
-            }
-            Some(far) if topology[far].ports().any(|port| loads.is_read(port)) => {
-                inputs_by_switch.entry(far).or_default().push(port);
-            }
-            // The next window will show what lies behind a switch that missed one reading.
-            Some(far)
-                if topology[far]
-                    .ports()
-                    .any(|port| loads[port].is_briefly_unread) => {}
-            far => {
-                let node = far.unwrap_or(topology[port].node);
-                inputs_by_unseen_node.entry(node).or_default().push(port);
-            }
+    let mut switches = follow_stalls(loads, &mut roots);
+
+    let topology = &loads.graph.topology;
+    let proven = roots
+        .iter()
+        .chain(switches.iter().flat_map(|switch| &switch.roots));
+    let mut proven_by_switch: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
+    for port in proven.map(|root| root.port) {
+        proven_by_switch
+            .entry(topology[port].node)
+            .or_default()
+            .push(port);
+    }
+
+    let leads_to_root = |port: PortId| {
+        let beyond = topology
+            .far_node(port)
+            .and_then(|node| proven_by_switch.get(&node));
+        beyond.is_some_and(|roots| roots.iter().any(|&root| loads.graph.feeds(port, root)))
+    };
+    let background = LazyCell::new(|| {
+        let with_roots = proven_by_switch.keys().copied().collect();
+        Background::measure(loads, &with_roots)
+    });
+
+    for switch in &mut switches {
+        if !switch.unexplained.is_empty() {
+            switch.find_waiting_backlogs(leads_to_root);
+        }
+        if !switch.roots.is_empty() {
+            switch.group_uplinks();
+            suspicions.note_proven(switch);
+        }
+        if !switch.unexplained.is_empty() {
+            suspicions.judge(switch, &background, now);
         }
     }
 
-    let mut visited: BTreeSet<NodeId> = inputs_by_switch.keys().copied().collect();
-    let mut pending = Vec::from_iter(inputs_by_switch);
-
-    while let Some((switch, inputs)) = pending.pop() {
-        let unread_exit = Switch::new(loads, switch, inputs).judge(&mut roots);
-
-        // Stalls pass through a port that was not read, to a switch that shows no stalled input.
-        if let Some(port) = unread_exit
-            && let Some(far) = topology.far_node(port)
-            && !visited.contains(&far)
-        {
-            visited.insert(far);
-            pending.push((far, vec![port]));
-        }
-    }
-
-    for inputs in inputs_by_unseen_node.values() {
-        roots.push(Root::of_group(inputs, Cause::OutOfView, Confidence::Low));
-    }
-
+    drop_uplinks_full_by_design(loads, &mut switches);
+    roots.extend(switches.into_iter().flat_map(|switch| switch.roots));
     roots
 }
 
-/// A switch that stalls some of its inputs.
-struct Switch<'a> {
-    loads: &'a Loads,
-    /// It also delivers to a host of its own, through a queue that has no counters.
-    is_host: bool,
-    stalled_inputs: Vec<PortId>,
-    outputs: Vec<PortId>,
+/// One root for a fabric in which most ports stand still, unless a few hosts account for that.
+fn standstill(loads: &Loads) -> Option<Root> {
+    let graph = &loads.graph;
+
+    let mut standing = loads.stalled.clone();
+    standing.retain(|&port| loads.stands_still(port));
+    if standing.len() < MIN_STANDING_PORTS {
+        return None;
+    }
+
+    let ports = graph.topology.port_ids();
+    let busy_ports = ports.filter(|&port| loads.busy_share(port) >= loads.thresholds.stall);
+    let to_hosts = standing
+        .iter()
+        .filter(|&&port| graph.direction(port) == Direction::ToHost);
+
+    let is_most = 2 * standing.len() > busy_ports.count();
+    let few_hosts_are_dead = (1..MIN_STANDING_PORTS).contains(&to_hosts.count());
+    (is_most && !few_hosts_are_dead)
+        .then(|| Root::of_group(&standing, Cause::Standstill, Confidence::High))
 }
 
-/// An input and an output that run at about the same rate.
-struct StreamMatch {
-    difference: f64,
-    input: PortId,
-    output: PortId,
+/// Looks for backlogs at each switch that stalls an input. Stalls that lead out of what was read
+/// are added to `roots`.
+fn follow_stalls<'a>(loads: &'a Loads, roots: &mut Vec<Root>) -> Vec<Switch<'a>> {
+    let topology = &*loads.graph.topology;
+
+    let mut inputs_by_node: BTreeMap<NodeId, Vec<StalledInput>> = BTreeMap::new();
+    let mut leading_nowhere: BTreeMap<NodeId, Vec<PortId>> = BTreeMap::new();
+    for &port in &loads.stalled {
+        let stall = loads.stall(port);
+
+        match topology.far_node(port) {
+            Some(far) if !topology[far].is_switch() => {}
+            Some(far) => inputs_by_node
+                .entry(far)
+                .or_default()
+                .push(StalledInput { port, stall }),
+            None => leading_nowhere
+                .entry(topology[port].node)
+                .or_default()
+                .push(port),
+        }
+    }
+    for ports in leading_nowhere.values() {
+        roots.push(Root::of_group(ports, Cause::OutOfView, Confidence::Medium));
+    }
+
+    let mut visited: BTreeSet<NodeId> = inputs_by_node.keys().copied().collect();
+    let mut pending = Vec::from_iter(inputs_by_node);
+    let mut switches = Vec::new();
+
+    while let Some((node, inputs)) = pending.pop() {
+        if !topology[node].ports().any(|port| loads.knows_stall(port)) {
+            let ports: Vec<PortId> = inputs.iter().map(|input| input.port).collect();
+
+            // The next window will show what lies behind a switch that missed one reading.
+            if !topology[node]
+                .ports()
+                .any(|port| loads[port].is_briefly_unread)
+            {
+                roots.push(Root::of_group(&ports, Cause::OutOfView, Confidence::Medium));
+            }
+            continue;
+        }
+
+        let mut switch = Switch::new(loads, node, inputs);
+        switch.find_backlogs();
+
+        // Stalls pass through a port that was not read, to a switch that may show no stalled input.
+        if let Some(exit) = unread_exit(&switch) {
+            switch.explain_by(exit.port);
+
+            if let Some(far) = topology.far_node(exit.port)
+                && !visited.contains(&far)
+            {
+                visited.insert(far);
+                pending.push((far, vec![exit]));
+            }
+        }
+
+        switches.push(switch);
+    }
+
+    switches
 }
 
-impl<'a> Switch<'a> {
-    fn new(loads: &'a Loads, node: NodeId, stalled_inputs: Vec<PortId>) -> Switch<'a> {
-        let topology = &loads.topology;
-        let is_in_use =
-            |&port: &PortId| topology[port].peer.is_some() || loads[port].owner.is_some();
+/// The busiest output that was not read, and leads from an unexplained stall to another backlog.
+fn unread_exit(switch: &Switch) -> Option<StalledInput> {
+    let loads = switch.loads;
+    let graph = &loads.graph;
+    let worst = switch
+        .unexplained
+        .iter()
+        .max_by(|a, b| a.stall.total_cmp(&b.stall))?;
 
-        Switch {
-            loads,
-            is_host: topology.node_fabric(node).queueing().switches_are_hosts,
-            stalled_inputs,
-            outputs: topology[node].ports().filter(is_in_use).collect(),
-        }
-    }
-
-    /// Adds this switch's roots. Returns an unread port by which the stalls seem to go on.
-    fn judge(&self, roots: &mut Vec<Root>) -> Option<PortId> {
-        let loads = self.loads;
-
-        let mut full = self.busiest_outputs(|output| {
-            loads.is_full(output) && self.feeds_any(&self.stalled_inputs, output)
-        });
-        let pass_through = self.passing_through(&full);
-        let keeps_traffic = self.keeps_traffic(&pass_through);
-
-        // An output that may only pass a stream on is the last to be blamed.
-        full.sort_by_key(|output| pass_through.contains(output));
-
-        // An output that no stall needs must have next to no idle time to count as backlogged.
-        let never_idle = (1.0 + 2.0 * loads.thresholds.full) / 3.0 + 0.02;
-
-        let mut unexplained = self.stalled_inputs.clone();
-        for &output in self
-            .outputs
-            .iter()
-            .filter(|&&output| loads.is_stalled(output))
-        {
-            unexplained.retain(|&input| !loads.feeds(input, output));
-        }
-
-        let mut chosen = Vec::new();
-        let mut other_candidates = Vec::new();
-
-        for &output in &full {
-            let passes_stream = pass_through.contains(&output);
-
-            // A full output is a root if some stalled input has no other explanation,
-            let explains_a_stall = !keeps_traffic && self.feeds_any(&unexplained, output);
-
-            // or if it is almost never idle, unless it only forwards one stream at full rate.
-            let has_backlog = loads.busy_share(output) >= never_idle && !passes_stream;
-
-            if !explains_a_stall && !has_backlog {
-                other_candidates.push(output);
-                continue;
-            }
-
-            let is_sole_suspect = full.len() == 1 || !passes_stream;
-            let confidence = if explains_a_stall && is_sole_suspect && loads.is_read(output) {
-                Confidence::High
-            } else {
-                Confidence::Medium
-            };
-            chosen.push(Root::new(output, Cause::Contention, confidence));
-            unexplained.retain(|&input| !loads.feeds(input, output));
-        }
-
-        for root in &mut chosen {
-            root.other_candidates = other_candidates.clone();
-        }
-        self.group_uplinks(&mut chosen);
-        roots.extend(chosen);
-
-        if keeps_traffic {
-            blame_own_host(&self.stalled_inputs, roots);
-            return None;
-        }
-        self.guess(&unexplained, roots)
-    }
-
-    fn feeds_any(&self, inputs: &[PortId], output: PortId) -> bool {
-        inputs.iter().any(|&input| self.loads.feeds(input, output))
-    }
-
-    /// The outputs that `wanted` accepts, the busiest first.
-    fn busiest_outputs(&self, wanted: impl Fn(PortId) -> bool) -> Vec<PortId> {
-        let mut outputs = self.outputs.clone();
-        outputs.retain(|&output| wanted(output));
-
-        outputs.sort_by(|&a, &b| self.loads.used(b).total_cmp(&self.loads.used(a)));
-        outputs
-    }
-
-    /// The full outputs that may merely pass on one unhindered stream, each from its own input.
-    fn passing_through(&self, full: &[PortId]) -> Vec<PortId> {
-        let loads = self.loads;
-        let inputs = self
-            .outputs
-            .iter()
-            .filter_map(|&own| loads.topology[own].peer);
-        let streams: Vec<PortId> = inputs.filter(|&input| loads.is_full(input)).collect();
-
-        let mut matches = Vec::new();
-        for &output in full {
-            for &input in &streams {
-                let difference = (loads.sent(output) / loads.sent(input) - 1.0).abs();
-                if difference < SAME_FLOW && loads.feeds(input, output) {
-                    matches.push(StreamMatch {
-                        difference,
-                        input,
-                        output,
-                    });
-                }
-            }
-        }
-        matches.sort_by(|a, b| a.difference.total_cmp(&b.difference));
-
-        let mut matched_inputs = Vec::new();
-        let mut matched_outputs = Vec::new();
-        for StreamMatch { input, output, .. } in matches {
-            if !matched_outputs.contains(&output) && !matched_inputs.contains(&input) {
-                matched_inputs.push(input);
-                matched_outputs.push(output);
-            }
-        }
-
-        matched_outputs
-    }
-
-    /// Whether the stalled inputs bring more than the outputs carry away, streams aside.
-    fn keeps_traffic(&self, pass_through: &[PortId]) -> bool {
-        let sent = |&port: &PortId| self.loads.sent(port);
-        let other_outputs = self
-            .outputs
-            .iter()
-            .filter(|port| !pass_through.contains(port));
-
-        let arriving: f64 = self.stalled_inputs.iter().map(sent).sum();
-        let leaving: f64 = other_outputs.map(sent).sum();
-
-        self.is_host && leaving < (1.0 - 2.0 * SAME_FLOW) * arriving
-    }
-
-    /// Where routes may be adaptive, traffic spreads over the uplinks, so none alone is to blame.
-    fn group_uplinks(&self, chosen: &mut Vec<Root>) {
-        let loads = self.loads;
-        let Some(levels) = &loads.levels else {
-            return;
-        };
-
-        let mut uplinks = self.outputs.clone();
-        uplinks.retain(|&port| levels.goes_up(&loads.topology, port));
-
-        let all_are_full = uplinks.len() > 1 && uplinks.iter().all(|&port| loads.is_full(port));
-        let one_is_chosen = chosen.iter().any(|root| uplinks.contains(&root.port));
-
-        if all_are_full && one_is_chosen && !loads.has_static_routes {
-            chosen.retain(|root| !uplinks.contains(&root.port));
-            chosen.push(Root::of_group(&uplinks, Cause::Uplinks, Confidence::High));
-        }
-    }
-
-    /// Explains inputs that feed no stalled or full output. Their backlog is at a port that was not
-    /// read, or it comes and goes.
-    fn guess(&self, inputs: &[PortId], roots: &mut Vec<Root>) -> Option<PortId> {
-        let loads = self.loads;
-        let by_stall = |a: &PortId, b: &PortId| loads.stall(*a).total_cmp(&loads.stall(*b));
-        let worst = inputs.iter().copied().max_by(by_stall)?;
-
-        let outputs = self.busiest_outputs(|output| loads.feeds(worst, output));
-        let mut unread = outputs.iter().copied().filter(|&port| !loads.is_read(port));
-
-        if let Some(port) = unread.clone().find(|&port| self.leads_to_backlog(port)) {
-            return Some(port);
-        }
-        let unread_to_host = unread
-            .clone()
-            .find(|&port| !loads.topology.leads_to_switch(port));
-
-        // A burst keeps its output busy for at least as long as it stalls anything.
-        let busiest = outputs.first().copied();
-        let bursting = busiest.filter(|&port| loads.used(port) >= 0.8 * loads.stall(worst));
-
-        // An input that is never idle would leave no idle time to an output that it waits for.
-        let never_idle = loads.busy_share(worst) >= loads.thresholds.full;
-        if self.is_host && unread_to_host.is_none() && (never_idle || bursting.is_none()) {
-            blame_own_host(inputs, roots);
-            return None;
-        }
-
-        let stands_out = |port: PortId| match outputs.get(1) {
-            Some(&second) => loads.used(port) - loads.used(second) > 0.5 * loads.stall(worst),
-            None => true,
-        };
-        let mut root = match (bursting, unread_to_host) {
-            (Some(port), _) if stands_out(port) => {
-                Root::new(port, Cause::Burst, Confidence::Medium)
-            }
-            (_, Some(port)) => Root::new(port, Cause::SlowReceiver, Confidence::Low),
-            (Some(port), None) => Root::new(port, Cause::Burst, Confidence::Low),
-            (None, None) => return unread.next(),
-        };
-
-        let others = outputs.iter().copied().filter(|&port| port != root.port);
-        root.other_candidates = others.take(2).collect();
-        roots.push(root);
-        None
-    }
-
-    /// Whether `port` leads to a switch at which its traffic can meet a stalled or full output.
-    fn leads_to_backlog(&self, port: PortId) -> bool {
-        let loads = self.loads;
+    let leads_to_backlog = |port: PortId| {
         let has_backlog = |next| loads.is_stalled(next) || loads.is_full(next);
+        let mut next_outputs = graph.topology.far_ports(port);
 
-        let mut next_outputs = loads.topology.far_ports(port);
-        loads.topology.leads_to_switch(port)
-            && next_outputs.any(|next| has_backlog(next) && loads.feeds(port, next))
-    }
+        graph.topology.leads_to_switch(port)
+            && next_outputs.any(|next| has_backlog(next) && graph.feeds(port, next))
+    };
+
+    let mut exits = switch.outputs.clone();
+    exits.retain(|&port| {
+        !loads.knows_stall(port) && graph.feeds(worst.port, port) && leads_to_backlog(port)
+    });
+
+    let port = exits
+        .into_iter()
+        .max_by(|&a, &b| loads.used(a).total_cmp(&loads.used(b)))?;
+    Some(StalledInput { port, ..*worst })
 }
 
-/// Blames the links into a switch for a backlog at its own host, whose queue has no port to blame.
-fn blame_own_host(inputs: &[PortId], roots: &mut Vec<Root>) {
-    for &port in inputs {
-        roots.push(Root::new(port, Cause::SlowReceiver, Confidence::Low));
+/// Where most switches of a level have all their uplinks full, the fabric is simply used to the
+/// limit of its design, and no one switch is to blame.
+fn drop_uplinks_full_by_design(loads: &Loads, switches: &mut [Switch]) {
+    let graph = &loads.graph;
+
+    let mut saturated_by_level: BTreeMap<u32, Vec<&mut Switch>> = BTreeMap::new();
+    for switch in switches {
+        if let Some(root) = switch
+            .roots
+            .iter()
+            .find(|root| root.cause == Cause::Uplinks)
+            && root.ports().count() == switch.uplinks().len()
+        {
+            let level = graph.tier(root.port).level;
+            saturated_by_level.entry(level).or_default().push(switch);
+        }
+    }
+
+    for (level, saturated) in saturated_by_level {
+        if saturated.len() < MIN_ALIKE {
+            continue;
+        }
+
+        let is_uplink_of_level = |port| {
+            let tier = graph.tier(port);
+            tier.level == level && tier.direction == Direction::Up
+        };
+        let all = graph.topology.switches();
+        let of_level = all.filter(|&node| graph.topology[node].ports().any(is_uplink_of_level));
+
+        if 2 * saturated.len() > of_level.count() {
+            for switch in saturated {
+                switch.roots.retain(|root| root.cause != Cause::Uplinks);
+            }
+        }
     }
 }

@@ -1,170 +1,155 @@
 //! Each root's victims: the ports that wait for it, and those that wait for them.
 
-use super::case::{Case, Tick, Victim};
-use super::loads::{Activity, Loads};
+use super::case::Victim;
+use super::loads::Loads;
 use super::root::{Cause, Root};
-use fabtop_model::{PortId, Window};
-use std::cmp::Reverse;
+use fabtop_model::PortId;
 
-/// This many roots get their whole tree. The others share out the victims, to keep the work linear.
-const MAX_WHOLE_TREES: usize = 64;
+/// Trees overlap, so whole ones could take the square of the fabric's size. Past this many victims
+/// in all, each victim belongs only to the root that is nearest.
+const MAX_VICTIMS_OF_WHOLE_TREES: usize = 20_000;
 
-/// The trees of one window.
-#[derive(Default)]
-pub struct Forest {
-    pub cases: Vec<Case>,
-    /// How many stalled ports belong to no tree.
-    pub unexplained_ports: usize,
+/// The victims of each root, in the order of the roots.
+pub fn grow(loads: &Loads, roots: &[Root]) -> Vec<Vec<Victim>> {
+    whole_trees(loads, roots).unwrap_or_else(|| shared_out_trees(loads, roots))
 }
 
-pub fn grow(loads: &Loads, window: &Window, mut roots: Vec<Root>) -> Forest {
-    if loads.stalled.is_empty() {
-        return Forest::default();
+fn whole_trees(loads: &Loads, roots: &[Root]) -> Option<Vec<Vec<Victim>>> {
+    let mut is_taken = vec![false; loads.graph.topology.ports().len()];
+    let mut trees = Vec::new();
+    let mut victims_in_all = 0;
+
+    for root in roots {
+        let mut tree = Tree::plant(loads, root, &mut is_taken);
+        while tree.grow_one_level(&mut is_taken) {}
+
+        victims_in_all += tree.victims.len();
+        if victims_in_all > MAX_VICTIMS_OF_WHOLE_TREES && roots.len() > 1 {
+            return None;
+        }
+
+        for port in root
+            .ports()
+            .chain(tree.victims.iter().map(|victim| victim.port))
+        {
+            is_taken[port.index()] = false;
+        }
+        trees.push(tree.victims);
     }
 
-    roots.sort_by_cached_key(|root| {
-        let input_stalls: f64 = loads
-            .inputs(root.port)
-            .map(|input| loads.stall(input))
-            .sum();
-        let in_millionths = (1e6 * input_stalls) as u64;
-        (Reverse(in_millionths), root.port)
-    });
-
-    let mut tree_of_port = vec![None; loads.topology.ports().len()];
-    let mut cases = Vec::new();
-
-    for (rank, root) in roots.into_iter().enumerate() {
-        let grower = Grower {
-            loads,
-            tree: Some(rank.min(MAX_WHOLE_TREES)),
-            tree_of_port: &mut tree_of_port,
-            victims: Vec::new(),
-        };
-        let victims = grower.victims_of(&root);
-        cases.push(case(loads, window, root, victims));
-    }
-
-    let is_unexplained = |port: &&PortId| tree_of_port[port.index()].is_none();
-    Forest {
-        cases,
-        unexplained_ports: loads.stalled.iter().filter(is_unexplained).count(),
-    }
+    Some(trees)
 }
 
-fn case(loads: &Loads, window: &Window, root: Root, victims: Vec<Victim>) -> Case {
-    let mut peak_stall = loads.stall(root.port);
-    let mut total_stall = peak_stall;
-    for stall in victims.iter().filter_map(|victim| victim.stall) {
-        peak_stall = peak_stall.max(stall);
-        total_stall += stall;
+fn shared_out_trees(loads: &Loads, roots: &[Root]) -> Vec<Vec<Victim>> {
+    let mut is_taken = vec![false; loads.graph.topology.ports().len()];
+    let mut trees = Vec::new();
+
+    // Roots on one switch may have the same inputs, and each keeps those.
+    for root in roots {
+        let tree = Tree::plant(loads, root, &mut is_taken);
+        for victim in &tree.victims {
+            is_taken[victim.port.index()] = false;
+        }
+        trees.push(tree);
+    }
+    for victim in trees.iter().flat_map(|tree| &tree.victims) {
+        is_taken[victim.port.index()] = true;
     }
 
-    let mut lane_stalls = match loads[root.port].owner {
-        Some(owner) => window.class_stalls(owner, loads.given_tick),
-        None => Vec::new(),
-    };
-    for (_, stall) in &mut lane_stalls {
-        *stall = stall.min(1.0);
+    let mut growing: Vec<&mut Tree> = trees.iter_mut().collect();
+    while !growing.is_empty() {
+        growing.retain_mut(|tree| tree.grow_one_level(&mut is_taken));
     }
 
-    let tick = match loads.given_tick {
-        Some(seconds) => Tick::Given(seconds),
-        None => Tick::Estimated {
-            scale: loads.tick_scale,
-        },
-    };
-
-    let candidates = root.other_candidates.iter();
-    Case {
-        activity: Activity {
-            stall: known_stall(loads, root.port),
-            ..loads[root.port]
-        },
-        candidates_used: candidates.map(|&port| (port, loads[port].used)).collect(),
-        peak_stall,
-        total_stall,
-        lane_stalls,
-        tick,
-        has_static_routes: loads.has_static_routes,
-        root,
-        victims,
-    }
+    trees.into_iter().map(|tree| tree.victims).collect()
 }
 
-fn known_stall(loads: &Loads, port: PortId) -> Option<f64> {
-    loads.is_read(port).then(|| loads.stall(port))
-}
-
-/// Grows one tree upstream, breadth first.
-struct Grower<'a> {
+/// A tree that grows upstream, breadth first.
+struct Tree<'a> {
     loads: &'a Loads,
-    tree: Option<usize>,
-    /// By port, the last tree that took it.
-    tree_of_port: &'a mut [Option<usize>],
     victims: Vec<Victim>,
+    /// How many of the victims have had their own inputs added.
+    grown: usize,
 }
 
-impl Grower<'_> {
-    fn victims_of(mut self, root: &Root) -> Vec<Victim> {
+impl<'a> Tree<'a> {
+    /// A tree of the ports that wait for the root directly.
+    fn plant(loads: &'a Loads, root: &Root, is_taken: &mut [bool]) -> Tree<'a> {
+        let mut tree = Tree {
+            loads,
+            victims: Vec::new(),
+            grown: 0,
+        };
+
         for port in root.ports() {
-            self.tree_of_port[port.index()] = self.tree;
+            is_taken[port.index()] = true;
         }
 
         for port in root.ports() {
-            if root.cause == Cause::OutOfView {
-                // The real root is further on, so these ports are its victims.
-                self.add(port, None);
+            if matches!(root.cause, Cause::OutOfView | Cause::Standstill) {
+                // What holds these ports up cannot be seen, so they are victims themselves.
+                tree.add(port, None);
             } else {
-                self.add_inputs_of(port, None);
+                tree.add_inputs_of(port, None, is_taken);
             }
         }
 
-        let mut next = 0;
-        while next < self.victims.len() {
-            self.add_inputs_of(self.victims[next].port, Some(next));
-            next += 1;
+        tree
+    }
+
+    /// Returns whether it may grow further.
+    fn grow_one_level(&mut self, is_taken: &mut [bool]) -> bool {
+        let level = self.grown..self.victims.len();
+        self.grown = level.end;
+
+        for index in level {
+            self.add_inputs_of(self.victims[index].port, Some(index), is_taken);
         }
 
-        self.victims
+        self.grown < self.victims.len()
     }
 
     fn add(&mut self, port: PortId, parent: Option<usize>) {
-        self.tree_of_port[port.index()] = self.tree;
+        let loads = self.loads;
+
         self.victims.push(Victim {
             port,
             parent,
-            stall: known_stall(self.loads, port),
+            stall: loads.knows_stall(port).then(|| loads.stall(port)),
         });
     }
 
-    fn add_inputs_of(&mut self, output: PortId, parent: Option<usize>) {
+    fn add_inputs_of(&mut self, output: PortId, parent: Option<usize>, is_taken: &mut [bool]) {
         let loads = self.loads;
         let first_new = self.victims.len();
 
         // One stall may be implied, but not two in a row.
-        let may_imply = loads.is_read(output) || parent.is_none();
+        let may_imply = loads.knows_stall(output) || parent.is_none();
 
-        for input in loads.inputs(output) {
-            if self.tree_of_port[input.index()] == self.tree {
+        for &input in loads.graph.inputs_beside(output) {
+            if is_taken[input.index()] {
                 continue;
             }
 
             let waits = loads.is_stalled(input) || may_imply && self.has_implied_stall(input);
-            if waits && loads.feeds(input, output) {
+            if waits && loads.graph.feeds(input, output) {
+                is_taken[input.index()] = true;
                 self.add(input, parent);
             }
         }
 
-        self.victims[first_new..]
-            .sort_by(|a, b| loads.stall(b.port).total_cmp(&loads.stall(a.port)));
+        let new_victims = &mut self.victims[first_new..];
+        new_victims.sort_by(|a, b| loads.stall(b.port).total_cmp(&loads.stall(a.port)));
     }
 
     /// A port that was not read belongs to the tree if a stalled one waits for it.
     fn has_implied_stall(&self, port: PortId) -> bool {
         let loads = self.loads;
-        let waits_for_port = |input| loads.is_stalled(input) && loads.feeds(input, port);
+        if loads.knows_stall(port) || loads.is_full(port) {
+            return false;
+        }
 
-        !loads.is_read(port) && !loads.is_full(port) && loads.inputs(port).any(waits_for_port)
+        let mut inputs = loads.graph.inputs_beside(port).iter();
+        inputs.any(|&input| loads.is_stalled(input) && loads.graph.feeds(input, port))
     }
 }

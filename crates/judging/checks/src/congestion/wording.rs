@@ -2,8 +2,9 @@
 
 use super::case::{Case, Tick};
 use super::kind::Kind;
+use super::sentences::Sentences;
 use fabtop_engine::{Context, Description, Detection, Evidence, Pressure, View};
-use fabtop_model::text::{count, duration, listed, percent};
+use fabtop_model::text::{bit_rate, count, duration, listed};
 use fabtop_model::{Branch, Confidence, PortId, Severity, Topology, hostlist};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -19,49 +20,46 @@ struct Congestion {
     kind: Kind,
 }
 
-/// What a finding says first and last.
-struct Explanation {
-    summary: String,
-    advice: String,
-}
-
 pub fn detection(view: &View, case: Case) -> Detection {
     let topology = view.topology;
     let root = case.root.clone();
     let kind = Kind::of(topology, &case, view.thresholds().stall);
-
-    let severity = match kind {
-        Kind::Qos { .. } => Severity::Info,
-        Kind::OutOfView => Severity::Warning,
-        _ if case.peak_stall >= view.thresholds().critical_stall => Severity::Critical,
-        _ => Severity::Warning,
-    };
 
     let mut confidence = root.confidence;
     if topology.fabric(root.port).caveat().is_some() {
         confidence = confidence.min(Confidence::Medium);
     }
 
-    let key = match kind {
-        Kind::Deadlock => format!("deadlock:{}", topology.reference(root.port)),
-        _ => topology.reference(root.port).to_string(),
+    let severity = match kind {
+        _ if confidence == Confidence::Low => Severity::Info,
+        Kind::Qos { .. } => Severity::Info,
+        Kind::OutOfView | Kind::Undecided => Severity::Warning,
+        _ if case.peak_stall >= view.thresholds().critical_stall => Severity::Critical,
+        _ => Severity::Warning,
     };
+
+    let key = root.key(topology);
     let pressure = Pressure {
         peak_stall: case.peak_stall,
         victims: case.victims.len(),
     };
-    let weight = case.total_stall;
+    let weight = case.lost_bandwidth;
+
+    let blames_a_port = match kind {
+        Kind::OutOfView | Kind::Standstill => false,
+        Kind::Undecided => case.activity.used > Some(0.0),
+        _ => true,
+    };
 
     let mut detection = Detection::new(topology, key, severity, Congestion { case, kind })
         .with_confidence(confidence)
         .weighing(weight);
     detection.pressure = Some(pressure);
 
-    if kind == Kind::OutOfView {
-        detection
-    } else {
-        detection.blaming(root.ports())
+    if blames_a_port {
+        detection.ports.extend(root.ports());
     }
+    detection
 }
 
 impl Evidence for Congestion {
@@ -76,7 +74,7 @@ impl Evidence for Congestion {
 
         // Flows to one host may meet before its own link, and that is an incast all the same.
         let mut kind = self.kind;
-        let mut receiver = topology[root.port].peer;
+        let mut receiver = self.case.sole_receiver.or(topology[root.port].peer);
         if kind == Kind::Collision
             && let Some(crossing) = &routed
             && let [destination] = crossing.destinations[..]
@@ -85,9 +83,15 @@ impl Evidence for Congestion {
             receiver = Some(destination);
         }
 
-        let explanation = self.explain(topology, kind, receiver, hosts.first());
+        let sentences = Sentences {
+            topology,
+            case: &self.case,
+            kind,
+            receiver,
+            sender: hosts.first(),
+        };
         let location = self.location(topology);
-        let mut description = Description::new(location, explanation.summary, explanation.advice);
+        let mut description = Description::new(location, sentences.summary(), sentences.advice());
 
         self.add_victims(topology, hosts, &mut description);
         if let Some(caveat) = topology.fabric(root.port).caveat() {
@@ -103,10 +107,6 @@ impl Evidence for Congestion {
 
         self.with_figures(context, description.with("kind", <&str>::from(kind)))
     }
-}
-
-fn percent_or_unknown(share: Option<f64>) -> String {
-    share.map_or("an unknown share".into(), percent)
 }
 
 impl Congestion {
@@ -130,106 +130,10 @@ impl Congestion {
         match self.kind {
             Kind::Deadlock => labels.collect::<Vec<_>>().join(" -> "),
             Kind::Uplinks => format!("the uplinks of {}", topology.node_of(root.port).name()),
+            Kind::Standstill => "the whole fabric".into(),
+            Kind::Undecided => topology.node_of(root.port).name(),
             Kind::OutOfView => format!("beyond {}", listed(labels, 4)),
             _ => topology.link_label(root.port, "->"),
-        }
-    }
-
-    fn explain(
-        &self,
-        topology: &Topology,
-        kind: Kind,
-        receiver: Option<PortId>,
-        sender: Option<&String>,
-    ) -> Explanation {
-        let port = self.case.root.port;
-        let switch = topology.node_of(port).name();
-        let host = receiver.map_or("the far end".into(), |end| topology.node_of(end).host());
-
-        let advice = match kind {
-            Kind::SlowReceiver => {
-                let mut advice = format!(
-                    "check PCIe width and memory bandwidth on {host} (`fabtop ports` there)."
-                );
-                if let Some(sender) = sender
-                    && let Some(test) = topology.fabric(port).bandwidth_test(sender, &host)
-                {
-                    advice = format!("{advice} {test}");
-                }
-                advice
-            }
-            Kind::Deadlock => "change to a routing engine that is free of credit loops; \
-                               `fabtop plan` ranks those that fit."
-                .into(),
-            Kind::OutOfView => topology.fabric(port).advice().out_of_view.into(),
-            Kind::Uplinks => format!("keep jobs' traffic under {switch}, or give it more uplinks."),
-            Kind::Qos { .. } => "nothing, unless that lane needs a larger share; \
-                                 then change the weights in the subnet manager."
-                .into(),
-            Kind::NarrowLink => "reseat or replace the cable; \
-                                 `fabtop ports --fabric` shows the width and speed of both ends."
-                .into(),
-            Kind::Burst => "look closer with `fabtop diagnose --interval 100ms`, \
-                            and stagger the senders."
-                .into(),
-            Kind::Incast => format!(
-                "find what converges on {host} (a file server, a reduction's root), \
-                 then spread that load or limit the senders."
-            ),
-            Kind::Collision => "compare routings with `fabtop plan`, turn on adaptive routing, \
-                                or place the job on fewer switches."
-                .into(),
-        };
-
-        Explanation {
-            summary: self.summary(kind, &switch, &host),
-            advice,
-        }
-    }
-
-    fn summary(&self, kind: Kind, switch: &str, host: &str) -> String {
-        let used = percent_or_unknown(self.case.activity.used);
-        let stall = percent_or_unknown(self.case.activity.stall);
-        let peak = percent(self.case.peak_stall);
-        let ports = self.case.root.ports().count();
-
-        match kind {
-            Kind::SlowReceiver => format!(
-                "Slow receiver: {host} takes {used} of the link's rate, \
-                 and the port waits for credit {stall} of the time."
-            ),
-            Kind::Deadlock => format!(
-                "Deadlock: {} wait for each other in a circle, and carry no traffic.",
-                count(ports, "port")
-            ),
-            Kind::OutOfView => format!(
-                "Stalled up to {peak} of the time. The root lies beyond this node's view: \
-                 the stalls lead outside the nodes that were read."
-            ),
-            Kind::Uplinks => format!(
-                "Oversubscription: all {ports} uplinks of {switch} are full, \
-                 and traffic behind them waits up to {peak} of the time."
-            ),
-            Kind::Qos { lane } => format!(
-                "QoS at work: the link is {used} full, and lane {lane} yields to a lane of \
-                 higher weight, as the arbitration table says."
-            ),
-            Kind::NarrowLink => format!(
-                "Narrow link: it is slower than the other links of {switch}, runs at {used} of \
-                 its rate, and stalls what feeds it up to {peak} of the time."
-            ),
-            Kind::Burst => format!(
-                "Bursts: the port averages {used} of its rate, the most of its switch, \
-                 and what feeds it waits up to {peak} of the time."
-            ),
-            Kind::Incast => format!(
-                "Incast: more is sent to {host} than its link carries. \
-                 The link is {used} full, and senders wait up to {peak} of the time."
-            ),
-            Kind::Collision => format!(
-                "Routes collide: flows share this link, which is {used} full, \
-                 and wait up to {peak} of the time."
-            ),
         }
     }
 
@@ -269,7 +173,10 @@ impl Congestion {
                 let names = listed(hostlist::ranges(&hosts), 6);
                 reach += &format!(" and slows {}: {names}", count(hosts.len(), "host"));
             }
-            description.details.push(reach);
+            let lost = bit_rate(self.case.lost_bandwidth);
+            description
+                .details
+                .push(format!("{reach}. They lose up to {lost}."));
         }
 
         description.hosts = Some(hosts.into_iter().collect());
@@ -315,6 +222,8 @@ impl Congestion {
         {
             let method = if scale < 1.0 {
                 "shortened to fit the traffic"
+            } else if scale > 1.0 {
+                "lengthened to fit the traffic"
             } else {
                 "from the link's rate"
             };
@@ -342,6 +251,7 @@ impl Congestion {
             .with("utilisation", case.activity.used)
             .with("stall_fraction", case.activity.stall)
             .with("peak_stall_fraction", case.peak_stall)
+            .with("lost_gbps", case.lost_bandwidth * 8.0 / 1e9)
             .with("tick_seconds", tick_seconds)
             .with("tick_estimated", is_estimated)
             .with("lanes", lanes)
