@@ -70,3 +70,34 @@ fn two_healthy_subnets_may_use_the_same_lids() {
     assert_eq!(result.checks(), Vec::<String>::new());
     assert_eq!(result.status, 0);
 }
+
+#[test]
+fn a_fabric_that_stands_still_is_one_finding() {
+    let result = diagnose_table("everything-stalled.csv");
+
+    assert_eq!(result.checks(), ["congestion-root standstill"]);
+}
+
+#[test]
+fn stalls_name_their_switch_though_its_traffic_counters_are_stuck() {
+    let result = diagnose_table("incast-data-saturated.csv");
+
+    assert_warns(&result, "congestion-root", "leaf03", &[]);
+    assert_eq!(result.warnings().len(), 1);
+}
+
+#[test]
+fn a_slow_receiver_is_found_though_its_wait_counter_fills_up() {
+    let result = diagnose_table("slow-receiver-wait-saturates.csv");
+
+    assert_warns(&result, "congestion-root", "leaf03[4]", &[]);
+    assert_eq!(result.warnings().len(), 1);
+}
+
+#[test]
+fn a_full_link_whose_senders_waits_are_stuck_is_a_suspect() {
+    let report = fabtop("diagnose cases/files/senders-wait-stuck.db_csv --json").json();
+
+    assert_eq!(report["findings"][0]["evidence"]["kind"], "unprovable");
+    assert_eq!(report["findings"][0]["severity"], "info");
+}

@@ -14,6 +14,7 @@ mod files;
 mod following;
 mod manual;
 mod merging;
+mod outside;
 mod planning;
 mod program;
 mod recorded_jobs;
