@@ -121,7 +121,8 @@ impl Evidence for EvenLoad {
             bit_rate(self.costed.lost)
         );
         let advice = if worst_tier.direction == Direction::ToHost {
-            "the hosts all take less than their links bring, so compare their PCIe rate with the links'."
+            "the hosts all take less than their links bring, \
+             so compare their PCIe rate with the links'."
         } else {
             "nothing on any one link; to wait less, place jobs on fewer switches, \
              turn on adaptive routing, or add capacity."

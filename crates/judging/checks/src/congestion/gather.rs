@@ -50,8 +50,8 @@ pub fn cases(loads: &Loads, window: &Window, roots: Vec<Root>) -> Cases {
 
 /// The bytes a second that the senders could have sent in the time for which they waited.
 ///
-/// Only the tips of the tree count, since the ports between carry the same traffic. A tip that waits
-/// for several roots is shared evenly among them.
+/// Only the tips of the tree count, since the ports between carry the same traffic. A tip that
+/// waits for several roots is shared evenly among them.
 fn lost_bandwidth(loads: &Loads, root: &Root, victims: &[Victim], trees_by_port: &[u32]) -> f64 {
     let lost_at = |port| loads.stall(port) * loads.capacity(port);
     if victims.is_empty() {

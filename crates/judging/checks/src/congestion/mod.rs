@@ -1,9 +1,9 @@
 //! `congestion-root`, `fabric-load`, and `credit-loop` as counters show it: where stalls end.
 //!
-//! The three share one search of each window. `loads` measures each port. `roots` follows the stalls
-//! to their ends, through `switch` for what the window proves and `suspicion` for what several
-//! windows suggest. `gather` finds each root's victims and what they lose. Stalls that belong to no
-//! root are the `fabric_load`. `docs/checks.md` explains the reasoning.
+//! The three share one search of each window. `loads` measures each port. `roots` follows the
+//! stalls to their ends, through `switch` for what the window proves and `suspicion` for what
+//! several windows suggest. `gather` finds each root's victims and what they lose. Stalls that
+//! belong to no root are the `fabric_load`. `docs/checks.md` explains the reasoning.
 
 mod background;
 mod case;

@@ -47,7 +47,8 @@ pub fn find(loads: &Loads) -> Vec<Root> {
     roots
 }
 
-/// Full links to hosts that may be roots, though nothing can prove it: the senders' waits are unknown.
+/// Full links to hosts that may be roots, though nothing can prove it: the senders' waits are
+/// unknown.
 pub fn unprovable(loads: &Loads) -> Vec<Root> {
     let graph = &loads.graph;
     let mut roots = Vec::new();

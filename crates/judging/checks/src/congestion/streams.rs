@@ -1,8 +1,8 @@
 //! Outputs that merely pass on one stream.
 //!
 //! An output that is fed by one input of its own rate never builds a queue, however full it is. So
-//! an output is innocent if an unhindered input brings just what it sends. Each input can clear only
-//! one output, which makes this a bipartite matching.
+//! an output is innocent if an unhindered input brings just what it sends. Each input can clear
+//! only one output, which makes this a bipartite matching.
 
 use super::loads::Loads;
 use fabtop_model::PortId;

@@ -1,8 +1,8 @@
 //! Stalls that end at a switch none of whose outputs has a backlog all the time.
 //!
 //! The backlog then comes and goes, or is at a link that is slower than it says, or at a port that
-//! was not read. One window proves little, so the evidence against each such switch is added up over
-//! windows, and an early guess is withdrawn if the later ones point elsewhere.
+//! was not read. One window proves little, so the evidence against each such switch is added up
+//! over windows, and an early guess is withdrawn if the later ones point elsewhere.
 
 use super::background::{Background, PassedOn};
 use super::graph::Direction;
@@ -18,8 +18,8 @@ const MIN_PRESSURE: f64 = 0.6;
 /// A switch stands out if its pressure is this many times the usual one.
 const STANDS_OUT: f64 = 2.5;
 
-/// An output that stalls its inputs for some time sends at full rate meanwhile. So its use must lead
-/// that of its likes by this share of the pressure, or of its own use if that is less.
+/// An output that stalls its inputs for some time sends at full rate meanwhile. So its use must
+/// lead that of its likes by this share of the pressure, or of its own use if that is less.
 const MIN_LEAD: f64 = 0.35;
 
 /// A guess can be withdrawn for this many windows. After that, a change means that the root moved.

@@ -1,8 +1,8 @@
 //! One switch that stalls some of its inputs, and the outputs that provably cause that.
 //!
 //! An input stalls because one of the switch's outputs has a backlog. An output with a backlog is
-//! always either sending or stalled. If it is stalled enough to account for the input, it passes the
-//! blame on. If it is never idle and hardly stalled, it is a root.
+//! always either sending or stalled. If it is stalled enough to account for the input, it passes
+//! the blame on. If it is never idle and hardly stalled, it is a root.
 
 use super::graph::Direction;
 use super::loads::Loads;

@@ -1,8 +1,8 @@
 //! Estimating the tick from the traffic.
 //!
-//! A port cannot wait while it sends, so its use and its stall add up to at most one, and to exactly
-//! one if it always has a backlog. The port whose waits fill most of its idle time therefore gives
-//! the longest tick that is possible, and if it has a backlog, the true one.
+//! A port cannot wait while it sends, so its use and its stall add up to at most one, and to
+//! exactly one if it always has a backlog. The port whose waits fill most of its idle time
+//! therefore gives the longest tick that is possible, and if it has a backlog, the true one.
 
 use fabtop_model::NodeId;
 
