@@ -55,11 +55,11 @@ impl Matching<'_> {
     fn place(&mut self, output: PortId, is_tried: &mut [bool]) -> bool {
         let mut taken = Vec::new();
 
-        for stream in 0..self.streams.len() {
-            if is_tried[stream] || !self.fits(stream, output) {
+        for (stream, is_tried) in is_tried.iter_mut().enumerate() {
+            if *is_tried || !self.fits(stream, output) {
                 continue;
             }
-            is_tried[stream] = true;
+            *is_tried = true;
 
             match self.outputs[stream] {
                 Some(holder) => taken.push((stream, holder)),
