@@ -120,7 +120,8 @@ impl Evidence for EvenLoad {
             percent(self.costed.lost_share()),
             bit_rate(self.costed.lost)
         );
-        let advice = if worst_tier.direction == Direction::ToHost {
+        let mut directions = self.tiers.iter().map(|(tier, _)| tier.direction);
+        let advice = if directions.any(|direction| direction == Direction::ToHost) {
             "the hosts all take less than their links bring, \
              so compare their PCIe rate with the links'."
         } else {

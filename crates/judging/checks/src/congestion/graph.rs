@@ -42,6 +42,8 @@ struct Link {
 pub struct Graph {
     pub topology: Arc<Topology>,
     pub has_static_routes: bool,
+    /// How many ports have a cable.
+    pub cabled_ports: usize,
     /// By port.
     links: Vec<Link>,
     /// By node, the ports that send into it. An adapter forwards nothing, and has none.
@@ -86,6 +88,7 @@ impl Graph {
         Graph {
             topology: topology.clone(),
             has_static_routes,
+            cabled_ports: 2 * topology.links().count(),
             links,
             inputs,
             exits: vec![OnceCell::new(); routed_ports],

@@ -18,6 +18,9 @@ const MAX_JITTER_SAMPLES: usize = 64;
 /// A port with less idle time than this, beyond the tolerance, always has something to send.
 const MAX_IDLE_OF_BACKLOG: f64 = 0.011;
 
+/// Framing and flow control take some of a link's rate, but never leave less than this share.
+const MIN_CEILING: f64 = 0.95;
+
 /// A stall below this share of the threshold is none.
 const NEGLIGIBLE: f64 = 0.2;
 
@@ -44,6 +47,8 @@ pub struct Loads {
     pub tick_scale: f64,
     /// How far two equal rates may seem to differ, as a share of the link's rate.
     pub tolerance: f64,
+    /// The share of its nominal rate that a link carries when it never rests.
+    ceiling: f64,
     activities: Vec<Activity>,
     /// The activities of the window before, if that had the same topology.
     previous: Vec<Activity>,
@@ -80,6 +85,7 @@ impl Loads {
         if !waiting.is_empty() || self.has_unknown_waits {
             self.measure_use(window);
             self.fit_stalls_to_idle_time(&waiting);
+            self.measure_ceiling();
         }
 
         waiting.retain(|&port| self.is_stalled(port));
@@ -94,7 +100,7 @@ impl Loads {
             .resize(self.graph.topology.ports().len(), Activity::default());
         self.knows_any_stall = false;
         self.lacks_tick = false;
-        self.has_unknown_waits = false;
+        self.has_unknown_waits = window.layout.owners.len() < self.graph.cabled_ports;
 
         let mut waiting = Vec::new();
         for (owner, port) in window.layout.ports() {
@@ -168,7 +174,24 @@ impl Loads {
 
         jitters.sort_unstable_by(f64::total_cmp);
         let usual_jitter = jitters.get(jitters.len() / 2).copied().unwrap_or(0.0);
-        self.tolerance = MIN_TOLERANCE + 2.0 * usual_jitter;
+
+        // The margin is wide, since among many windows even a rare error would name a wrong root.
+        self.tolerance = MIN_TOLERANCE + 4.0 * usual_jitter;
+    }
+
+    /// The fastest that any port sent in the time for which it did not wait.
+    fn measure_ceiling(&mut self) {
+        let mut fastest: f64 = 0.0;
+
+        for activity in &self.activities {
+            // A port that sends little gives a ratio that is mostly noise.
+            if let Some(used) = activity.used.filter(|&used| used >= 0.2) {
+                fastest = fastest.max(used / (1.0 - activity.stall.unwrap_or(0.0)));
+            }
+        }
+
+        let is_a_limit = (MIN_CEILING..1.0).contains(&fastest);
+        self.ceiling = if is_a_limit { fastest } else { 1.0 };
     }
 
     fn sent_by(&self, window: &Window, port: PortId) -> Option<f64> {
@@ -282,7 +305,7 @@ impl Loads {
 
     /// Whether the port always had something to send.
     pub fn has_backlog(&self, port: PortId) -> bool {
-        self.busy_share(port) >= 1.0 - MAX_IDLE_OF_BACKLOG - self.tolerance
+        self.busy_share(port) >= self.ceiling - MAX_IDLE_OF_BACKLOG - self.tolerance
     }
 
     /// Whether the port waited nearly all the time, and sent next to nothing.

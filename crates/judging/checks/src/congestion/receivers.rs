@@ -33,7 +33,8 @@ pub fn find(loads: &Loads) -> Vec<Root> {
         receivers.sort_by(|&a, &b| loads.stall(a).total_cmp(&loads.stall(b)));
 
         if receivers.len() >= MIN_RECEIVERS {
-            usual_stall = loads.stall(receivers[receivers.len() / 3]);
+            // If even a tenth of the hosts keep up, then the others could too.
+            usual_stall = loads.stall(receivers[receivers.len() / 10]);
         }
     }
 

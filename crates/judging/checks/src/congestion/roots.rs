@@ -76,7 +76,7 @@ pub fn find(loads: &Loads, suspicions: &mut Suspicions, now: Nanos) -> Vec<Root>
     roots
 }
 
-/// One root for a fabric in which most ports stand still, unless a few hosts account for that.
+/// One root for a fabric in which nearly all busy ports stand still, unless a few hosts cause it.
 fn standstill(loads: &Loads) -> Option<Root> {
     let graph = &loads.graph;
 
@@ -92,9 +92,9 @@ fn standstill(loads: &Loads) -> Option<Root> {
         .iter()
         .filter(|&&port| graph.direction(port) == Direction::ToHost);
 
-    let is_most = 2 * standing.len() > busy_ports.count();
+    let is_nearly_all = 10 * standing.len() > 9 * busy_ports.count();
     let few_hosts_are_dead = (1..MIN_STANDING_PORTS).contains(&to_hosts.count());
-    (is_most && !few_hosts_are_dead)
+    (is_nearly_all && !few_hosts_are_dead)
         .then(|| Root::of_group(&standing, Cause::Standstill, Confidence::High))
 }
 

@@ -38,6 +38,10 @@ impl Sentences<'_> {
         self.case.activity.used >= Some(LOOKS_FULL)
     }
 
+    fn takes_nothing(&self) -> bool {
+        self.case.activity.used.is_some_and(|used| used < 0.02)
+    }
+
     pub fn summary(&self) -> String {
         let switch = self.switch();
         let host = self.host();
@@ -47,6 +51,10 @@ impl Sentences<'_> {
         let ports = count(self.case.root.ports().count(), "port");
 
         match self.kind {
+            Kind::SlowReceiver if self.takes_nothing() => format!(
+                "Stuck receiver: {host} takes next to nothing, \
+                 and the port waits for credit {stall} of the time."
+            ),
             Kind::SlowReceiver => format!(
                 "Slow receiver: {host} takes {used} of the link's rate, \
                  and the port waits for credit {stall} of the time."
@@ -144,6 +152,9 @@ impl Sentences<'_> {
         let host = self.host();
 
         match self.kind {
+            Kind::SlowReceiver if self.takes_nothing() => {
+                format!("see whether {host} or its adapter's driver has hung, and restart it.")
+            }
             Kind::SlowReceiver => {
                 let advice = format!(
                     "check PCIe width and memory bandwidth on {host} (`fabtop ports` there)."

@@ -270,7 +270,8 @@ impl Suspicion {
             root.confidence = Confidence::Low;
         }
 
-        let others = candidates.iter().map(|candidate| candidate.port);
+        let in_use = candidates.iter().filter(|candidate| candidate.used > 0.0);
+        let others = in_use.map(|candidate| candidate.port);
         let others = others.filter(|&port| root.ports().all(|own| own != port));
         root.other_candidates = others.take(MAX_OTHER_CANDIDATES).collect();
         Some(root)

@@ -360,3 +360,39 @@ fn among_equally_full_links_the_host_that_only_receives_is_the_target() {
 
     assert!(finding.location.starts_with("leaf01[1] -> node001"));
 }
+
+#[test]
+fn a_link_that_is_full_below_its_nominal_rate_is_still_told_from_a_stream() {
+    let finding = only(judge_four_leaves(&[&[
+        ("node002", 0.485, 0.5),
+        ("node003", 0.485, 0.5),
+        ("leaf01[1]", 0.97, 0.0),
+        ("node004", 0.97, 0.0),
+        ("leaf01[5]", 0.97, 0.0),
+    ]]));
+
+    assert_eq!(finding.evidence["kind"], "undecided");
+    assert!(finding.summary.contains("leaf01[1]") && finding.summary.contains("leaf01[5]"));
+}
+
+#[test]
+fn slow_receivers_are_named_though_they_are_the_majority_unless_all_are_slow() {
+    let names: Vec<String> = (0..24)
+        .map(|host| format!("leaf0{}[{}]", 1 + host / 6, 1 + host % 6))
+        .collect();
+    let mut ports: Vec<Activity> = names.iter().map(|name| (&**name, 0.25, 0.74)).collect();
+
+    assert_eq!(only(judge_four_leaves(&[&ports])).check, "fabric-load");
+
+    for port in &mut ports[..6] {
+        *port = (port.0, 0.97, 0.0);
+    }
+    assert_eq!(judge_four_leaves(&[&ports]).len(), 18);
+}
+
+#[test]
+fn a_host_that_takes_nothing_is_stuck_and_not_slow() {
+    let finding = only(judge(&[("node002", 0.0, 1.0), ("leaf01[1]", 0.0, 1.0)]));
+
+    assert!(finding.summary.starts_with("Stuck receiver: node001"));
+}
