@@ -19,7 +19,18 @@ use std::sync::LazyLock;
 const RELEASE_COMMIT: &str = "904763a";
 
 /// Today's binary, and then the release's.
-static BINARIES: LazyLock<[PathBuf; 2]> = LazyLock::new(|| [BINARY.into(), release_binary()]);
+static BINARIES: LazyLock<[PathBuf; 2]> =
+    LazyLock::new(|| [BINARY.into(), release_binary()].map(uncached));
+
+/// A binary that was just written is cached in large pieces, which all count as resident once it
+/// runs. So both are dropped from the page cache, and read afresh.
+fn uncached(binary: PathBuf) -> PathBuf {
+    let file = std::fs::File::open(&binary).unwrap();
+    file.sync_all().unwrap();
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+
+    binary
+}
 
 fn release_binary() -> PathBuf {
     if let Some(path) = std::env::var_os("FABTOP_RELEASE") {

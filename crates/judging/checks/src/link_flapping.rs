@@ -7,7 +7,7 @@ use fabtop_engine::{
 };
 use fabtop_model::text::count;
 use fabtop_model::{
-    Change, Fault, Nanos, Needs, PortId, PortRef, Role, Severity, Topology, Window, time,
+    Change, Counter, Fault, Nanos, Needs, PortId, PortRef, Role, Severity, Topology, Window, time,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -124,12 +124,25 @@ impl Flapping {
     }
 }
 
+/// Whether the drops of any port were read.
 fn counts_drops(window: &Window) -> bool {
-    let mut series = window.layout.owners.iter().flat_map(|owner| owner.series());
+    let mut set_without_drops = None;
 
-    series.any(|(slot, counter)| {
-        counter.role == Role::Error(Fault::Downed) && window.changes[slot] != Change::Missing
-    })
+    for owner in &window.layout.owners {
+        // Like owners share one set, so an input without the counter is ruled out quickly.
+        if set_without_drops == Some(Arc::as_ptr(&owner.set)) {
+            continue;
+        }
+
+        let is_of_drops = |counter: &Counter| counter.role == Role::Error(Fault::Downed);
+        match owner.set.counters.iter().position(is_of_drops) {
+            Some(index) if window.changes[owner.first + index] != Change::Missing => return true,
+            Some(_) => {}
+            None => set_without_drops = Some(Arc::as_ptr(&owner.set)),
+        }
+    }
+
+    false
 }
 
 impl Evidence for Flaps {
