@@ -12,10 +12,7 @@ impl FabricKind for Ethernet {
     }
 
     fn queueing(&self) -> Queueing {
-        Queueing {
-            stall_excludes_sending: true,
-            switches_are_hosts: false,
-        }
+        Infiniband.queueing()
     }
 
     fn advice(&self) -> Advice {

@@ -105,7 +105,7 @@ fn case(
     let candidates = root.other_candidates.iter();
     Case {
         activity: Activity {
-            stall: loads.knows_stall(port).then(|| loads.stall(port)),
+            stall: loads.known_stall(port),
             ..loads[port]
         },
         candidates_used: candidates

@@ -285,6 +285,11 @@ impl Loads {
         self[port].stall.is_some()
     }
 
+    /// The port's stall for a report, where one that was not read must not pass for zero.
+    pub fn known_stall(&self, port: PortId) -> Option<f64> {
+        self.knows_stall(port).then(|| self.stall(port))
+    }
+
     pub fn is_stalled(&self, port: PortId) -> bool {
         self.stall(port) >= self.thresholds.stall
     }

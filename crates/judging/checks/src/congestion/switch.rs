@@ -175,12 +175,19 @@ impl<'a> Switch<'a> {
 
         let mut outputs = self.outputs.clone();
         outputs.retain(|&output| loads.is_unhindered(output));
-        outputs.sort_by(|&a, &b| loads.used(a).total_cmp(&loads.used(b)));
 
         // The likelier of two equal outputs to be a root is left for last, and so without a stream.
-        outputs.sort_by_cached_key(|&output| self.tie_break(output));
+        self.sort_likeliest_root_last(&mut outputs);
 
         self.pass_through = streams::passed_on(loads, loads.graph.inputs(self.node), &outputs);
+    }
+
+    /// Orders outputs by their rank, and those of one rank by their use.
+    fn sort_likeliest_root_last(&self, outputs: &mut [PortId]) {
+        let loads = self.loads;
+
+        outputs.sort_by(|&a, &b| loads.used(a).total_cmp(&loads.used(b)));
+        outputs.sort_by_cached_key(|&output| self.tie_break(output));
     }
 
     /// Ranks outputs that are equally full: the higher, the likelier to be a root.
@@ -293,8 +300,7 @@ impl<'a> Switch<'a> {
 
         let mut candidates = suspects.to_vec();
         candidates.retain(|&output| self.is_fed_by(&never_idle, output));
-        candidates.sort_by(|&a, &b| loads.used(a).total_cmp(&loads.used(b)));
-        candidates.sort_by_cached_key(|&output| self.tie_break(output));
+        self.sort_likeliest_root_last(&mut candidates);
 
         let Some(likeliest) = candidates.pop() else {
             return;

@@ -110,12 +110,10 @@ impl<'a> Tree<'a> {
     }
 
     fn add(&mut self, port: PortId, parent: Option<usize>) {
-        let loads = self.loads;
-
         self.victims.push(Victim {
             port,
             parent,
-            stall: loads.knows_stall(port).then(|| loads.stall(port)),
+            stall: self.loads.known_stall(port),
         });
     }
 
