@@ -23,6 +23,7 @@ mod node;
 mod physical;
 mod planes;
 mod port;
+mod probe;
 mod rate;
 mod repair;
 mod report;
@@ -45,8 +46,11 @@ pub use ids::{Guid, Identity, Lid, NodeId, PortId, PortKey, PortRef};
 pub use layout::{Layout, Owner, Process, Subject};
 pub use manager::Manager;
 pub use node::{LocalDevice, Node, NodeKind, Pcie};
-pub use physical::{Fec, LastDrop, Limits, Measure, Medium, Module, Physical, Side, Trouble};
+pub use physical::{
+    Fec, LastDrop, Limits, Measure, Medium, Module, ModuleFaults, Physical, Side, Trouble,
+};
 pub use port::{LinkLayer, Port, PortState, physical_state};
+pub use probe::{AbsentRank, Latency, Operation, Pair, PairFailure, PortActivity, Probe};
 pub use rate::{Rate, Speed};
 pub use repair::{Place, Repair};
 pub use report::{Coverage, Family, Report, Shape, Skipped};

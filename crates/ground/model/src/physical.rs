@@ -75,6 +75,21 @@ pub struct Module {
     pub sent_light: Limits,
     /// The same for each laser's bias current, in milliamperes.
     pub bias: Limits,
+    /// The faults that it reports of itself.
+    pub faults: ModuleFaults,
+}
+
+/// The flags by which a module reports its own faults. Bit 0 of a mask is the port's first lane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ModuleFaults {
+    /// Its firmware, or that of its data path, has failed.
+    pub firmware: bool,
+    /// The lanes whose transmitter has failed.
+    pub transmitter: u8,
+    /// The lanes that get no electrical signal from the port.
+    pub no_signal_from_port: u8,
+    /// The lanes that get no light from the far end.
+    pub no_light: u8,
 }
 
 /// How a module carries the signal.

@@ -6,7 +6,7 @@
 
 use crate::{
     AbsentAdapter, Guid, Identity, Lid, Manager, Node, NodeId, NodeKind, Port, PortId, PortKey,
-    PortRef, Rate, limits,
+    PortRef, Probe, Rate, limits,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -43,6 +43,8 @@ pub struct Topology {
     pub damaged: bool,
     /// Each host whose own devices were looked at, with the adapters that it lacks.
     pub local_hosts: BTreeMap<String, Vec<AbsentAdapter>>,
+    /// What traffic between its adapters measured, if it was probed.
+    pub probe: Option<Arc<Probe>>,
     by_identity: FxHashMap<Identity, NodeId>,
     by_port_guid: FxHashMap<Guid, PortId>,
     by_interface: FxHashMap<(NodeId, Arc<str>), PortId>,

@@ -1,7 +1,7 @@
 //! A port's physical layer as it is stored. The model's documentation explains the fields.
 
 use crate::schema::words::{Fec, Medium, Side};
-use fabtop_model::{LastDrop, Limits, Module, Physical, Trouble};
+use fabtop_model::{LastDrop, Limits, Module, ModuleFaults, Physical, Trouble};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,16 @@ struct StoredModule {
     received_light: StoredLimits,
     sent_light: StoredLimits,
     bias: StoredLimits,
+    faults: StoredFaults,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredFaults {
+    firmware: bool,
+    transmitter: u8,
+    no_signal_from_port: u8,
+    no_light: u8,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,9 +85,10 @@ macro_rules! twins {
 twins!(Physical, StoredPhysical: ; optional fec module last_drop trouble);
 twins!(Limits, StoredLimits: low high; optional);
 twins!(LastDrop, StoredDrop: was_intended own_reason far_reason; optional side);
+twins!(ModuleFaults, StoredFaults: firmware transmitter no_signal_from_port no_light; optional);
 twins!(Trouble, StoredTrouble: code text; optional);
 twins!(
     Module, StoredModule:
-    vendor part serial firmware metres temperature voltage received_light sent_light bias;
+    vendor part serial firmware metres temperature voltage received_light sent_light bias faults;
     optional medium
 );

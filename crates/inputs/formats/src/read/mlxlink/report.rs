@@ -171,6 +171,7 @@ impl Report {
             received_light: received.limits(values::milliwatts),
             sent_light: sent.limits(values::milliwatts),
             bias: bias.limits(values::quantity),
+            ..Module::default()
         });
 
         let degrees = values::temperature(temperature.levels);

@@ -182,6 +182,7 @@ impl Descriptions {
             received_light: values::bare_light_limits(cell("rxpowerlowth"), cell("rxpowerhighth")),
             sent_light: values::bare_light_limits(cell("txpowerlowth"), cell("txpowerhighth")),
             bias: limits("txbiaslowth", "txbiashighth", values::positive),
+            ..Module::default()
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Chooses the pairs that a probe measures, and finds what explains the slow ones.

@@ -1,0 +1,1 @@
+//! Sends RDMA traffic between pairs of adapters, and measures it.
