@@ -1,17 +1,19 @@
 //! An InfiniBand management stack without hardware, for tests and benchmarks.
 //!
-//! ibsim answers MADs, and OpenSM manages the fabric that it simulates. Everything here panics on
-//! failure, as a test does.
+//! ibsim answers MADs, and OpenSM manages the fabric that it simulates. Real RDMA traffic runs in an
+//! emulated guest. Everything here panics on failure, as a test does.
 
 mod lab;
 pub mod net;
 mod process;
+mod rdma;
 mod samples;
 mod standin;
 mod timing;
 
 pub use lab::Lab;
 pub use process::{Daemon, eventually, free_port};
+pub use rdma::{RdmaLab, RdmaRun, RdmaStep};
 pub use samples::{find_sample, sample};
 pub use standin::EVERY_NODE;
 pub use timing::{Timing, median, timed};
