@@ -6,15 +6,17 @@ use fabtop_engine::Combiner;
 use fabtop_model::{Frame, Layout, Topology};
 use fabtop_store::Query;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// The last reading in the files. It is put on the input's topology, so that ports that the files
 /// know only by LID are found.
 pub fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
     let last = last_reading(paths, input)?;
 
-    // The managers are to be compared with today's, so they must be the files' own.
+    // The managers and the probe are to be compared with today's, so they must be the files' own.
     let mut today = Topology::clone(&input.topology());
     today.managers = None;
+    today.probe = None;
     let nodes_today = today.nodes().len();
     let without_values = Frame::empty(Layout::new(today.into(), []), last.time);
 
@@ -39,12 +41,17 @@ fn last_reading(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
     let mut frame = Frame::default();
     let mut problems = Vec::new();
     let mut bare_topology = None;
+    let mut probed = Vec::new();
 
     for mut collector in stored(paths, &Query::default(), &mut input.problems)?.sources {
         bare_topology = Some(collector.topology());
 
         while collector.read(&mut frame, &mut problems) {
             last = Some(frame.clone());
+        }
+
+        if collector.topology().probe.is_some() {
+            probed.push(collector.topology());
         }
     }
     input.problems.extend(problems);
@@ -54,11 +61,31 @@ fn last_reading(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
         .map(|topology| Frame::empty(Layout::new(topology, []), 0));
 
     match last.or(bare_frame) {
-        Some(last) => Ok(last),
+        Some(last) if probed.is_empty() => Ok(last),
+        Some(last) => Ok(with_probes(last, &probed)),
         None => bail!(
             "{} holds no counters and no links; save a baseline with \
              `fabtop counters --fabric --format csv` or `ibnetdiscover`",
             paths[0].display()
         ),
+    }
+}
+
+/// Any host of a recording may have written a probe, and not only the one that is read last.
+fn with_probes(last: Frame, probed: &[Arc<Topology>]) -> Frame {
+    let mut topology = Topology::clone(&last.layout.topology);
+    topology.probe = None;
+
+    for other in probed {
+        fabtop_topology::merge(&mut topology, other, &mut Vec::new());
+    }
+
+    let layout = Layout {
+        topology: Arc::new(topology),
+        owners: last.layout.owners.clone(),
+    };
+    Frame {
+        layout: Arc::new(layout),
+        ..last
     }
 }

@@ -7,6 +7,7 @@ mod hosts;
 mod lookup;
 mod merge;
 mod named;
+mod probes;
 pub mod shape;
 mod subnets;
 mod switches;

@@ -5,6 +5,7 @@ mod managers;
 mod tests;
 
 use crate::fill::{fill, fill_node, fill_port};
+use crate::probes;
 use fabtop_model::{Identity, Lid, Node, NodeId, Port, PortId, Rate, Topology};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
@@ -68,6 +69,7 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
     }
 
     managers::merge(ours, theirs);
+    probes::merge(ours, theirs, &ports);
     // Static routes rule stalls out, which is safe only if no subnet routes adaptively.
     ours.adaptive = ours.adaptive.max(theirs.adaptive);
     fill(&mut ours.extent, &theirs.extent);

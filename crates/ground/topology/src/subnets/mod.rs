@@ -8,6 +8,7 @@
 mod tests;
 
 use crate::fill::{fill_node, fill_port};
+use crate::probes;
 use crate::switches::SwitchSets;
 use fabtop_model::{Manager, NodeId, PortId, Topology};
 use rustc_hash::FxHashMap;
@@ -72,6 +73,9 @@ pub(crate) fn extract(whole: &Topology, switches: &SwitchSets, set: usize) -> To
     subnet.adaptive = whole.adaptive;
     subnet.extent = whole.extent;
     subnet.simulated = whole.simulated;
+    if let Some(probe) = &whole.probe {
+        subnet.probe = probes::within(probe, &subnet);
+    }
     subnet
 }
 

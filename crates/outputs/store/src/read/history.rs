@@ -111,6 +111,8 @@ pub struct History {
     view: Option<Arc<View>>,
     current: Option<PartReader>,
     remaining: VecDeque<Part>,
+    /// The reading that brought the last topology its probe, until a part has got that far.
+    unseen_probe: Option<Frame>,
     /// A damaged layout is met again with each of its parts, and is reported once.
     reported: Vec<Problem>,
 }
@@ -127,6 +129,7 @@ impl History {
             view: None,
             current: None,
             remaining: parts.into(),
+            unseen_probe: None,
             reported: Vec::new(),
         }
     }
@@ -140,6 +143,10 @@ impl History {
             match self.layouts.load(file) {
                 Ok(layout) => {
                     self.topology = layout.topology.clone();
+                    if layout.topology.probe.is_some() && file.span.start >= self.query.span().start
+                    {
+                        self.unseen_probe = Some(Frame::empty(layout, file.span.start));
+                    }
                     self.verify_topology_table(file, problems);
                     return true;
                 }
@@ -195,6 +202,17 @@ impl History {
         Ok(view)
     }
 
+    /// A reading without values has no row in any table, but its probe must still have the last word.
+    fn read_unseen_probe(&mut self, frame: &mut Frame) -> bool {
+        let Some(unseen) = self.unseen_probe.take() else {
+            return false;
+        };
+
+        self.topology = unseen.layout.topology.clone();
+        *frame = unseen;
+        true
+    }
+
     fn begin(&mut self, part: &Part, problems: &mut Vec<Problem>) {
         // The last part's memory is given back before the next one's is taken.
         self.current = None;
@@ -220,12 +238,14 @@ impl Collector for History {
             if let Some(reader) = &mut self.current
                 && reader.read(frame, problems)
             {
+                self.unseen_probe
+                    .take_if(|unseen| unseen.time <= frame.time);
                 return true;
             }
 
             let Some(part) = self.remaining.pop_front() else {
                 self.current = None;
-                return false;
+                return self.read_unseen_probe(frame);
             };
             self.begin(&part, problems);
         }

@@ -1,12 +1,14 @@
-//! A topology as a list of documents: one for the fabric, and one for each node and each port.
+//! A topology as a list of documents: one for the fabric, and one for each node, port and probed pair.
 
 use crate::error::FileError;
 use crate::schema::attachment::StoredAbsentAdapter;
 use crate::schema::node::StoredNode;
 use crate::schema::port::StoredPort;
-use fabtop_model::{Guid, Manager, PortId, Topology};
+use crate::schema::probe::{StoredAbsentRank, StoredActivity, StoredPair};
+use fabtop_model::{Guid, Manager, PortId, Probe, Topology};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// One row of an inventory. All nodes come before the ports.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +20,12 @@ pub enum InventoryDocument {
     Node(StoredNode),
     /// The next port.
     Port(StoredPort),
+    /// The next measurement of the probe.
+    Pair(StoredPair),
+    /// What a port's counters did during the probe.
+    Activity(StoredActivity),
+    /// A rank that did not take its part in the probe.
+    AbsentRank(StoredAbsentRank),
 }
 
 /// The fields of [`Topology`] beside its nodes and ports.
@@ -31,6 +39,8 @@ pub struct StoredFabric {
     extent: Option<[u8; 6]>,
     simulated: bool,
     damaged: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    probed: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     local_hosts: BTreeMap<String, Vec<StoredAbsentAdapter>>,
 }
@@ -86,6 +96,7 @@ impl From<&Topology> for StoredFabric {
             extent: topology.extent,
             simulated: topology.simulated,
             damaged: topology.damaged,
+            probed: topology.probe.is_some(),
         }
     }
 }
@@ -101,6 +112,7 @@ impl StoredFabric {
         topology.extent = self.extent;
         topology.simulated = self.simulated;
         topology.damaged = self.damaged;
+        topology.probe = self.probed.then(Arc::default);
 
         for (host, absent) in self.local_hosts {
             let absent = absent.into_iter().map(Into::into).collect();
@@ -118,6 +130,23 @@ pub fn describe(topology: &Topology) -> impl Iterator<Item = InventoryDocument> 
     std::iter::once(fabric)
         .chain(nodes.map(InventoryDocument::Node))
         .chain(ports.map(InventoryDocument::Port))
+        .chain(
+            topology
+                .probe
+                .iter()
+                .flat_map(|probe| describe_probe(probe)),
+        )
+}
+
+fn describe_probe(probe: &Probe) -> impl Iterator<Item = InventoryDocument> {
+    let pairs = probe.pairs.iter().map(StoredPair::from);
+    let activity = probe.activity.iter().map(StoredActivity::from);
+    let absent = probe.absent.iter().map(StoredAbsentRank::from);
+
+    pairs
+        .map(InventoryDocument::Pair)
+        .chain(activity.map(InventoryDocument::Activity))
+        .chain(absent.map(InventoryDocument::AbsentRank))
 }
 
 /// Whether one stored inventory can stand for both topologies.
@@ -151,6 +180,9 @@ impl TopologyBuilder {
             InventoryDocument::Fabric(fabric) => fabric.apply_to(topology),
             InventoryDocument::Node(node) => node.add_to(topology),
             InventoryDocument::Port(port) => port.add_to(topology)?,
+            InventoryDocument::Pair(pair) => probe_of(topology).pairs.push(pair.into()),
+            InventoryDocument::Activity(port) => probe_of(topology).activity.push(port.into()),
+            InventoryDocument::AbsentRank(rank) => probe_of(topology).absent.push(rank.into()),
         }
 
         let size = topology.check_size();
@@ -167,6 +199,10 @@ impl TopologyBuilder {
             Err(FileError::Inconsistent("cables"))
         }
     }
+}
+
+fn probe_of(topology: &mut Topology) -> &mut Probe {
+    Arc::make_mut(topology.probe.get_or_insert_default())
 }
 
 /// Whether the port has no cable, or one whose far end points back at it.

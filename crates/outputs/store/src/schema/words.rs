@@ -104,3 +104,15 @@ stored_enum!(Side {
     Own = "own",
     Far = "far",
 });
+
+stored_enum!(Operation {
+    Write = "write",
+    Read = "read",
+    Send = "send",
+});
+
+stored_enum!(PairFailure {
+    Unreachable = "unreachable",
+    Corrupt = "corrupt",
+    Refused = "refused",
+});

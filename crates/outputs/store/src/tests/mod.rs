@@ -2,6 +2,7 @@
 
 mod damage;
 mod events;
+mod probes;
 mod queries;
 mod quiet;
 mod restarts;
