@@ -6,6 +6,7 @@ mod judging;
 mod logging;
 mod output;
 mod pacing;
+mod probed;
 mod recording;
 
 use std::process::ExitCode;

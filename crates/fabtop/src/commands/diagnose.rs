@@ -2,12 +2,13 @@
 
 use crate::input::{self, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
+use crate::probed::{Pairs, ReportWithPairs};
 use crate::{output, pacing};
 use anyhow::{Result, bail};
 use fabtop_engine::{Engine, Options, Outlook, RecentHistory};
 use fabtop_formats::write::work_order;
 use fabtop_infiniband::DiscoveryOptions;
-use fabtop_model::{Finding, Report, Severity, hostlist};
+use fabtop_model::{Finding, PortRef, Report, Severity, hostlist};
 use fabtop_terminal::report::{self, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
@@ -255,8 +256,17 @@ fn withhold_verdict(args: &Args, input: &Input, report: &mut Report) {
 fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
     let mut out = output::stdout();
 
+    let topology = input.topology();
+    let is_in_scope = |port: &PortRef| {
+        let port = topology.find_port(port);
+        port.map_or(input.hosts.is_none(), |port| {
+            input.concerns(&topology, port)
+        })
+    };
+    let pairs = Pairs::of(&topology).map(|pairs| pairs.touching(is_in_scope));
+
     if args.json || args.format == Format::Json {
-        input.json(report, &mut out)?;
+        input.json(ReportWithPairs { report, pairs }, &mut out)?;
     } else if args.format == Format::Csv {
         let findings = report.findings.iter();
         let to_mend = findings.filter(|finding| args.all || finding.severity > Severity::Info);
@@ -271,6 +281,9 @@ fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
             everything: args.all,
         };
         report::write(report, &input.title(), style, &mut out)?;
+        if let Some(pairs) = pairs {
+            pairs.write(args.all, &mut out)?;
+        }
     }
 
     Ok(out.flush()?)

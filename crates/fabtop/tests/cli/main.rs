@@ -27,6 +27,7 @@ mod outside;
 mod pasted;
 mod planes;
 mod planning;
+mod probe_recordings;
 mod program;
 mod rails_and_removals;
 mod recorded_jobs;

@@ -1,5 +1,6 @@
 //! What people read in a terminal: the report, tables, and the full-screen view of `top`.
 
+pub mod probe;
 pub mod report;
 mod table;
 #[cfg(test)]
