@@ -44,6 +44,8 @@ pub struct Layer {
     pub size: u32,
     /// The cells in which something was tried.
     pub cells: BTreeMap<Position, Cell>,
+    /// All the cells of each column as one.
+    pub totals: BTreeMap<usize, Cell>,
 }
 
 /// Where a cell is.
@@ -130,6 +132,12 @@ struct Tally {
 }
 
 impl Tally {
+    fn add(&mut self, other: &Tally) {
+        self.values.extend_from_slice(&other.values);
+        self.outliers += other.outliers;
+        self.failures += other.failures;
+    }
+
     fn into_cell(self, quantity: Quantity) -> Cell {
         let bad = self.outliers + self.failures;
         let good = self.values.len() - self.outliers;
@@ -210,11 +218,22 @@ fn layer(quantity: Quantity, pairs: &[&Pair], places: &Places) -> Option<Layer> 
     }
 
     let mut cells = BTreeMap::new();
+    let mut columns: BTreeMap<usize, Tally> = BTreeMap::new();
     for (position, tally) in tallies {
+        columns.entry(position.column).or_default().add(&tally);
         cells.insert(position, tally.into_cell(quantity));
     }
 
-    (!cells.is_empty()).then_some(Layer { size, cells })
+    let mut totals = BTreeMap::new();
+    for (column, tally) in columns {
+        totals.insert(column, tally.into_cell(quantity));
+    }
+
+    (!cells.is_empty()).then_some(Layer {
+        size,
+        cells,
+        totals,
+    })
 }
 
 /// Large messages show what a path can carry, and small ones how long it is.

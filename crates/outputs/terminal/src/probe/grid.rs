@@ -106,12 +106,15 @@ impl<'a> Grid<'a> {
             Axes::HostByRail => "HOST",
             Axes::SenderByReceiver => "FROM",
         };
-        let names: Vec<String> = self
+        let mut names: Vec<String> = self
             .rows
             .shown
             .iter()
             .map(|&row| shortened(&self.matrix.rows[row]))
             .collect();
+        if self.rows.left_out > 0 {
+            names.push(format!("all {}", self.matrix.rows.len()));
+        }
         let name_width = widest(&names).max(corner.len());
 
         for (number, block) in self.blocks(MAX_WIDTH - name_width).iter().enumerate() {
@@ -167,12 +170,15 @@ impl<'a> Grid<'a> {
 
     fn column(&self, column: usize) -> Column {
         let heading = format!("{} ", shortened(&self.matrix.columns[column]));
-        let cells: Vec<String> = self
+        let mut cells: Vec<String> = self
             .rows
             .shown
             .iter()
-            .map(|&row| self.text(Position { row, column }))
+            .map(|&row| self.text(self.layer.cells.get(&Position { row, column })))
             .collect();
+        if self.rows.left_out > 0 {
+            cells.push(self.text(self.layer.totals.get(&column)));
+        }
 
         let width = widest(&cells).max(heading.chars().count());
         let pad = |text: &String| format!("  {text:>width$}");
@@ -183,8 +189,8 @@ impl<'a> Grid<'a> {
     }
 
     /// A cell's figures, and then its mark or a space.
-    fn text(&self, position: Position) -> String {
-        let Some(cell) = self.layer.cells.get(&position) else {
+    fn text(&self, cell: Option<&Cell>) -> String {
+        let Some(cell) = cell else {
             return format!("{UNMEASURED} ");
         };
         let Some(spread) = cell.spread else {

@@ -118,7 +118,8 @@ fn a_large_fabric_fits_and_keeps_the_leaf_that_is_slow_throughout() {
         "{text}"
     );
     assert_eq!(text.matches("LEAF").count(), 1, "{text}");
-    assert!(text.contains("ompute-leaf60    98/98*"), "{text}");
+    assert!(text.contains("ompute-leaf60   98/98*"), "{text}");
+    assert!(text.contains("all 61                392/98*"), "{text}");
     assert!(text.contains("Left out: 45 rows, 45 with a mark"), "{text}");
     assert_eq!(probed.text(true).matches("-leaf").count(), 61);
 }
