@@ -145,5 +145,18 @@ fn the_manuals_query_lists_the_slowest_pairs() {
 
     let rows = duckdb(&folder, query);
 
-    assert!(rows.contains("('n1/mlx5_0', 'n2/mlx5_0', 392.0)"), "{rows}");
+    assert!(
+        rows.contains("('n1/mlx5_0', 'n2/mlx5_0', '392.0')"),
+        "{rows}"
+    );
+}
+
+#[test]
+fn a_slow_receiver_is_to_be_confirmed_with_a_probe() {
+    let warnings = fabtop("diagnose --sim slow-receiver --json").warnings();
+
+    let advice = text(&warnings[0]["advice"]);
+
+    assert!(advice.contains("Confirm with `srun -N 2 -w "), "{advice}");
+    assert!(advice.ends_with(" fabtop probe -o probe`."), "{advice}");
 }

@@ -243,10 +243,19 @@ impl Evidence for SlowRail {
             percent(self.used),
             percent(self.others_used)
         );
-        let advice = "test this rail's adapters in pairs with `ib_write_bw`.";
+
+        let hosts = hosts_of(context.topology, &self.adapters);
+        let fabric = self
+            .adapters
+            .first()
+            .map(|&port| context.topology.fabric(port));
+        let advice = match fabric.and_then(|fabric| fabric.bandwidth_test(&hosts)) {
+            Some(line) => format!("find the slow adapter or link with `{line}`."),
+            None => "test this rail's adapters in pairs.".to_owned(),
+        };
 
         let mut description = Description::new(format!("rail {}", self.name), summary, advice);
-        description.hosts = Some(hosts_of(context.topology, &self.adapters));
+        description.hosts = Some(hosts);
 
         description
             .with("utilisation", self.used)

@@ -34,7 +34,7 @@ impl FabricKind for Ethernet {
             .then(|| format!("rdma statistic show link {}", shell_word(&link)))
     }
 
-    fn bandwidth_test(&self, sender: &str, receiver: &str) -> Option<String> {
-        Infiniband.bandwidth_test(sender, receiver)
+    fn bandwidth_test(&self, hosts: &[String]) -> Option<String> {
+        Infiniband.bandwidth_test(hosts)
     }
 }

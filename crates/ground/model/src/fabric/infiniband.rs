@@ -1,8 +1,8 @@
 //! InfiniBand: credits on each virtual lane, and waits that are counted in ticks.
 
 use super::PortCommand;
+use super::commands::probe_line;
 use super::kind::{Advice, FabricKind, Queueing};
-use crate::text::shell_word;
 use crate::{Guid, Port, PortId, Speed, Topology};
 use std::ops::RangeInclusive;
 
@@ -93,12 +93,8 @@ impl FabricKind for Infiniband {
         Some(bytes_of_link / rate.bytes_per_second()?)
     }
 
-    fn bandwidth_test(&self, sender: &str, receiver: &str) -> Option<String> {
-        let target = shell_word(receiver);
-
-        Some(format!(
-            "Confirm with `ib_write_bw` on {receiver} and `ib_write_bw {target}` on {sender}."
-        ))
+    fn bandwidth_test(&self, hosts: &[String]) -> Option<String> {
+        Some(probe_line(hosts))
     }
 
     fn can_reset_counters(&self) -> bool {

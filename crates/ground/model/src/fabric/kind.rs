@@ -55,8 +55,8 @@ pub trait FabricKind: Sync {
         None
     }
 
-    /// A sentence that tells how to measure the bandwidth from `sender` to `receiver`.
-    fn bandwidth_test(&self, _sender: &str, _receiver: &str) -> Option<String> {
+    /// The command line that measures the bandwidth among these hosts.
+    fn bandwidth_test(&self, _hosts: &[String]) -> Option<String> {
         None
     }
 

@@ -162,9 +162,9 @@ impl Sentences<'_> {
 
                 match self
                     .sender
-                    .and_then(|sender| fabric.bandwidth_test(sender, &host))
+                    .and_then(|sender| fabric.bandwidth_test(&[sender.clone(), host]))
                 {
-                    Some(test) => format!("{advice} {test}"),
+                    Some(line) => format!("{advice} Confirm with `{line}`."),
                     None => advice,
                 }
             }
