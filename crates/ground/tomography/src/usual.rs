@@ -1,0 +1,101 @@
+//! What like pairs reach when nothing is wrong with them.
+//!
+//! The median of all will not do: when half of the adapters are slow, three pairs in four are.
+
+use crate::parts::Part;
+use fabtop_model::PortId;
+use rustc_hash::FxHashMap;
+
+/// The best adapters are those at this quantile.
+const TOP_QUANTILE: f64 = 0.9;
+
+/// An adapter whose best is this near to the top is taken to be sound.
+const SOUND_ADAPTER: f64 = 0.8;
+
+/// A pair of sound adapters that is further than this from the top met something on its way.
+const UNHINDERED_PAIR: f64 = 0.7;
+
+/// One pair's result, where more is better.
+pub(crate) struct Speed {
+    pub from: PortId,
+    pub to: PortId,
+    pub value: f64,
+}
+
+/// The value at a quantile, or 0 if there is none.
+pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    if values.is_empty() {
+        return 0.0;
+    }
+
+    let place = (values.len() as f64 * share) as usize;
+    let place = place.min(values.len() - 1);
+    *values.select_nth_unstable_by(place, f64::total_cmp).1
+}
+
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}
+
+/// The median of the unhindered pairs of sound adapters.
+pub(crate) fn usual(speeds: &[Speed]) -> f64 {
+    let mut bests: FxHashMap<Part, f64> = FxHashMap::default();
+    for speed in speeds {
+        for end in [Part::Send(speed.from), Part::Receive(speed.to)] {
+            let best = bests.entry(end).or_default();
+            *best = best.max(speed.value);
+        }
+    }
+
+    let mut top = quantile(bests.values().copied(), TOP_QUANTILE);
+
+    // One lucky result must not make all the others look slow.
+    if speeds.len() > 2 {
+        let mut values: Vec<f64> = speeds.iter().map(|speed| speed.value).collect();
+        let (_, runner_up, _) = values.select_nth_unstable_by(1, |a, b| b.total_cmp(a));
+        top = top.min(*runner_up);
+    }
+
+    let is_sound = |end: Part| bests[&end] >= SOUND_ADAPTER * top;
+    let unhindered = speeds.iter().filter(|speed| {
+        is_sound(Part::Send(speed.from))
+            && is_sound(Part::Receive(speed.to))
+            && speed.value >= UNHINDERED_PAIR * top
+    });
+
+    median(unhindered.map(|speed| speed.value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all_pairs(adapters: u32, value: impl Fn(u32, u32) -> f64) -> Vec<Speed> {
+        let mut speeds = Vec::new();
+        for from in 0..adapters {
+            for to in (0..adapters).filter(|&to| to != from) {
+                speeds.push(Speed {
+                    from: PortId(from),
+                    to: PortId(to),
+                    value: value(from, to),
+                });
+            }
+        }
+        speeds
+    }
+
+    #[test]
+    fn the_sound_half_sets_the_standard() {
+        let speeds = all_pairs(8, |from, to| if from.max(to) < 4 { 100.0 } else { 70.0 });
+
+        assert_eq!(usual(&speeds), 100.0);
+    }
+
+    #[test]
+    fn one_lucky_pair_does_not() {
+        let speeds = all_pairs(3, |from, to| if from + 2 == to { 190.0 } else { 100.0 });
+
+        assert_eq!(usual(&speeds), 100.0);
+    }
+}
