@@ -4,15 +4,15 @@ use crate::recordings::duckdb;
 use crate::support::*;
 use fabtop_model::time::SECOND;
 use fabtop_model::{
-    Frame, Latency, Layout, LocalDevice, NodeKind, Operation, Pair, PairFailure, PortState, Probe,
-    Topology,
+    Counter, CounterSet, Frame, Latency, Layout, LocalDevice, NodeKind, Operation, Pair,
+    PairFailure, PortState, Probe, Subject, Topology,
 };
 use fabtop_store::{Bounds, Manifest, Recorder};
 use serde_json::json;
 use std::sync::Arc;
 
 /// Four hosts, of which the first two and the last two were paired. Nothing reached the last.
-fn record_probe(folder: &Folder, name: &str, recorder: &str, second: i64, gbps: f64) {
+fn probed(second: i64, gbps: f64) -> Topology {
     let mut topology = Topology::default();
     let mut ports = Vec::new();
     for host in ["n1", "n2", "n3", "n4"] {
@@ -57,18 +57,26 @@ fn record_probe(folder: &Folder, name: &str, recorder: &str, second: i64, gbps: 
         pairs: vec![measured, failed],
         ..Probe::default()
     }));
+    topology
+}
 
+fn record_probe(folder: &Folder, name: &str, recorder: &str, second: i64, gbps: f64) {
+    let layout = Layout::new(Arc::new(probed(second, gbps)), []);
+    record(
+        folder,
+        name,
+        recorder,
+        &Frame::empty(layout, second * SECOND),
+    );
+}
+
+fn record(folder: &Folder, name: &str, recorder: &str, frame: &Frame) {
     let manifest = Manifest {
         host: recorder.into(),
         ..Manifest::default()
     };
     let mut recorder = Recorder::create(&folder.path(name), manifest, Bounds::default()).unwrap();
-    recorder
-        .push(&Frame::empty(
-            Layout::new(Arc::new(topology), []),
-            second * SECOND,
-        ))
-        .unwrap();
+    recorder.push(frame).unwrap();
     recorder.finish(0).unwrap();
 }
 
@@ -159,4 +167,29 @@ fn a_slow_receiver_is_to_be_confirmed_with_a_probe() {
 
     assert!(advice.contains("Confirm with `srun -N 2 -w "), "{advice}");
     assert!(advice.ends_with(" fabtop probe -o probe`."), "{advice}");
+}
+
+#[test]
+fn a_probe_that_later_readings_take_over_from_is_not_dropped_in_silence() {
+    let folder = Folder::new();
+    record_probe(&folder, "probe", "n1", 100, 392.0);
+
+    let mut topology = probed(200, 0.0);
+    topology.probe = None;
+    let port = Subject::Port(topology.port_ids().next().unwrap());
+    let counters = CounterSet::new(vec![Counter::plain("packets")]);
+    let mut frame = Frame::empty(
+        Layout::new(Arc::new(topology), [(port, counters)]),
+        200 * SECOND,
+    );
+    frame.set(0, 1);
+    record(&folder, "later", "n1", &frame);
+
+    let both = folder.fabtop("diagnose probe later");
+
+    assert!(
+        both.err.contains("is not judged, since later readings"),
+        "{}",
+        both.err
+    );
 }

@@ -143,6 +143,18 @@ impl Timeline {
         replaced
     }
 
+    /// A probe that was given must not go unjudged in silence.
+    fn outdated_probe(&self) -> Option<Problem> {
+        let was_given = self
+            .tracks
+            .iter()
+            .any(|track| track.final_topology.probe.is_some());
+        let is_in_view = self.topology.as_ref()?.probe.is_some();
+        let message = "is not judged, since later readings take over; give its recording alone, or end at it with --until";
+
+        (was_given && !is_in_view).then(|| Problem::new("the probe", message))
+    }
+
     /// The topology at the end, as far as that can be told without reading everything.
     ///
     /// Of the recordings of one fabric or host, it takes the one that begins last.
@@ -193,6 +205,7 @@ impl Collector for Timeline {
 
         let running_before = self.running();
         let Some(now) = self.advance(problems) else {
+            problems.extend(self.outdated_probe());
             return false;
         };
         self.retire(now, running_before);
