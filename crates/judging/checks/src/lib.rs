@@ -30,6 +30,7 @@ mod partition;
 mod route_imbalance;
 mod route_unreachable;
 mod slow_host;
+mod slow_path;
 mod subnet_manager;
 mod switch_health;
 mod topology_mismatch;
@@ -74,6 +75,7 @@ pub const REGISTRY: &[Definition] = &[
     node_health::HOST_SETUP,
     congestion::FABRIC_LOAD.relying_on_rates(),
     slow_host::CHECK.relying_on_rates(),
+    slow_path::CHECK.giving_way(slow_path::is_told_by_degraded_link),
     absent_hosts::CHECK.secondary(),
     link_flapping::CHECK,
     link_ber::TROUBLE.secondary(),

@@ -7,6 +7,8 @@ mod groups;
 mod retest;
 mod round;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod witnesses;
 
 use crate::analysis::Analysis;
