@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 /// So few flows at once seldom meet, though their routes are not known.
 pub(crate) const MAX_QUIET_FLOWS: usize = 4;
 
+/// Messages smaller than this do not fill a link.
+pub(crate) const MIN_SIZE_FOR_LINE_RATE: u32 = 64 * 1024;
+
 /// What must be equal for two bandwidths to be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Kind {
@@ -19,6 +22,8 @@ pub struct Kind {
     pub both_ways: bool,
     /// The bytes a second that the path can carry by design, if that is known.
     pub ceiling: Option<u64>,
+    /// The two adapters' models, where messages are so small that the adapters set the pace.
+    pub models: Option<[u16; 2]>,
 }
 
 /// One direction of one pair in one round. Of a sweep of sizes, the largest stands for all.
@@ -42,6 +47,8 @@ pub struct Sample {
     pub trunks: Option<Vec<PortId>>,
     /// Another pair may have shared a link or a card with it, so it may be slow with no fault.
     pub is_crowded: bool,
+    /// Its route is known to have been its own, or no other pair with an unknown route ran.
+    pub(crate) is_solo: bool,
     half: u8,
 }
 
@@ -105,16 +112,25 @@ pub(crate) fn samples(topology: &Topology, pairs: &[Pair]) -> Vec<Sample> {
                     size: pair.size,
                     both_ways: pair.both_ways,
                     ceiling: ceiling.map(|ceiling| ceiling as u64),
+                    models: None,
                 },
                 bandwidth: None,
                 latency: None,
                 failure: None,
                 trunks,
                 is_crowded: false,
+                is_solo: false,
             });
         }
 
         samples[place].add(pair);
+    }
+
+    for sample in &mut samples {
+        if sample.kind.size < MIN_SIZE_FOR_LINE_RATE {
+            let model = |port| topology.node_of(port).device_id;
+            sample.kind.models = Some([sample.from, sample.to].map(model));
+        }
     }
 
     samples.sort_by_key(Sample::moment);
@@ -166,10 +182,13 @@ fn mark_crowded(topology: &Topology, at_once: &mut [Sample]) {
     }
 
     let unrouted = at_once.iter().filter(|sample| sample.trunks.is_none());
-    let is_busy = unrouted.count() > MAX_QUIET_FLOWS;
+    let unrouted = unrouted.count();
+    let is_busy = unrouted > MAX_QUIET_FLOWS;
+    let own_flows = |sample: &Sample| 1 + usize::from(sample.kind.both_ways);
 
     for sample in at_once {
         let shares = needs(sample).iter().any(|resource| users[resource] > 1);
         sample.is_crowded = shares || (is_busy && sample.trunks.is_none());
+        sample.is_solo = !shares && (sample.trunks.is_some() || unrouted <= own_flows(sample));
     }
 }

@@ -2,17 +2,15 @@
 
 mod chance;
 mod failures;
+mod single_paths;
 mod speeds;
 
 use crate::blame::Observation;
 use crate::parts::Part;
-use crate::samples::{Kind, Sample, samples};
+use crate::samples::{Kind, MIN_SIZE_FOR_LINE_RATE, Sample, samples};
 use crate::usual::median;
 use fabtop_model::{Pair, PortId, Topology};
 use rustc_hash::FxHashSet;
-
-/// Messages smaller than this do not fill a link.
-const MIN_SIZE_FOR_LINE_RATE: u32 = 64 * 1024;
 
 /// Sound adapters reach 90% of their ceiling or more. This leaves room for a small MTU.
 const FAR_BELOW_CEILING: f64 = 0.65;
@@ -98,6 +96,8 @@ pub(crate) struct Doubts {
     pub uncleared: Vec<Part>,
     /// The senders and receivers of bad results that no part explains, the most pressing first.
     pub pairs: Vec<(PortId, PortId)>,
+    /// Those that stay slow, and have yet to show that they are slow with nothing else running.
+    pub solo_pairs: Vec<(PortId, PortId)>,
 }
 
 /// What a probe's pairs say.

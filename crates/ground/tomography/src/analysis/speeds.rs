@@ -1,20 +1,20 @@
 //! Explains low bandwidth and high latency, each against like pairs.
 
 use super::chance::Background;
-use super::{Analysis, Fault, Level, Symptom};
-use crate::blame::{BAD_PER_GOOD, Observation, blame};
-use crate::parts::{Part, leaf, one_way, round_trip};
+use super::{Analysis, Fault, Level, Symptom, single_paths};
+use crate::blame::{Observation, blame};
+use crate::parts::{Part, one_way, round_trip};
 use crate::samples::Sample;
 use crate::usual::{Speed, median, usual};
-use fabtop_model::{NodeId, PortId, Topology};
-use rustc_hash::{FxHashMap, FxHashSet};
+use fabtop_model::Topology;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// A pair below this share of the usual bandwidth is slow.
 const SLOW: f64 = 0.8;
 
 /// Noise seldom takes a pair below this share of the usual speed.
-const VERY_SLOW: f64 = 0.55;
+pub(super) const VERY_SLOW: f64 = 0.55;
 
 /// A latency is high at this many times that of paths of the same length.
 const LATE: f64 = 2.0;
@@ -24,12 +24,6 @@ const LATE_AT_ANY_LENGTH: f64 = 3.0;
 
 /// A latency that is fewer seconds than this above the usual is never high.
 const MIN_EXTRA_LATENCY: f64 = 1e-6;
-
-/// A single pair must be slow this often while alone before its path is blamed.
-const MIN_RESULTS_OF_SLOW_PATH: usize = 3;
-
-/// Where more crowded pairs than this are slow, collisions are the rule and are not followed up.
-const MAX_CROWDED_TO_RETEST: usize = 32;
 
 pub(super) fn explain_bandwidths(topology: &Topology, samples: &[Sample], analysis: &mut Analysis) {
     let bandwidth = |sample: &Sample| sample.bandwidth.filter(|_| sample.failure.is_none());
@@ -77,7 +71,7 @@ pub(super) fn explain_bandwidths(topology: &Topology, samples: &[Sample], analys
 
     let parts_of = |sample: &Sample| one_way(topology, sample.from, sample.to);
     let rest = convict(Symptom::Slow, observations, parts_of, analysis);
-    explain_single_paths(topology, &rest, analysis);
+    single_paths::explain(topology, &rest, analysis);
 }
 
 pub(super) fn explain_latencies(topology: &Topology, samples: &[Sample], analysis: &mut Analysis) {
@@ -181,89 +175,4 @@ fn convict<'a>(
 
     analysis.doubts.uncleared.extend(blame.uncleared);
     blame.rest
-}
-
-/// Finds the pairs that stay slow between sound adapters. An unknown part of their route is.
-fn explain_single_paths(topology: &Topology, rest: &[Observation], analysis: &mut Analysis) {
-    let ends = |seen: &Observation| (seen.sample.from, seen.sample.to);
-
-    let mut by_pair: BTreeMap<(PortId, PortId), Vec<Observation>> = BTreeMap::new();
-    for seen in rest.iter().filter(|seen| seen.is_bad) {
-        by_pair.entry(ends(seen)).or_default().push(*seen);
-    }
-
-    let mut good: FxHashMap<(PortId, PortId), usize> = FxHashMap::default();
-    let mut others = Vec::new();
-    for seen in rest.iter().filter(|seen| !seen.is_bad) {
-        *good.entry(ends(seen)).or_default() += 1;
-        others.push(*seen);
-    }
-
-    let mut repeated = Vec::new();
-    let mut lone = Vec::new();
-    let mut crowded = Vec::new();
-    for (pair, mut bad) in by_pair {
-        let first = bad[0];
-        others.push(first);
-        bad.retain(|seen| !seen.sample.is_crowded);
-
-        let is_routed = first.sample.trunks.is_some();
-        if good
-            .get(&pair)
-            .is_some_and(|good| good * BAD_PER_GOOD > bad.len())
-        {
-            continue;
-        } else if bad.len() >= MIN_RESULTS_OF_SLOW_PATH {
-            repeated.push(bad);
-        } else if !bad.is_empty() && (!is_routed || first.share < VERY_SLOW) {
-            lone.push(first);
-        } else if !is_routed {
-            crowded.push(first);
-        }
-    }
-
-    if crowded.len() > MAX_CROWDED_TO_RETEST {
-        crowded.clear();
-    }
-    for mut pairs in [lone, crowded] {
-        pairs.sort_by(|a, b| a.share.total_cmp(&b.share));
-        analysis.doubts.pairs.extend(pairs.iter().map(ends));
-    }
-
-    // Pairs that were measured again for being slow would make slowness look common.
-    let background = Background::new(&others);
-    let (proven, unproven): (Vec<_>, Vec<_>) = repeated
-        .into_iter()
-        .partition(|bad| background.rules_out_luck(bad, false));
-
-    let undecided = unproven.iter().map(|bad| ends(&bad[0]));
-    analysis.doubts.pairs.extend(undecided);
-    analysis.faults.extend(by_common_leaf(topology, proven));
-}
-
-/// One bad link slows many paths, which then all begin or end at one leaf.
-fn by_common_leaf(topology: &Topology, paths: Vec<Vec<Observation>>) -> Vec<Fault> {
-    let leaves = |path: &[Observation]| {
-        let sample = path[0].sample;
-        [sample.from, sample.to].map(|port| leaf(topology, port))
-    };
-
-    let mut uses: FxHashMap<Option<NodeId>, usize> = FxHashMap::default();
-    for leaf in paths.iter().flat_map(|path| leaves(path)) {
-        *uses.entry(leaf).or_default() += 1;
-    }
-
-    let mut groups: BTreeMap<Option<NodeId>, Vec<Observation>> = BTreeMap::new();
-    for path in paths {
-        let [first, last] = leaves(&path);
-        let common = if uses[&last] > uses[&first] {
-            last
-        } else {
-            first
-        };
-        groups.entry(common).or_default().extend(path);
-    }
-
-    let fault = |evidence: &Vec<Observation>| Fault::new(Symptom::Slow, Vec::new(), evidence);
-    groups.values().map(fault).collect()
 }

@@ -17,6 +17,9 @@ const MAX_TESTS: usize = 6;
 /// How many partners are weighed for an adapter, on its leaf and again beyond it.
 const PARTNERS_TO_WEIGH: usize = 12;
 
+/// How many ports are looked at to find those that are free, which keeps a full round cheap.
+const MAX_PORTS_TO_SEARCH: usize = 256;
+
 /// More parts in doubt than this cannot all have quiet rounds, so they run together.
 const MAX_QUIET_DOUBTS: usize = 4 * MAX_QUIET_FLOWS;
 
@@ -28,6 +31,7 @@ const SUSPECT_COST: usize = 8;
 pub(super) struct Retests {
     parts: FxHashMap<Part, usize>,
     pairs: FxHashMap<(PortId, PortId), usize>,
+    solos: FxHashSet<(PortId, PortId)>,
 }
 
 /// What the results so far say of a path.
@@ -79,6 +83,17 @@ pub(super) fn round(schedule: &mut Schedule, analysis: &Analysis) -> Vec<Match> 
         {
             *schedule.retests.parts.entry(part).or_default() += 1;
             round.add(fit);
+        }
+    }
+
+    if round.unrouted == 0 {
+        for &(from, to) in &doubts.solo_pairs {
+            if let Some(fit) = round.fit(from, to)
+                && schedule.retests.solos.insert((from, to))
+            {
+                round.add(fit);
+                return round.matches;
+            }
         }
     }
 
@@ -185,6 +200,7 @@ fn with_partners(schedule: &mut Schedule, port: PortId, round: &Round) -> Vec<(P
         let free = after
             .iter()
             .chain(before)
+            .take(MAX_PORTS_TO_SEARCH)
             .filter(|&&other| round.is_free(other));
         pairs.extend(free.take(PARTNERS_TO_WEIGH).map(|&other| (port, other)));
     }

@@ -2,7 +2,7 @@
 
 use fabtop_engine::{Context, Description, Detection, Evidence};
 use fabtop_model::text::{listed, printable};
-use fabtop_model::{AbsentRank, Probe, Severity, Topology, hostlist};
+use fabtop_model::{AbsentRank, Pair, PairFailure, PortRef, Probe, Severity, Topology, hostlist};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -24,6 +24,28 @@ pub fn detect(topology: &Arc<Topology>, probe: &Probe) -> Vec<Detection> {
         Detection::new(topology, key, Severity::Warning, Absent(ranks))
     };
     alike.into_values().map(detection).collect()
+}
+
+/// The pairs, less those that failed only because the rank at one end had left.
+pub fn unaffected_pairs(topology: &Topology, probe: &Probe) -> Vec<Pair> {
+    let departures = probe.absent.iter();
+    let departures: BTreeMap<&str, u32> = departures
+        .filter_map(|rank| Some((rank.host.as_deref()?, rank.left_in_round?)))
+        .collect();
+
+    let left_in = |port: &PortRef| {
+        let host = topology[topology.find(&port.node)?].host();
+        departures.get(host.as_str()).copied()
+    };
+    let is_affected = |pair: &Pair| {
+        let mut rounds = [&pair.from, &pair.to].into_iter().filter_map(left_in);
+        pair.failure
+            .is_some_and(|failure| failure != PairFailure::Corrupt)
+            && rounds.any(|round| round <= pair.round)
+    };
+
+    let pairs = probe.pairs.iter();
+    pairs.filter(|pair| !is_affected(pair)).cloned().collect()
 }
 
 impl Evidence for Absent {

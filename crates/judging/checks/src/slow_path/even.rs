@@ -49,11 +49,15 @@ pub fn detect(
         let kind = level.kind;
         let ways = if kind.both_ways { "/both-ways" } else { "" };
         let ceiling = kind.ceiling.unwrap_or(0);
-        let key = format!(
+        let mut key = format!(
             "even:{}/{}/{ceiling}{ways}",
             kind.operation.name(),
             kind.size
         );
+
+        for model in kind.models.into_iter().flatten() {
+            key += &format!("/{model:x}");
+        }
 
         let detection = Detection::new(topology, key, Severity::Warning, slow);
         detections.push(

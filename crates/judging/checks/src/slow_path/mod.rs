@@ -24,7 +24,7 @@ fn judge(view: &View) -> Verdict {
         return Err(Skip("it needs a recording of `fabtop probe`"));
     };
 
-    let analysis = Analysis::new(topology, &probe.pairs);
+    let analysis = Analysis::new(topology, &absent::unaffected_pairs(topology, probe));
     let has_results = !analysis.samples.is_empty() || !probe.absent.is_empty();
     require(has_results, "the probe measured no pair")?;
 

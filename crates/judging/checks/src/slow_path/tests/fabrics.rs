@@ -194,3 +194,38 @@ fn longer_paths_may_take_longer() {
 
     assert_eq!(judged(&topology).findings, []);
 }
+
+#[test]
+fn a_rank_that_left_is_not_also_a_dead_link() {
+    let gone = port(&tree(), "node002");
+    let mut topology = probed(tree(), |from, to, pair| {
+        fail(
+            pair,
+            (from == gone || to == gone) && pair.round >= 1,
+            PairFailure::Unreachable,
+        );
+    });
+    probe_of(&mut topology).absent.push(AbsentRank {
+        rank: 1,
+        host: Some("node002".into()),
+        left_in_round: Some(1),
+        reason: None,
+    });
+
+    assert_eq!(only(&topology).evidence["kind"], "absent");
+}
+
+#[test]
+fn an_older_model_may_send_fewer_small_messages() {
+    let mut topology = tree();
+    let older = port(&topology, "node002");
+    let node = topology[older].node;
+    topology[node].device_id = 0x1013;
+
+    let topology = probed(topology, |from, to, pair| {
+        scale(pair, from == older || to == older, 0.5);
+        pair.size = 64;
+    });
+
+    assert_eq!(judged(&topology).findings, []);
+}
