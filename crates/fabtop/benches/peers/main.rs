@@ -7,6 +7,7 @@ mod lab;
 mod measure;
 mod offline;
 mod physical;
+mod probe;
 mod readers;
 mod release;
 mod running;
@@ -16,6 +17,7 @@ mod table;
 const PARTS: &[(&str, fn())] = &[
     ("fabric", lab::fabric),
     ("physical", physical::physical),
+    ("probe", probe::probe),
     ("routes", lab::routes),
     ("large", lab::large),
     ("files", offline::files),
@@ -50,6 +52,12 @@ fn main() {
 
     if wanted == [physical::INSIDE_LAB] {
         return physical::sweeps();
+    }
+
+    if let [flag, device, seconds] = &wanted[..]
+        && flag == probe::INSIDE_LAB
+    {
+        return probe::one_end(device, seconds);
     }
 
     for name in &wanted {

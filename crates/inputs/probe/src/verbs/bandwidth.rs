@@ -11,6 +11,8 @@ const FIRST_LENGTH: u32 = 4096;
 /// A message is not doubled once it takes this long, so that none outlasts the ack's timeout.
 const SLOW_MESSAGE: Duration = Duration::from_millis(200);
 
+const OPENING_ROUND_TRIPS: u32 = 10;
+
 /// What a few single messages showed of the path.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pilot {
@@ -88,7 +90,10 @@ impl Window {
 /// Streams messages, and times them from one completion after the warm-up to another.
 pub fn stream(connection: &mut Connection, pilot: Pilot) -> Result<Throughput, Halt> {
     let workload = connection.workload;
-    let warm_up = workload.warm_up() + 4 * pilot.round_trip.min(workload.duration);
+
+    // The window doubles about once in a round trip, and should be open before timing begins.
+    let opening = (OPENING_ROUND_TRIPS * pilot.round_trip).min(workload.deadline / 4);
+    let warm_up = workload.warm_up() + opening;
     let mut list = SendList::new(connection.queues, &connection.data_message(pilot.length));
 
     let start = Mark {
