@@ -76,12 +76,13 @@ pub fn obey(order: &Order) -> Report {
         ..Report::default()
     });
 
-    let listing = shell("for kind in qp cq mr pd ctx; do rdma resource show $kind; done");
-    report.left_over = listing
-        .lines()
-        .filter(|line| line.contains(" pid "))
-        .collect();
+    report.left_over = open_devices();
     report
+}
+
+/// Every queue and region belongs to an open device, and goes with it.
+fn open_devices() -> String {
+    shell("rdma resource show ctx")
 }
 
 fn measure(order: &Order) -> Result<Report, VerbsError> {
@@ -96,6 +97,10 @@ fn measure(order: &Order) -> Result<Report, VerbsError> {
     let ports = fabtop_probe::usable_ports()?;
     let first = Adapter::open(&ports[0], &workload)?.endpoint()?;
     let second = Adapter::open(&ports[1], &workload)?.endpoint()?;
+
+    if order.stops {
+        assert_eq!(open_devices().lines().count(), 2);
+    }
 
     let first_address = address_of(&first, order.expects_other_data);
     let second_address = address_of(&second, false);

@@ -1,6 +1,6 @@
 //! The messages that keep two ends in step. They travel on the path that is measured.
 
-use super::Connection;
+use super::{Connection, YIELD};
 use crate::verbs::error::Halt;
 use crate::verbs::ffi::*;
 use crate::verbs::queues::{CONTROL_DEPTH, Lane};
@@ -69,6 +69,7 @@ fn message(lane: Lane, local: Span, immediate: u32) -> Message {
 impl Connection<'_> {
     /// Tells the peer these words, and waits for its own. Neither end passes before both have come.
     pub fn exchange(&mut self, words: Words) -> Result<Words, Halt> {
+        self.awake_for = YIELD;
         self.tell(STEP, words)?;
 
         loop {

@@ -25,6 +25,10 @@ const SPIN: Duration = Duration::from_micros(5);
 /// Until this time it lets other threads run between polls. Then it sleeps until a completion.
 const YIELD: Duration = Duration::from_micros(100);
 
+/// The same while single messages are timed. Waking a processor can take most of a millisecond,
+/// and two ends that kept each other asleep would measure only that.
+const YIELD_WHILE_TIMING: Duration = Duration::from_millis(2);
+
 /// How often a sleeping end looks whether it should stop.
 const NAP: Duration = Duration::from_millis(20);
 
@@ -45,6 +49,8 @@ pub struct Connection<'a> {
     pub answered: u64,
     stop: &'a AtomicBool,
     control: Control,
+    /// How long a wait lasts before it sleeps.
+    awake_for: Duration,
     /// What ends the next wait.
     deferred: Option<Halt>,
     buffers: ReceiveList,
@@ -80,6 +86,7 @@ impl<'a> Connection<'a> {
             answered: 0,
             stop,
             control: Control::new(now),
+            awake_for: YIELD,
             deferred: None,
             buffers: ReceiveList::new(queues, landing),
             room: queues.receive_depth,
@@ -159,6 +166,7 @@ impl<'a> Connection<'a> {
     pub fn time_transfer(&mut self, length: u32) -> Result<Duration, Halt> {
         let message = self.data_message(length);
         let before = self.completed;
+        self.awake_for = YIELD_WHILE_TIMING;
 
         let start = Instant::now();
         message.post(self.queues, tag::STREAM)?;
@@ -184,7 +192,9 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn post_echo(&self, length: u32, immediate: u32) -> Result<(), Halt> {
+    fn post_echo(&mut self, length: u32, immediate: u32) -> Result<(), Halt> {
+        self.awake_for = YIELD_WHILE_TIMING;
+
         let opcode = match self.workload.operation {
             Operation::Write => IBV_WR_RDMA_WRITE_WITH_IMM,
             Operation::Send | Operation::Read => IBV_WR_SEND_WITH_IMM,
@@ -229,7 +239,7 @@ impl<'a> Connection<'a> {
 
         loop {
             let now = Instant::now();
-            let should_sleep = now - start > YIELD;
+            let should_sleep = now - start > self.awake_for;
             if should_sleep {
                 self.queues.arm()?;
             }
