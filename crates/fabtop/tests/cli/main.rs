@@ -21,6 +21,7 @@ mod following;
 mod manual;
 mod merging;
 mod mixed_input;
+mod module_flags;
 mod no_verdict;
 mod nvidia;
 mod outside;

@@ -84,6 +84,7 @@ pub const REGISTRY: &[Definition] = &[
     link_errors::TOTALS.giving_way(link_ber::tells_of_the_cable),
     link_errors::RISES.secondary(),
     module_health::CHECK,
+    module_health::FLAGS.secondary(),
     switch_health::CHECK,
     link_degraded::CHECK,
     link_not_active::CHECK,

@@ -23,6 +23,7 @@ struct Firmware {
     lacks_vendor_class: bool,
     adaptive: bool,
     drop_reason: u8,
+    failed_transmitters: u8,
 }
 
 impl Firmware {
@@ -41,6 +42,7 @@ impl Firmware {
             (_, PPCNT) => mad[44 + 0x62..][..2].copy_from_slice(&[8, 2]),
             (_, PDDR) if mad[43] == 3 => mad[44 + 0x3c..][..3].copy_from_slice(b"MT1"),
             (_, PDDR) if mad[43] == 6 => mad[44 + 7] = self.drop_reason,
+            (_, PDDR) if mad[43] == 9 => mad[44 + 4] = self.failed_transmitters,
             (_, 0x500a | 0x504a) => mad[39] = mad[37],
             (_, 0x900a) => mad[43] = 200,
             _ => {}
@@ -291,6 +293,31 @@ fn a_drop_has_its_reason_within_seconds() {
     };
     assert_eq!(last_drop("leaf1").unwrap().own_reason, 2);
     assert_eq!(last_drop("leaf0"), None);
+}
+
+#[test]
+fn a_module_has_flags_only_while_its_port_is_down() {
+    let mut watch = Watch::new(Firmware {
+        failed_transmitters: 0b0010,
+        ..Firmware::default()
+    });
+    let failed = |watch: &Watch| {
+        let topology = watch.fabric.topology();
+        let module = topology[port(&topology, "leaf1", 4)].module();
+        module.unwrap().faults.transmitter
+    };
+    assert_eq!(failed(&watch), 0);
+
+    watch.subnet.state().set_link("leaf1", 4, PortState::Down);
+    watch.run(10);
+    assert_eq!(failed(&watch), 0b0010);
+
+    watch.run(200);
+    assert_eq!(failed(&watch), 0b0010);
+
+    watch.subnet.state().set_link("leaf1", 4, PortState::Active);
+    watch.run(200);
+    assert_eq!(failed(&watch), 0);
 }
 
 #[test]

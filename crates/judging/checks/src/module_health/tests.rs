@@ -47,7 +47,7 @@ fn a_hot_twin_module_is_one_finding_with_its_serial() {
     assert_eq!(findings.len(), 1);
     assert!(findings[0].location.contains("X0001"));
     assert_eq!(findings[0].hosts, ["node001", "node002"]);
-    assert!(!findings[0].repairs.is_empty());
+    assert_eq!(findings[0].repairs.len(), 1);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use crate::read::physical::{Observation, values};
 use crate::text::numbers::number;
 use crate::text::words::word_after;
 use fabtop_model::{
-    Identity, Limits, LinkLayer, Measure, Module, NodeKind, Port, PortId, PortState, Rate, Speed,
+    Identity, Limits, LinkLayer, Measure, Module, ModuleFaults, NodeKind, Port, PortId, PortState,
+    Rate, Speed,
 };
 use std::collections::BTreeMap;
 
@@ -171,7 +172,13 @@ impl Report {
             received_light: received.limits(values::milliwatts),
             sent_light: sent.limits(values::milliwatts),
             bias: bias.limits(values::quantity),
-            ..Module::default()
+            faults: ModuleFaults {
+                firmware: values::flag(field("Module FW Fault"))
+                    || values::flag(field("DataPath FW Fault")),
+                transmitter: values::lane_flags(field("Tx Fault [per lane]")),
+                no_signal_from_port: values::lane_flags(field("Tx LOS [per lane]")),
+                no_light: values::lane_flags(field("Rx LOS [per lane]")),
+            },
         });
 
         let degrees = values::temperature(temperature.levels);

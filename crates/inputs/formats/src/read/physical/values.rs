@@ -48,6 +48,24 @@ pub fn positive(value: &str) -> Option<f64> {
     quantity(value).filter(|&quantity| quantity > 0.0)
 }
 
+/// Whether a module's flag is raised.
+pub fn flag(value: &str) -> bool {
+    value.trim() == "1"
+}
+
+/// The mask of a flag for each lane, from `0,1,0,0` or amBER's `0_1_0_0_0_0_0_0`.
+pub fn lane_flags(value: &str) -> u8 {
+    let mut mask = 0;
+
+    for (lane, own) in (0..u8::BITS).zip(value.split([',', '_'])) {
+        if flag(own) {
+            mask |= 1 << lane;
+        }
+    }
+
+    mask
+}
+
 /// A bit error ratio.
 pub fn ratio(value: &str) -> Option<f64> {
     let ratio = decimal(value).filter(|ratio| (0.0..=1.0).contains(ratio))?;

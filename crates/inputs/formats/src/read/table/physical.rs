@@ -5,7 +5,7 @@ use crate::part::{Part, Place};
 use crate::read::physical::values;
 use crate::text::numbers::number;
 use crate::text::words::column_key;
-use fabtop_model::{Measure, Module, Physical, Rate, Speed};
+use fabtop_model::{Measure, Module, ModuleFaults, Physical, Rate, Speed};
 use std::borrow::Cow;
 
 /// Turns a cell into a level in its measure's unit. A placeholder gives none.
@@ -49,10 +49,16 @@ const DESCRIPTIONS: Names = &[
     "txpowerhighth",
     "txbiaslowth",
     "txbiashighth",
+    "modfwfault",
+    "dpfwfault",
+    "txfault",
+    "txlos",
+    "rxlos",
 ];
 
 /// The codes of the states of a port without a link: disabled, opening, polling and closing.
-const DOWN_CODES: [&str; 4] = ["0", "1", "2", "4"];
+const DOWN_CODES: [&str; 4] = [DISABLED_CODE, "1", "2", "4"];
+const DISABLED_CODE: &str = "0";
 
 /// Whether `mlxlink --amber_collect` wrote the table.
 pub fn is_amber(header: &Header) -> bool {
@@ -182,7 +188,30 @@ impl Descriptions {
             received_light: values::bare_light_limits(cell("rxpowerlowth"), cell("rxpowerhighth")),
             sent_light: values::bare_light_limits(cell("txpowerlowth"), cell("txpowerhighth")),
             bias: limits("txbiaslowth", "txbiashighth", values::positive),
-            ..Module::default()
+            faults: self.faults(row),
+        }
+    }
+
+    /// A table gives its ports no state. So the lanes' flags are kept only where they can tell of
+    /// the present, which is while the port tries to get a link.
+    fn faults(&self, row: &[Cow<str>]) -> ModuleFaults {
+        let cell = |key| self.cell(row, key);
+        let firmware = values::flag(cell("modfwfault")) || values::flag(cell("dpfwfault"));
+
+        let state = cell("phymanagerstate");
+        let is_disabled = state == DISABLED_CODE || column_key(state).contains("disable");
+        if is_disabled || !self.is_down(row) {
+            return ModuleFaults {
+                firmware,
+                ..ModuleFaults::default()
+            };
+        }
+
+        ModuleFaults {
+            firmware,
+            transmitter: values::lane_flags(cell("txfault")),
+            no_signal_from_port: values::lane_flags(cell("txlos")),
+            no_light: values::lane_flags(cell("rxlos")),
         }
     }
 }
