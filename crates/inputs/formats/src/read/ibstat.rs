@@ -43,6 +43,9 @@ const FIELD_NAMES: &[&str] = &[
     "default gid",
 ];
 
+/// Fields that `ibstat` prints after a port's rate. `ibstatus` prints only the first after it.
+const AFTER_RATE: [&str; 4] = ["link layer", "base lid", "sm lid", "port guid"];
+
 /// Whether the line is the heading of a device.
 pub fn opens(line: &str) -> bool {
     line.starts_with("CA '") || line.starts_with("Infiniband device '")
@@ -60,6 +63,10 @@ impl Fields {
     /// The value without the code that `ibstatus` puts before it, as in `4: ACTIVE`.
     fn value(&self, name: &str) -> Option<&str> {
         Some(self.text(name)?.rsplit(": ").next()?.trim())
+    }
+
+    fn has_all(&self, names: &[&str]) -> bool {
+        names.iter().all(|name| self.text(name).is_some())
     }
 
     fn lid(&self, name: &str) -> Option<Lid> {
@@ -169,6 +176,46 @@ impl Device {
         let state = |port: &DevicePort| port.fields.value("state").and_then(PortState::named);
 
         !self.ports.is_empty() && self.ports.iter().all(|port| state(port).is_some())
+    }
+
+    /// Whether the listing ends before the rate of a port that is up, within it, or before a port.
+    ///
+    /// Output that went through `grep` lacks fields too, but not only its last ones.
+    fn is_cut(&self, others_have_rates: bool) -> bool {
+        let Some(DevicePort { fields, .. }) = self.ports.last() else {
+            return false;
+        };
+        let is_ibstatus = self.heading_port.is_some();
+
+        let is_unfiltered = self
+            .fields
+            .has_all(&["ca type", "hardware version", "node guid"]);
+        let stated_ports = self.fields.value("number of ports").and_then(number::<u8>);
+        if is_unfiltered && stated_ports.is_some_and(|count| usize::from(count) > self.ports.len())
+        {
+            return true;
+        }
+
+        let later_fields = if is_ibstatus {
+            &AFTER_RATE[..1]
+        } else {
+            &AFTER_RATE
+        };
+        let goes_on = later_fields.iter().any(|name| fields.text(name).is_some());
+        let state = fields.value("state").and_then(PortState::named);
+        if goes_on || state == Some(PortState::Down) {
+            return false;
+        }
+
+        match fields.text("rate") {
+            None | Some("") => {
+                others_have_rates
+                    || self.fields.has_all(&["firmware version", "node guid"])
+                    || fields.has_all(&["default gid", "sm lid"])
+            }
+            Some(rate) if is_ibstatus => !rate.ends_with(')'),
+            Some(_) => is_unfiltered,
+        }
     }
 
     /// Adds the device. `first` is the first device of its run.
@@ -294,6 +341,17 @@ impl Reader for IbstatReader {
     }
 
     fn finish(&mut self, part: &mut Part) {
+        let mut ports = self.devices.iter().flat_map(|device| &device.ports);
+        let has_rates = ports.any(|port| port.fields.text("rate").is_some());
+
+        for device in &self.devices {
+            if device.has_every_state() && device.is_cut(has_rates) {
+                let name = printable(&device.name);
+                let message = format!("the listing of {name} is cut short; paste the whole output");
+                part.report_loss(device.line, message);
+            }
+        }
+
         add_devices(self.devices.drain(..), part);
     }
 }

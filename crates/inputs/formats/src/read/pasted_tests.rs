@@ -120,6 +120,38 @@ fn a_listing_that_was_cut_before_a_state_leaves_no_verdict() {
 }
 
 #[test]
+fn a_listing_that_was_cut_before_the_end_of_a_rate_leaves_no_verdict() {
+    let ibstat = "CA 'mlx5_0'\nCA type: MT4129\nNumber of ports: 1\nFirmware version: 28.1\n\
+        Hardware version: 0\nNode GUID: 0x10\nPort 1:\nState: Active\n";
+    let ibstatus = "Infiniband device 'mlx5_0' port 1 status:\n\
+        default gid: fe80:0000:0000:0000:0002:c903:0000:0011\nsm lid: 0x1\nstate: 4: ACTIVE\n";
+
+    for text in [
+        ibstat.into(),
+        format!("{ibstat}Physical state: LinkUp\n"),
+        format!("{ibstat}Rate: 40"),
+        format!("{ibstat}Rate: 400\nBase lid: 2\n").replace("ports: 1", "ports: 2"),
+        ibstatus.into(),
+        format!("{ibstatus}rate: 40"),
+        "CA 'mlx5_1'\nState: Active\nRate: 400\nCA 'mlx5_0'\nState: Active\n".into(),
+    ] {
+        assert!(
+            losses(&text).concat().contains("mlx5_0 is cut short"),
+            "{text}"
+        );
+    }
+
+    for text in [
+        format!("{ibstat}Rate: 400\nBase lid: 2\n"),
+        ibstat.replace("Active", "Down"),
+        format!("{ibstatus}rate: 400 Gb/sec (4X NDR)\n"),
+        "CA 'mlx5_0'\nCA type: MT4129\nState: Active\n".into(),
+    ] {
+        assert_eq!(losses(&text), [""; 0], "{text}");
+    }
+}
+
+#[test]
 fn scrapes_give_the_host_the_times_and_the_latest_state() {
     let later = SCRAPE
         .replace("436e+09", "437e+09")
