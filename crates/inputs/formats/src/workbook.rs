@@ -1,10 +1,15 @@
 //! Excel's workbooks, each of whose sheets is read as the CSV that it would be saved as.
 
+mod formulas;
+
+pub(crate) use formulas::UNSAVED;
+
 use crate::{Content, parse};
 use calamine::{Data, Reader, Xlsx};
 use fabtop_model::Problem;
 use fabtop_model::text::printable;
-use std::collections::BTreeMap;
+use formulas::Members;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::io::{self, Cursor, Read};
 
@@ -27,6 +32,7 @@ pub fn workbook(name: &str, bytes: &[u8]) -> Result<Option<Content>, Problem> {
 
     check_expansion(bytes).map_err(refuse)?;
     let mut book = Book::new(Cursor::new(bytes)).map_err(|error| refuse(error.into()))?;
+    let mut members = Members::open(bytes).map_err(refuse)?;
 
     let mut whole = Content {
         name: name.into(),
@@ -34,7 +40,8 @@ pub fn workbook(name: &str, bytes: &[u8]) -> Result<Option<Content>, Problem> {
     };
     let mut budget = Budget(MAX_BYTES);
 
-    for sheet in book.sheets_metadata().to_vec() {
+    let sheets = book.sheets_metadata().to_vec();
+    for (index, sheet) in sheets.into_iter().enumerate() {
         if sheet.typ != calamine::SheetType::WorkSheet {
             continue;
         }
@@ -48,7 +55,8 @@ pub fn workbook(name: &str, bytes: &[u8]) -> Result<Option<Content>, Problem> {
             continue;
         }
 
-        let rows = read_rows(&mut book, &sheet.name, &mut budget).map_err(refuse)?;
+        let formulas = members.formulas_without_text(index).map_err(refuse)?;
+        let rows = read_rows(&mut book, &sheet.name, &formulas, &mut budget).map_err(refuse)?;
         let text = as_csv(&rows, &mut budget).map_err(refuse)?;
 
         match parse(&subject, text.as_bytes()) {
@@ -102,14 +110,25 @@ fn check_expansion(bytes: &[u8]) -> Fallible<()> {
     Ok(())
 }
 
-fn read_rows(book: &mut Book, sheet: &str, budget: &mut Budget) -> Fallible<Rows> {
+fn read_rows(
+    book: &mut Book,
+    sheet: &str,
+    formulas: &BTreeSet<usize>,
+    budget: &mut Budget,
+) -> Fallible<Rows> {
     let merges = book.worksheet_merge_cells(sheet).transpose()?;
     let mut cells = book.worksheet_cells_reader(sheet)?;
     let mut rows = Rows::new();
+    let mut cell_count = 0;
 
     while let Some(cell) = cells.next_cell()? {
         let (row, column) = cell.get_position();
-        let text = Data::from(cell.get_value().clone()).to_string();
+        let mut text = Data::from(cell.get_value().clone()).to_string();
+
+        cell_count += 1;
+        if text.is_empty() && formulas.contains(&cell_count) {
+            text = UNSAVED.into();
+        }
 
         if row > MAX_ROW {
             return Err("it has more rows than a sheet can have".into());

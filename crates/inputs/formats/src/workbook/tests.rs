@@ -90,6 +90,42 @@ fn a_wide_table_may_end_in_empty_cells() {
     assert_eq!(content(&sheet).problems, []);
 }
 
+/// A plan whose first cable is plain, and whose second row ends in these cells.
+fn plan_ending_in(cells: &str) -> Content {
+    let sheet = sheet_data(&format!("{PLAN}\nsw,8"));
+
+    content(&sheet.replace("</row></sheetData>", &format!("{cells}</row></sheetData>")))
+}
+
+#[test]
+fn a_formula_without_a_saved_value_is_no_spare_port() {
+    for cell in [
+        "<c><f>A1</f></c>",
+        "<c><f>A1</f><v/></c>",
+        r#"<c t="str"><f>A1</f></c>"#,
+    ] {
+        let problems = plan_ending_in(&cell.repeat(2)).problems;
+
+        assert!(
+            format!("{problems:?}").contains("no saved value"),
+            "{problems:?}"
+        );
+    }
+}
+
+#[test]
+fn a_formula_is_read_as_its_saved_value() {
+    let spare = plan_ending_in(&r#"<c t="str"><f>A1</f><v></v></c>"#.repeat(2));
+    let cabled = plan_ending_in(
+        r#"<c t="str"><f>A1</f><v>cpu</v></c><c><f>A1</f><v>1</v></c><c><f>A1</f></c>"#,
+    );
+
+    assert_eq!(spare.problems, []);
+    assert_eq!(spare.cables.len(), 1);
+    assert_eq!(cabled.problems, []);
+    assert_eq!(cabled.cables.len(), 2);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(16),

@@ -6,6 +6,7 @@ use crate::part::Part;
 use crate::read::reader::{Outcome, Reader};
 use crate::text::numbers::exact_count;
 use crate::text::words::cells;
+use crate::workbook::UNSAVED;
 use fabtop_model::{Cable, CableEnd};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -30,6 +31,9 @@ const NO_DEVICE: [&str; 11] = [
 
 /// What a spreadsheet shows for a formula that has failed.
 const FORMULA_ERRORS: [&str; 4] = ["#REF!", "#N/A", "#VALUE!", "#NAME?"];
+
+const UNSAVED_FORMULA: &str = "a formula in the row has no saved value, so it may be a cable or a \
+    spare port; open the workbook in a spreadsheet and save it";
 
 /// The types of link that are no part of the fabric.
 const OTHER_LINKS: [&str; 5] = ["mgmt", "management", "power", "console", "serial"];
@@ -182,8 +186,18 @@ impl Sheet {
         let mut needed = ends
             .iter()
             .flat_map(|end| [Some(end.device), end.adapter, end.port]);
-        if needed.any(has_failed) {
+        if needed.clone().any(has_failed) {
             return Outcome::Invalid("a formula in the row has failed".into());
+        }
+        if needed.any(|index| row.cell(index) == UNSAVED) {
+            return Outcome::Invalid(UNSAVED_FORMULA.into());
+        }
+
+        // The cable is known without its rack or its label. A rate that is lost is complained of.
+        for (index, cell) in row.cells.iter_mut().enumerate() {
+            if cell == UNSAVED && Some(index) != self.columns.rate {
+                cell.clear();
+            }
         }
 
         let link_type = row.cell(self.columns.link_type).to_lowercase();
