@@ -112,7 +112,9 @@ impl<'a> Comparison<'a> {
         let mut by_ends = BTreeMap::new();
         for (index, cable) in absent.iter().enumerate() {
             let [near, far] = self.candidates(cable);
-            if let (&[near], &[far]) = (&near[..], &far[..]) {
+            if let [near] = near[..]
+                && let [far] = far[..]
+            {
                 by_ends.insert([near.min(far), near.max(far)], index);
             }
         }

@@ -34,9 +34,9 @@ impl Spelling {
 
     /// The number in `12`, `P12`, `Port 12` or ibdm's `U1/P12`.
     fn number(&self) -> Option<u32> {
-        match (self.letters.as_str(), &self.numbers[..]) {
-            ("up", &[1, number]) => Some(number),
-            (letters, &[number]) if NUMBER_WORDS.contains(&letters) => Some(number),
+        match self.numbers[..] {
+            [1, number] if self.letters == "up" => Some(number),
+            [number] if NUMBER_WORDS.contains(&self.letters.as_str()) => Some(number),
             _ => None,
         }
     }
@@ -71,8 +71,8 @@ pub(super) fn translate(names: &Names, end: &CableEnd) -> Option<CableEnd> {
     };
 
     // UFM writes `Blade 16_Port 2/20`, and ibdm `L16/U2/P20`.
-    if let ("bladeport" | "lup", &[blade, chip, port]) = (&*spelling.letters, &spelling.numbers[..])
-    {
+    let names_blade = spelling.letters == "bladeport" || spelling.letters == "lup";
+    if names_blade && let [blade, chip, port] = spelling.numbers[..] {
         let chip = CableEnd {
             names: vec![format!("{}/L{blade:02}/U{chip}", end.name())],
             kind: Some(NodeKind::Switch),
@@ -83,7 +83,8 @@ pub(super) fn translate(names: &Names, end: &CableEnd) -> Option<CableEnd> {
     }
 
     // ibdm calls a host's adapter `HCA-2` its chip `U2`.
-    if let ("up", &[chip, port]) = (&*spelling.letters, &spelling.numbers[..])
+    if spelling.letters == "up"
+        && let [chip, port] = spelling.numbers[..]
         && is_host
         && nodes.len() > 1
     {
@@ -154,8 +155,8 @@ fn on_adapter(names: &Names, end: &CableEnd) -> Option<CableEnd> {
     let cabled = ports
         .into_iter()
         .find(|&port| topology[port].peer.is_some());
-    end.port = match (number, cabled) {
-        (None, Some(port)) => topology[port].key().to_string(),
+    end.port = match cabled {
+        Some(port) if number.is_none() => topology[port].key().to_string(),
         _ => number.unwrap_or(1).to_string(),
     };
     Some(end)
@@ -166,7 +167,9 @@ fn on_faceplate(names: &Names, node: NodeId, spelling: &Spelling) -> Option<Port
     let mut wanted = spelling.on_faceplate()?.to_vec();
 
     // The parts of `swp5s0` count from 0, and those of a faceplate from 1.
-    if let ("swps", [_, part]) = (&*spelling.letters, &mut wanted[..]) {
+    if spelling.letters == "swps"
+        && let [_, part] = &mut wanted[..]
+    {
         *part = part.saturating_add(1);
     }
 
