@@ -66,6 +66,7 @@ impl CheckArgs {
             config: self.read_config()?,
             tick: self.tick,
             is_stored: !input.live,
+            has_one_topology: input.has_one_topology,
             hosts: input.hosts.clone(),
             expected: self.read_plan(input)?,
             expected_ports: self.expected_ports(input)?,

@@ -1,5 +1,6 @@
 //! `fabtop diagnose`: the engine, run for a few seconds or over stored input.
 
+use super::format::{Format, FormatArgs};
 use crate::input::{self, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::probed::{Pairs, ReportWithPairs};
@@ -39,12 +40,8 @@ pub struct Args {
     /// Also write the findings, a map and charts as one web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// What to print
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    format: Format,
-    /// Print JSON
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
+    #[command(flatten)]
+    format: FormatArgs,
     /// Print nothing if all is well, and otherwise one line, such as for a drain reason
     #[arg(short, long, conflicts_with_all = ["format", "json", "all"])]
     quiet: bool,
@@ -52,16 +49,6 @@ pub struct Args {
     checks: CheckArgs,
     #[command(flatten)]
     input: InputArgs,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    /// A report for people
-    Text,
-    /// The same as --json
-    Json,
-    /// A work order, with a row for each thing to mend
-    Csv,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -168,6 +155,8 @@ fn watch(
         "watching {wide_bar} {percent}%",
     )?);
 
+    engine.queue_differences(input.source());
+
     let mut was_blind = false;
     let watched = input.watch(args.interval, Some(duration), |frame, _| {
         was_blind = !frame.present.is_empty() && !frame.present.contains(&true);
@@ -190,10 +179,7 @@ fn watch(
         );
     }
 
-    if !engine.has_window()
-        && let Some(window) = input.source().differences()
-    {
-        engine.push_window(&window);
+    for window in engine.finish_differences() {
         history.push(&window, args.checks.tick);
     }
 
@@ -265,9 +251,10 @@ fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
     };
     let pairs = Pairs::of(&topology).map(|pairs| pairs.touching(is_in_scope));
 
-    if args.json || args.format == Format::Json {
+    let format = args.format.chosen();
+    if format == Format::Json {
         input.json(ReportWithPairs { report, pairs }, &mut out)?;
-    } else if args.format == Format::Csv {
+    } else if format == Format::Csv {
         let findings = report.findings.iter();
         let to_mend = findings.filter(|finding| args.all || finding.severity > Severity::Info);
         work_order(to_mend, input.simulated, &mut out)?;

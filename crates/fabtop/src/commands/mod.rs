@@ -7,6 +7,7 @@ mod decode;
 mod diagnose;
 mod discover;
 mod events;
+mod format;
 mod help;
 mod manual;
 mod ping;

@@ -135,8 +135,8 @@ impl Collector for Adjusted {
 
     fn differences(&mut self) -> Option<Window> {
         let mut window = self.inner.differences()?;
-        if !self.adjustments.span().contains(&window.end) {
-            return None;
+        while !self.adjustments.span().contains(&window.end) {
+            window = self.inner.differences()?;
         }
 
         window.layout = self.layout(window.layout.clone());

@@ -18,6 +18,8 @@ pub struct Input {
     pub name: String,
     /// Readings are taken now, and so must be paced.
     pub live: bool,
+    /// It is only other tools' files, which give one topology however many readings they have.
+    pub has_one_topology: bool,
     /// `--since` and `--until` in words, if they bound stored readings.
     pub(super) bounds: Option<String>,
     /// Some of it came out of the simulator.

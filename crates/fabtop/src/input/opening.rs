@@ -76,6 +76,7 @@ impl InputArgs {
             until: query.until,
         };
 
+        let has_one_topology = !live && sources.recorded.is_empty();
         let merged = if live {
             self.merge_live(sources.live, sources.files, sources.recorded)
         } else {
@@ -96,6 +97,7 @@ impl InputArgs {
             source,
             name,
             live,
+            has_one_topology,
             bounds: self.bounds_in_words(),
             hosts,
             written: stored.written,
@@ -126,6 +128,7 @@ impl InputArgs {
             source: adjustments.apply(Box::new(fabric.topology())),
             name,
             live: true,
+            has_one_topology: false,
             bounds: None,
             simulated: false,
             hosts: self.hosts()?,

@@ -122,3 +122,12 @@ fn input_that_no_check_can_judge_is_not_fine() {
 
     folder.fabtop("diagnose lone").refuses("no check can judge");
 }
+
+#[test]
+fn a_table_of_counters_does_not_vouch_for_the_links_of_one_dump() {
+    let topology = "cases/tables/topology.txt";
+    let line = format!("diagnose {topology} cases/tables/incast.csv --only link-down");
+
+    assert_eq!(fabtop(&line).says("it needs --baseline").status, 2);
+    assert_eq!(fabtop(&format!("{line} --baseline {topology}")).status, 0);
+}

@@ -3,7 +3,7 @@
 use fabtop_checks::REGISTRY;
 use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_formats::Files;
-use fabtop_model::{Collector, Finding, Severity};
+use fabtop_model::{Collector, Finding, Frame, Severity};
 
 /// Two hosts send to a third over 4xHDR. In 3 s, that fills a third of its link, and each sender
 /// waits for 3% of the time. In 1 s, the link would be full, and they would wait for 9%.
@@ -79,4 +79,48 @@ fn the_same_counts_within_one_second_are_an_incast() {
 
     assert_eq!(findings.len(), 1);
     assert_eq!(findings[0].evidence["kind"], "incast");
+}
+
+/// A run at this hour, with totals. If it is not `busy`, nothing happened during its pause.
+fn run_at(hour: u8, busy: bool) -> fabtop_formats::Content {
+    let mut text = format!(
+        "START_RUN_INFO\nDate\n\"2026-12-21 {hour:02}:00:00 UTC +0000\"\nEND_RUN_INFO\n{DATABASE}\
+         START_PM_INFO\nNodeGUID,PortNumber,PortXmitDataExtended,PortXmitWaitExt\n\
+         0xa0,3,{hour},0\n0xb0,1,{hour},0\n0xc0,1,{hour},0\nEND_PM_INFO\n"
+    );
+    if !busy {
+        for count in ["6250000000", "3125000000", "281250000"] {
+            text = text.replace(count, "0");
+        }
+    }
+
+    let name = format!("{hour}/ibdiagnet2.db_csv");
+    fabtop_formats::parse(&name, text.as_bytes())
+        .unwrap()
+        .unwrap()
+}
+
+#[test]
+fn of_two_runs_each_keeps_the_congestion_that_it_saw() {
+    for busy_hour in [None, Some(9), Some(10)] {
+        let runs = [9, 10].map(|hour| run_at(hour, busy_hour == Some(hour)));
+        let mut files = Files::merge(runs.into(), 0, &mut Vec::new());
+        let mut engine = Engine::new(REGISTRY, Options::default(), Outlook::WholeSpan);
+
+        engine.queue_differences(&mut files);
+        let mut frame = Frame::default();
+        while files.read(&mut frame, &mut Vec::new()) {
+            engine.push(&frame);
+        }
+        engine.finish_differences();
+
+        let report = engine.report();
+        let is_root = |finding: &Finding| finding.check == "congestion-root";
+        assert_eq!(report.coverage.readings, 2);
+        assert_eq!(
+            report.findings.iter().any(is_root),
+            busy_hour.is_some(),
+            "{busy_hour:?}"
+        );
+    }
 }

@@ -11,7 +11,6 @@ mod check;
 mod combine;
 mod coverage;
 mod detection;
-mod differences;
 mod engine;
 mod expected_ports;
 mod feed;

@@ -149,6 +149,8 @@ pub struct Options {
     pub tick: Option<f64>,
     /// The readings were stored, perhaps by another tool, so their units and times may be wrong.
     pub is_stored: bool,
+    /// The input shows its links at one moment only, however many readings it has.
+    pub has_one_topology: bool,
     /// The only checks to run, or none for all.
     pub only: Vec<&'static str>,
     /// The checks to leave out.

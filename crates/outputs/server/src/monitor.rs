@@ -42,16 +42,14 @@ impl Monitor {
         let mut last = None;
         let mut frame = Frame::default();
 
+        self.engine.queue_differences(collector);
         while collector.read(&mut frame, problems) {
             self.push(&frame);
             self.take_events();
             last = Some(frame.clone());
         }
 
-        if !self.engine.has_window()
-            && let Some(window) = collector.differences()
-        {
-            self.engine.push_window(&window);
+        for window in self.engine.finish_differences() {
             lock(&self.history).push(&window, self.engine.options().tick);
         }
 

@@ -3,6 +3,7 @@
 mod row;
 mod views;
 
+use super::format::{Format, FormatArgs};
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output;
 use anyhow::{Result, bail};
@@ -25,24 +26,10 @@ pub struct Args {
     /// Only the cables with this serial or part number, in which * stands for anything
     #[arg(long, value_name = "PATTERN")]
     serial: Option<String>,
-    /// What to print
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    format: Format,
-    /// Print JSON
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
+    #[command(flatten)]
+    format: FormatArgs,
     #[command(flatten)]
     input: InputArgs,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    /// A table with a line for each end
-    Text,
-    /// The same as --json
-    Json,
-    /// A row for each cable
-    Csv,
 }
 
 #[derive(Serialize)]
@@ -85,9 +72,10 @@ pub fn run(args: Args) -> Result<()> {
     }
 
     let mut out = output::stdout();
-    if args.json || args.format == Format::Json {
+    let format = args.format.chosen();
+    if format == Format::Json {
         input.json(Document { cables: &cables }, &mut out)?;
-    } else if args.format == Format::Csv {
+    } else if format == Format::Csv {
         views::csv(&cables, &mut out)?;
     } else {
         input.heading(&mut out)?;

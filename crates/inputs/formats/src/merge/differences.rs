@@ -1,4 +1,4 @@
-//! The changes that runs of ibdiagnet2 measured themselves, as one window.
+//! The changes that runs of ibdiagnet2 measured themselves, as windows.
 //!
 //! A run reads all ports, pauses, and reads them again. It does not record when it read each, so
 //! the span of its changes has to be estimated.
@@ -51,9 +51,41 @@ impl RunSpan {
     }
 }
 
-/// Each port's changes in the latest run that read it.
+/// Takes the differences out of the parts. The latest window comes last.
+pub fn take_windows(
+    parts: &mut [MergedPart],
+    topology: &Arc<Topology>,
+    undated: Nanos,
+) -> Vec<Window> {
+    let mut runs: Vec<&mut MergedPart> = parts.iter_mut().collect();
+    runs.retain(|run| !run.part.differences.rows().is_empty());
+    runs.sort_by_key(|run| run.part.time);
+
+    let mut rounds: Vec<Differences> = Vec::new();
+    for run in runs.into_iter().rev() {
+        let with_room = rounds.iter().position(|round| !round.has_ports_of(run));
+        let index = with_room.unwrap_or(rounds.len());
+
+        if index == rounds.len() {
+            rounds.push(Differences::default());
+        }
+        rounds[index].add_earlier_run(run);
+    }
+
+    let mut windows = Vec::new();
+    for round in rounds {
+        windows.extend(round.into_window(topology, undated));
+    }
+
+    // A run that was given twice counts once.
+    windows.dedup_by_key(|window| window.end);
+    windows.reverse();
+    windows
+}
+
+/// The changes in one run of each subnet.
 #[derive(Default)]
-pub struct Differences {
+struct Differences {
     readings: Readings<PortId>,
     /// Each subnet has a run of its own, and their spans may differ.
     spans: Vec<RunSpan>,
@@ -62,17 +94,9 @@ pub struct Differences {
 }
 
 impl Differences {
-    /// Takes the differences out of the parts.
-    pub fn take_from(parts: &mut [MergedPart]) -> Differences {
-        let mut runs: Vec<&mut MergedPart> = parts.iter_mut().collect();
-        runs.sort_by_key(|run| run.part.time);
-
-        let mut differences = Differences::default();
-        for run in runs.into_iter().rev() {
-            differences.add_earlier_run(run);
-        }
-
-        differences
+    fn has_ports_of(&self, run: &MergedPart) -> bool {
+        let mut ports = run.map.ports.iter();
+        ports.any(|port| self.runs_by_port.contains_key(port))
     }
 
     fn add_earlier_run(&mut self, run: &mut MergedPart) {
@@ -92,7 +116,7 @@ impl Differences {
     }
 
     /// A window that spans all runs, and in which each port has the length of its own.
-    pub fn into_window(mut self, topology: &Arc<Topology>, undated: Nanos) -> Option<Window> {
+    fn into_window(mut self, topology: &Arc<Topology>, undated: Nanos) -> Option<Window> {
         let mut frame = Frame::default();
         if !Frames::new(self.readings, topology.clone(), undated).read(&mut frame, &mut Vec::new())
         {

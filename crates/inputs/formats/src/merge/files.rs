@@ -1,7 +1,7 @@
 //! Several files as one collector.
 
 use super::clocks;
-use super::differences::Differences;
+use super::differences;
 use super::foreign_routes;
 use super::frames::Frames;
 use super::host_devices;
@@ -29,7 +29,7 @@ const MAX_LISTED: usize = 3;
 pub struct Files {
     topology: Arc<Topology>,
     frames: Frames,
-    differences: Option<Window>,
+    differences: Vec<Window>,
 }
 
 impl Files {
@@ -72,7 +72,7 @@ impl Files {
         let topology = Arc::new(topology);
         Files {
             frames: Frames::new(readings, topology.clone(), undated),
-            differences: Differences::take_from(&mut parts).into_window(&topology, undated),
+            differences: differences::take_windows(&mut parts, &topology, undated),
             topology,
         }
     }
@@ -97,7 +97,7 @@ impl Collector for Files {
     }
 
     fn differences(&mut self) -> Option<Window> {
-        self.differences.take()
+        self.differences.pop()
     }
 }
 

@@ -7,11 +7,12 @@ mod tests;
 
 use crate::drop_cause::DropCause;
 use crate::node_health;
+use crate::transitions::is_missing;
 use departures::Departures;
 use evidence::Outage;
 use fabtop_engine::changes::{self, Loss, LossKind};
 use fabtop_engine::{Definition, Detection, Verdict, View, require};
-use fabtop_model::{Needs, Node, PortId, PortState, Severity, Topology};
+use fabtop_model::{Needs, Node, PortId, Severity, Topology};
 use std::sync::Arc;
 
 pub const CHECK: Definition = Definition::of_topology("link-down", Needs::TOPOLOGY, judge);
@@ -59,27 +60,21 @@ pub fn lost_switch_beyond(view: &View, port: PortId) -> Option<Node> {
     far.is_switch().then(|| far.clone())
 }
 
-/// A cable that was moved, or whose device was replaced, is not missing: one end has another.
-fn is_missing(known: &Topology, port: PortId, now: &Topology) -> bool {
-    let counterpart = |end| Some(&now[now.find_port(&known.reference(end))?]);
-    let is_cabled = |end| counterpart(end).is_some_and(|end| end.peer.is_some());
-
-    match known[port].peer {
-        Some(peer) => !is_cabled(port) && !is_cabled(peer),
-        None => counterpart(port).is_some_and(|port| port.state == Some(PortState::Down)),
-    }
-}
-
 fn judge(view: &View) -> Verdict {
     let now = view.topology;
     require(!now.damaged, "the topology is damaged")?;
 
+    let has_earlier = view.with_shared(|known: &mut KnownLinks| known.last.is_some());
     let missing = view.with_shared(|known: &mut KnownLinks| known.update(view));
 
     let mut ports = now.ports().iter();
     let tells_of_links = ports.any(|port| port.peer.is_some() || port.state.is_some());
     require(tells_of_links, "the input has no links")?;
-    require(view.has_past, "it needs --baseline or a watch")?;
+
+    // A table of counters spans time, but the topology beside it does not.
+    let is_watched = view.has_past && !view.options.has_one_topology;
+    let can_compare = is_watched || has_earlier || view.baseline.is_some();
+    require(can_compare, "it needs --baseline or a watch")?;
 
     let set_aside = node_health::virtual_and_management_ports(view);
     let mut links: Vec<PortId> = changes::links(&missing).collect();

@@ -3,7 +3,7 @@ use crate::auditing::{node, report, together};
 use crate::watching::{port, small_fabric, unplugged};
 use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_model::time::SECOND;
-use fabtop_model::{Finding, Frame, Guid, Layout, NodeKind};
+use fabtop_model::{Finding, Frame, Guid, Layout, NodeKind, PortState};
 
 fn frame(topology: Topology, hour: i64) -> Frame {
     Frame::empty(Layout::new(Arc::new(topology), []), hour * 3600 * SECOND)

@@ -1,21 +1,21 @@
 //! The engine: frames in, and reports and events out.
 
+mod differences;
+mod events;
+mod report;
+
 use crate::changes::ChangeLog;
-use crate::check::{Definition, Skip};
-use crate::coverage::{self, CoverageGap};
+use crate::check::Definition;
 use crate::job_scope::JobScope;
 use crate::options::Options;
-use crate::overspeed::{Consequence, Overspeed};
+use crate::overspeed::Overspeed;
 use crate::panel::Panel;
-use crate::silence::{self, Silence};
 use crate::slowdown::Progress;
 use crate::tracker::{Outlook, horizon};
 use crate::withheld::Withheld;
-use crate::{baseline, differences, strangers};
-use fabtop_model::time::{self, SECOND};
-use fabtop_model::{
-    Coverage, Event, Finding, Frame, Nanos, Report, Span, Topology, Window, Windower,
-};
+use crate::{baseline, coverage};
+use fabtop_model::time::SECOND;
+use fabtop_model::{Coverage, Finding, Frame, Nanos, Span, Topology, Window, Windower};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -35,6 +35,11 @@ pub struct Engine {
     windower: Windower,
     /// An earlier snapshot that waits for the first frame.
     baseline: Option<Frame>,
+    /// The windows that the input holds as differences, and that wait for their time. The
+    /// earliest comes last.
+    differences: Vec<Window>,
+    /// Two frames have made a window.
+    has_compared_frames: bool,
     /// The baseline had counters, and not only a topology.
     has_baseline_counters: bool,
     readings: usize,
@@ -73,6 +78,8 @@ impl Engine {
             overspeed: Overspeed::default(),
             windower: Windower::default(),
             baseline: None,
+            differences: Vec::new(),
+            has_compared_frames: false,
             has_baseline_counters: false,
             readings: 0,
             steps_back: 0,
@@ -124,6 +131,8 @@ impl Engine {
 
     /// Takes the next frame, and returns the window that it ends.
     pub fn push(&mut self, frame: &Frame) -> Option<&Window> {
+        self.judge_differences_before(frame);
+
         self.readings += 1;
         self.panel.setting.has_past |= self.readings > 1;
         self.advance(&frame.layout.topology, frame.time);
@@ -140,6 +149,7 @@ impl Engine {
         // The windower is lent out, so that the engine can be changed while its window is read.
         let mut windower = std::mem::take(&mut self.windower);
         if let Some(window) = windower.push(frame) {
+            self.has_compared_frames = true;
             self.judge_window(window);
         }
         self.windower = windower;
@@ -153,16 +163,6 @@ impl Engine {
         }
 
         self.windower.window()
-    }
-
-    /// Takes a window that the input holds as differences.
-    pub fn push_window(&mut self, window: &Window) {
-        let mut window = window.clone();
-        if let Some(totals) = self.windower.last() {
-            differences::mark_saturated(&mut window, totals);
-        }
-
-        self.judge_window(&window);
     }
 
     fn judge_window(&mut self, window: &Window) {
@@ -204,125 +204,6 @@ impl Engine {
     pub fn has_judged_counters(&self) -> bool {
         let last = self.windower.last();
         last.is_some_and(|last| last.present.contains(&true))
-    }
-
-    /// What has been found, and what could not be judged.
-    pub fn report(&mut self) -> Report {
-        self.judge_topology();
-        self.judge_totals();
-
-        let overspeed = self.overspeed.consequence();
-        if let Some(Consequence::Total(_)) = overspeed {
-            self.panel.distrust_rates();
-        }
-
-        let mut report = Report {
-            window: self.span,
-            coverage: self.coverage(),
-            ..Report::default()
-        };
-
-        match overspeed {
-            Some(Consequence::Note(note)) => report.coverage.notes.push(note),
-            Some(Consequence::Partial(cause) | Consequence::Total(cause)) => {
-                report.no_verdict.push(cause);
-            }
-            None => {}
-        }
-        if let Some(last) = self.windower.last().filter(|_| self.options().is_stored) {
-            strangers::report(last, &mut report);
-        }
-
-        // The later of two definitions with one name is the more particular, so it comes first.
-        for runner in self.panel.runners.iter_mut().rev() {
-            report
-                .findings
-                .extend(runner.tracker.findings(&self.progress));
-        }
-        self.panel.rank(&mut report.findings);
-
-        let no_input = if report.coverage.ports_read == 0 && !self.has_window() {
-            Skip("the input has no port counters")
-        } else {
-            Skip("it needs two readings of the counters")
-        };
-        self.panel.add_statuses(&mut report, no_input);
-        self.note_idle_silences(&mut report);
-
-        if let Some(scope) = &self.inventory.job_scope {
-            report.no_verdict.extend(scope.no_match(&report.findings));
-        }
-        report
-            .findings
-            .retain_mut(|finding| self.concerns_job(finding));
-
-        let others = report.findings.clone();
-        report
-            .findings
-            .retain(|finding| !self.panel.is_redundant(finding, &others));
-
-        let before_silences = report.findings.len();
-        report
-            .findings
-            .retain(|finding| !self.options().config.silences(finding));
-        report.coverage.silenced = before_silences - report.findings.len();
-
-        report
-    }
-
-    /// What has changed since the last call. Call it after each frame, or never.
-    pub fn take_events(&mut self) -> Vec<Event> {
-        let Some(now) = self.now else {
-            return Vec::new();
-        };
-        self.judge_topology();
-
-        let view = self.panel.setting.view(&self.inventory.topology);
-        let mut events = self.changes.update(&view, self.windower.window(), now);
-
-        for runner in &mut self.panel.runners {
-            events.extend(runner.tracker.take_events(now));
-        }
-
-        events.retain_mut(|event| match &mut event.finding {
-            Some(finding) => self.concerns_job(finding),
-            None => true,
-        });
-
-        if events.is_empty() && self.withheld.is_empty() {
-            return events;
-        }
-
-        let mut others = self.panel.topology_findings();
-        others.retain_mut(|finding| self.concerns_job(finding));
-
-        let panel = &self.panel;
-        let is_hidden = |finding: &Finding| {
-            panel.setting.options.config.silences(finding) || panel.is_redundant(finding, &others)
-        };
-        self.withheld.filter(events, is_hidden, now)
-    }
-
-    fn note_idle_silences(&self, report: &mut Report) {
-        let options = self.options();
-        let was_looked_for = |silence: &Silence| match &silence.check {
-            Some(check) => report.judged.contains(check),
-            None => options.only.is_empty() && options.skip.is_empty(),
-        };
-
-        let silences = &options.config.silence;
-        let notes = silence::notes(silences, &report.findings, was_looked_for, time::now());
-        report.coverage.notes.extend(notes);
-    }
-
-    /// Does the same when the input has ended, so that no event waits for another frame.
-    pub fn take_last_events(&mut self) -> Vec<Event> {
-        let mut events = self.take_events();
-
-        if let Some(now) = self.now {
-            events.extend(self.changes.flush(&self.inventory.topology, now));
-        }
-        events
     }
 
     fn advance(&mut self, topology: &Arc<Topology>, time: Nanos) {
@@ -375,45 +256,6 @@ impl Engine {
             self.panel.judge_totals(last);
             self.totals_judged = Some(last.time);
         }
-    }
-
-    fn coverage(&self) -> Coverage {
-        let mut coverage = self.inventory.coverage.clone().unwrap_or_default();
-        coverage.readings = self.readings;
-
-        let mut gaps = match self.windower.last() {
-            Some(last) => coverage::add_counters(&mut coverage, last),
-            None => Vec::new(),
-        };
-        let can_see_rises = self.has_window() || self.has_baseline_counters;
-        if coverage.ports_read > 0 && !can_see_rises {
-            gaps.push(CoverageGap::OneReading);
-        }
-        if self.steps_back > 0 {
-            gaps.push(CoverageGap::StepsBack {
-                times: self.steps_back,
-            });
-        }
-        coverage.notes.extend(gaps.iter().map(ToString::to_string));
-
-        for runner in &self.panel.runners {
-            if coverage.routes.is_none() {
-                coverage.routes.clone_from(&runner.routes);
-            }
-
-            // Checks that share their work also share its gaps.
-            for note in runner.gaps.iter().map(ToString::to_string) {
-                if !coverage.notes.contains(&note) {
-                    coverage.notes.push(note);
-                }
-            }
-        }
-
-        if let Some(scope) = &self.inventory.job_scope {
-            coverage.notes.extend_from_slice(&scope.notes);
-        }
-
-        coverage
     }
 
     fn concerns_job(&self, finding: &mut Finding) -> bool {
