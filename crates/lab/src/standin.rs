@@ -39,6 +39,8 @@ const NAMES: &[&str] = &[
     "light",
     "copper",
     "swaps",
+    // The mask of the lanes of its module whose transmitters have failed.
+    "tx_fault",
     // Its count of drops, and the codes of PDDR's pages 6 and 1.
     "drops",
     "own_reason",

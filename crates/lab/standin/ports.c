@@ -226,6 +226,10 @@ static int read_pddr(const struct node *node, int port, uint8_t *data)
     case 6:
         write_last_drop(node->guid, port, page);
         return FINE;
+    case 9:
+        set_field(page, 0x4, 24, 8, level(node->guid, port, "tx_fault", 0)); /* tx_fault */
+        set_field(page, 0x10, 24, 8, 0xff); /* rx_los, as after any drop */
+        return FINE;
     default:
         return BAD_PARAMETER;
     }

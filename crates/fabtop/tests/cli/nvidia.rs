@@ -119,6 +119,22 @@ fn a_healthy_fabric_gives_no_warning() {
 }
 
 #[test]
+fn a_port_that_is_down_for_its_module_warns_from_one_reading() {
+    let mut lab = lab();
+    lab.console("Unlink \"leaf0\"[2]");
+    lab.console("Unlink \"leaf1\"[2]");
+
+    // The module's lane 5 is lane 1 of its second port.
+    lab.fault(LEAF0, 2, "tx_fault", f64::from(1 << 5));
+
+    let report = on(&lab, "diagnose --duration 0s --only module-health --json");
+    warns_of(
+        &report,
+        &[("module-health", "transmitter on lane 1 of leaf0[2]")],
+    );
+}
+
+#[test]
 fn each_fault_gives_its_finding_live_and_from_a_recording() {
     let lab = lab();
     lab.fault(LEAF0, 1, "raw_ber", 1e-4);
