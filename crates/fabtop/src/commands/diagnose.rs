@@ -51,8 +51,9 @@ pub struct Args {
     input: InputArgs,
 }
 
+/// The least severity that gives exit status 1.
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum FailOn {
+pub enum FailOn {
     Info,
     Warning,
     Critical,
@@ -60,7 +61,8 @@ enum FailOn {
 }
 
 impl FailOn {
-    fn includes(self, severity: Severity) -> bool {
+    /// Whether a finding of this severity gives exit status 1.
+    pub fn includes(self, severity: Severity) -> bool {
         match self {
             FailOn::Info => true,
             FailOn::Warning => severity >= Severity::Warning,

@@ -13,6 +13,7 @@ mod manual;
 mod ping;
 mod plan;
 mod ports;
+mod probe;
 mod record;
 mod reset;
 mod routes;
@@ -31,8 +32,8 @@ use std::io::IsTerminal;
 const AFTER_HELP: &str = "\
 Example: fabtop diagnose --sim incast
 
-Exit status: 0 fine, 1 diagnose found a warning or worse, or plan --without cuts hosts off,
-2 could not run or was interrupted.";
+Exit status: 0 fine, 1 diagnose or probe found a warning or worse, or plan --without cuts hosts
+off, 2 could not run or was interrupted.";
 
 /// Tells why an HPC or AI cluster's interconnect is slow, and what to fix
 #[derive(clap::Parser)]
@@ -96,6 +97,10 @@ enum Command {
     #[command(after_help = "Example: fabtop ping gpu112 --count 10")]
     Ping(ping::Args),
 
+    /// Send RDMA traffic between adapters, and name the link that is slow
+    #[command(after_help = "Example: srun --ntasks-per-node 1 fabtop probe -o probe42")]
+    Probe(probe::Args),
+
     /// Compute and rank routes offline
     #[command(after_help = "Example: fabtop plan topology.txt --without 'leaf07[20]'")]
     Plan(plan::Args),
@@ -154,6 +159,7 @@ impl Command {
             // These have exit statuses of their own.
             Command::Diagnose(args) => return diagnose::run(args),
             Command::Plan(args) => return plan::run(args),
+            Command::Probe(args) => return probe::run(args),
             Command::Record(args) => return record::run(args),
 
             Command::Bluefield(args) => bluefield::run(args)?,

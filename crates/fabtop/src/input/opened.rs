@@ -39,6 +39,24 @@ pub struct Input {
 }
 
 impl Input {
+    /// An input that has a topology, and no readings.
+    pub fn of_topology(topology: Arc<Topology>, name: String, problems: Problems) -> Input {
+        Input {
+            simulated: topology.simulated,
+            source: Box::new(topology),
+            name,
+            live: true,
+            has_one_topology: false,
+            bounds: None,
+            hosts: None,
+            written: None,
+            recorded_findings: Vec::new(),
+            unjudged_plans: Vec::new(),
+            problems,
+            latest_problems: 0,
+        }
+    }
+
     /// The topology as last seen.
     pub fn topology(&self) -> Arc<Topology> {
         self.source.topology()

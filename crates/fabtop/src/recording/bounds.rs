@@ -14,7 +14,7 @@ use std::time::Duration;
 const VALID_SIZES: Range<u64> = 100 * bytesize::KB..bytesize::EIB;
 
 /// How much of a recording to keep.
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Recording")]
 pub struct BoundArgs {
     /// Drop what is older than this, as in 7d

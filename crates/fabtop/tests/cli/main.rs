@@ -29,6 +29,7 @@ mod pasted;
 mod planes;
 mod planning;
 mod probe_recordings;
+mod probing;
 mod program;
 mod rails_and_removals;
 mod recorded_jobs;

@@ -1,5 +1,6 @@
-//! Sends RDMA traffic between pairs of adapters, and measures it.
+//! Sends RDMA traffic between pairs of adapters and measures it, and lets ranks meet to do so.
 
+pub mod meeting;
 mod verbs;
 
 pub use verbs::{

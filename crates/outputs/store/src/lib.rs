@@ -13,6 +13,7 @@
 mod error;
 mod files;
 mod format1;
+pub mod interchange;
 mod journal;
 mod parquet_file;
 mod read;

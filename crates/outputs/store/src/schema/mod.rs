@@ -8,7 +8,7 @@ pub mod inventory;
 pub mod node;
 mod physical;
 pub mod port;
-mod probe;
+pub mod probe;
 mod real;
 pub mod series;
 mod words;
