@@ -4,6 +4,7 @@ use super::hosts::{Host, HostPort, is_disabled, is_down, is_infiniband};
 use fabtop_engine::{Context, Description, Detection, Evidence};
 use fabtop_model::text::{count, listed, printable, shell_word};
 use fabtop_model::{Confidence, Port, PortId, Repair, Severity, Topology, physical_state};
+use std::net::Ipv6Addr;
 use std::sync::Arc;
 
 /// A card has up to this many ports that nobody need have asked for.
@@ -34,9 +35,20 @@ pub fn faulty_ports(topology: &Topology, host: &Host) -> Vec<PortId> {
     faulty
 }
 
-/// Whether a manager has given the port a LID since the boot, and its link has dropped since.
+/// Whether the port was given a LID or an IP address, and its link has dropped since.
 fn was_in_service(port: &Port) -> bool {
-    port.lid.is_some() && port.has_dropped == Some(true)
+    if is_infiniband(port) {
+        return port.lid.is_some() && port.has_dropped == Some(true);
+    }
+
+    // Not every RoCE driver counts drops.
+    port.is_switched_on == Some(true) && has_ip_address(port) && port.has_dropped != Some(false)
+}
+
+/// Every Ethernet interface has a link-local GID, whether or not anyone set it up.
+fn has_ip_address(port: &Port) -> bool {
+    let mut gids = port.gids.iter().flat_map(|gid| gid.parse::<Ipv6Addr>());
+    gids.any(|gid| !gid.is_unicast_link_local() && !gid.is_unspecified())
 }
 
 fn all_are_down(topology: &Topology, host: &Host) -> bool {

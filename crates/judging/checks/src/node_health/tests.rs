@@ -289,6 +289,23 @@ fn a_second_port_is_missed_if_it_was_in_service() {
 }
 
 #[test]
+fn a_second_roce_port_is_missed_if_it_has_an_address() {
+    let mut topology = host(2);
+    take_down(&mut topology, [1], POLLING);
+    for index in 0..2 {
+        let port = port(&mut topology, index);
+        port.link_layer = fabtop_model::LinkLayer::Ethernet;
+        port.lid = None;
+        port.is_switched_on = Some(true);
+        port.gids = ["fe80::1".to_owned()].into();
+    }
+    assert_eq!(warnings(topology.clone()), []);
+
+    port(&mut topology, 1).gids = ["::ffff:192.0.2.2".to_owned()].into();
+    assert_eq!(only_warning(topology).location, "gpu01 mlx5_1");
+}
+
+#[test]
 fn one_of_two_ports_is_degraded_only_if_it_has_a_single_lane() {
     let mut topology = host(2);
     port(&mut topology, 1).rate = Rate::parse("2xNDR");
