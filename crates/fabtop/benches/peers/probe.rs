@@ -29,6 +29,9 @@ pub fn probe() {
     let end = format!("'{}' {INSIDE_LAB}", program.display());
     let mut lab = RdmaLab::new(2);
 
+    // valgrind would spend most of each run reading libc's debugging symbols in the guest.
+    lab.set_up("[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug");
+
     for seconds in OUR_SECONDS {
         let script = format!(
             "cd $(mktemp -d -p /dev/shm)
