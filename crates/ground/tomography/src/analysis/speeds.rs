@@ -6,7 +6,7 @@ use crate::blame::{Observation, blame};
 use crate::parts::{Part, one_way, round_trip};
 use crate::samples::Sample;
 use crate::usual::{Speed, median, usual};
-use fabtop_model::Topology;
+use fabtop_model::{Latency, Topology};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
@@ -90,12 +90,13 @@ pub(super) fn explain_latencies(topology: &Topology, samples: &[Sample], analysi
         let limit = (usual * factor).max(usual + MIN_EXTRA_LATENCY);
 
         for (index, speed) in members.into_iter().zip(speeds) {
+            let latency = samples[index].latency;
             observations.push(Observation {
                 index,
                 sample: &samples[index],
                 share: usual * speed.value,
                 usual,
-                is_bad: 1.0 / speed.value > limit,
+                is_bad: latency.is_some_and(|latency| is_late(latency, limit)),
             });
         }
     }
@@ -112,6 +113,12 @@ pub(super) fn explain_latencies(topology: &Topology, samples: &[Sample], analysi
     });
 
     convict(Symptom::Late, observations, parts_of, analysis);
+}
+
+/// A late path delays every message, while a busy processor lets a few through on time.
+fn is_late(latency: Latency, limit: f64) -> bool {
+    let is_steady = latency.min > limit.min(latency.median / 2.0);
+    latency.median > limit && is_steady
 }
 
 /// The places of the samples that have a kind, by that kind.

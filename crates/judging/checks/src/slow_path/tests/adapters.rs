@@ -194,6 +194,19 @@ fn high_latency_is_named_unless_the_adapter_is_slow_too() {
 }
 
 #[test]
+fn a_busy_processor_is_no_late_path() {
+    let topology = probed(lab(4), |from, to, pair| {
+        let mut measured = latency(0.4e-3);
+        if from == ODD || to == ODD {
+            measured.median = 10e-3;
+        }
+        pair.latency = Some(measured);
+    });
+
+    assert_eq!(judged(&topology).findings, []);
+}
+
+#[test]
 fn a_baseline_shows_that_all_became_slower() {
     let after = |share: f64| {
         let baseline = probed(lab(4), |_, _, _| {});
