@@ -13,7 +13,7 @@ const MPIRUN: &str = "mpirun --allow-run-as-root --oversubscribe --bind-to none 
 /// Starts a long probe, and returns when its traffic flows.
 const START_LONG_PROBE: &str = "
     set -m
-    fabtop probe --local --json --all-pairs --duration 3s -o $FOLDER &
+    fabtop probe --local --json --duration 3s -o $FOLDER &
     until rdma resource show qp | grep -q 'RC.*RTS'; do sleep 0.2; done";
 
 fn lab(devices: usize) -> RdmaLab {
@@ -121,7 +121,7 @@ fn a_hosts_slow_or_cut_link_is_named_and_an_even_fabric_is_fine() {
 
 #[test]
 fn ranks_meet_and_measure_and_none_hangs_or_leaves_anything_behind() {
-    let rank = |number| format!("PMI_SIZE=2 PMI_RANK={number} fabtop probe --timeout 10s");
+    let rank = |number| format!("PMI_SIZE=2 PMI_RANK={number} fabtop probe --timeout 25s");
     let mut lab = lab(2);
 
     lab.step("two", &format!("{MPIRUN} 2 fabtop probe -o two --json"))

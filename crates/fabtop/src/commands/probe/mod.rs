@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<u8> {
     }
 
     // A launcher ends the job when any rank fails, so what a rank cannot do is left to the report.
-    station::serve(&args, &terms, rank.number)?;
+    station::serve(&args, station::equip(&args)?, &terms, rank.number)?;
     Ok(if pacing::stopped() {
         output::STATUS_FAILED
     } else {
@@ -77,6 +77,8 @@ fn terms(args: &Args, rank: &Rank, folder: PathBuf) -> Terms {
 }
 
 fn run_first_rank(args: &Args, rank: &Rank, terms: &Terms) -> Result<u8> {
+    // This comes first, so that a slow host does not use up the time for its own arrival.
+    let equipment = station::equip(args)?;
     let mut leader = Leader::open(terms)?;
 
     // The leader passes signals on, so this flag only keeps the station from waiting for it in vain.
@@ -86,7 +88,7 @@ fn run_first_rank(args: &Args, rank: &Rank, terms: &Terms) -> Result<u8> {
     };
 
     thread::scope(|scope| {
-        let station = scope.spawn(|| station::serve(args, &own_terms, 0));
+        let station = scope.spawn(|| station::serve(args, equipment, &own_terms, 0));
 
         // The report is printed before the meeting ends, since the launcher may then end the job.
         let status = lead::run(args, rank, terms, &mut leader);

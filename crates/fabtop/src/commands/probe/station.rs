@@ -36,8 +36,15 @@ struct Station<'a> {
     adapters: BTreeMap<usize, Adapter>,
 }
 
-/// Joins the meeting as this rank, and follows orders until it ends.
-pub fn serve(args: &Args, terms: &Terms, rank: u32) -> Result<()> {
+/// What a rank has found on its host.
+pub struct Equipment {
+    input: Input,
+    greeting: Greeting,
+    ports: Vec<UsablePort>,
+}
+
+/// Looks at this host's devices.
+pub fn equip(args: &Args) -> Result<Equipment> {
     let host_input = args.host_input();
     let input = host_input.open(args::open_options())?;
 
@@ -47,6 +54,21 @@ pub fn serve(args: &Args, terms: &Terms, rank: u32) -> Result<()> {
         ..Greeting::default()
     };
     let ports = offer_ports(args, &mut greeting);
+
+    Ok(Equipment {
+        input,
+        greeting,
+        ports,
+    })
+}
+
+/// Joins the meeting as this rank, and follows orders until it ends.
+pub fn serve(args: &Args, equipment: Equipment, terms: &Terms, rank: u32) -> Result<()> {
+    let Equipment {
+        input,
+        greeting,
+        ports,
+    } = equipment;
     let member = Member::join(terms, rank, &greeting)?;
 
     let mut station = Station {
