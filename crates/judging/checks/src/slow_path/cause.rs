@@ -31,8 +31,10 @@ pub enum Cause {
     Host {
         peak_stall: f64,
     },
-    /// The counters were read, and show nothing.
+    /// The counters at both ends were read, and show nothing.
     NoErrors,
+    /// One end shows nothing. What the other end dropped or found damaged is not known.
+    NoErrorsAtOneEnd,
     Unknown,
 }
 
@@ -43,7 +45,7 @@ impl Cause {
             Cause::Pcie { .. } => "pcie",
             Cause::Errors { .. } => "errors",
             Cause::Host { .. } => "host",
-            Cause::NoErrors | Cause::Unknown => "unknown",
+            Cause::NoErrors | Cause::NoErrorsAtOneEnd | Cause::Unknown => "unknown",
         }
     }
 }
@@ -74,10 +76,19 @@ impl<'a> Counters<'a> {
             .reduce(u64::saturating_add)
     }
 
+    fn has_both_ends(&self, part: Part) -> bool {
+        let near = port_of(part);
+        let far = near.and_then(|port| self.topology[port].peer);
+        let errors = |end: Option<PortId>| self.by_port.get(&end?)?.errors;
+
+        errors(near).is_some() && errors(far).is_some()
+    }
+
     /// Why the part fails, or is late.
     pub fn cause_of_trouble(&self, part: Part) -> Cause {
         match self.errors(part) {
-            Some(0) => Cause::NoErrors,
+            Some(0) if self.has_both_ends(part) => Cause::NoErrors,
+            Some(0) => Cause::NoErrorsAtOneEnd,
             Some(count) => Cause::Errors { count },
             None => Cause::Unknown,
         }

@@ -125,6 +125,9 @@ impl Culprit {
                 percent(peak_stall)
             ),
             Cause::NoErrors => " Its link counted no errors.".into(),
+            Cause::NoErrorsAtOneEnd => {
+                " One end of its link counted no errors, and the other was not read.".into()
+            }
             Cause::Unknown => String::new(),
         }
     }

@@ -128,6 +128,21 @@ fn counters_tell_a_sick_link_from_a_slow_host_and_from_other_traffic() {
 }
 
 #[test]
+fn a_link_is_called_clean_only_if_both_ends_were_read() {
+    let mut topology = slow_at(tree(), "leaf01[2]", 0.4);
+
+    add_activity(&mut topology, "node002", 0, 0.0, 0.4);
+    assert!(only(&topology).summary.contains("the other was not read"));
+
+    add_activity(&mut topology, "leaf01[2]", 0, 0.0, 0.4);
+    assert!(
+        only(&topology)
+            .summary
+            .contains("Its link counted no errors")
+    );
+}
+
+#[test]
 fn a_slow_pcie_link_is_the_cause_and_is_told_once() {
     let mut topology = tree();
     let adapter = port(&topology, "node002");
