@@ -212,13 +212,22 @@ impl<'a> Grid<'a> {
         let cells = || self.layer.cells.values();
         let mut parts = Vec::new();
 
+        // The other matrices' headings explain their two figures.
+        let is_square = self.matrix.axes == Axes::SenderByReceiver;
+        if is_square && cells().any(|cell| self.text(Some(cell)).contains('/')) {
+            parts.push("a/b median/worst round".to_owned());
+        }
         if cells().any(|cell| mark(cell) == STANDS_OUT) {
             parts.push(format!("{STANDS_OUT} {meaning_of_star}"));
         }
         if cells().any(|cell| cell.has_failure) {
             parts.push(format!("{FAILED} a pair failed"));
         }
-        if cells().len() < self.matrix.rows.len() * self.matrix.columns.len() {
+
+        // No port is paired with itself.
+        let rows = self.matrix.rows.len();
+        let diagonal = if is_square { rows } else { 0 };
+        if cells().len() + diagonal < rows * self.matrix.columns.len() {
             parts.push(format!("{UNMEASURED} not measured"));
         }
 

@@ -46,6 +46,21 @@ impl Probed {
 }
 
 #[test]
+fn a_pair_that_was_measured_again_has_its_two_figures_explained() {
+    let mut probed = Probed::default();
+    let [a, b] = ["mlx5_0", "mlx5_1"].map(|device| probed.adapter("n1", device));
+    probed.measure(b, a, 391.0);
+    for (round, gbps) in [(0, 392.0), (1, 392.0), (2, 380.0)] {
+        probed.measure(a, b, gbps).round = round;
+    }
+
+    let text = probed.text(false);
+
+    assert!(text.contains("392/380"), "{text}");
+    assert!(text.ends_with("\na/b median/worst round\n"), "{text}");
+}
+
+#[test]
 fn one_hosts_adapters_show_each_direction() {
     let mut probed = Probed::default();
     let [a, b, c] = ["mlx5_0", "mlx5_2", "mlx5_10"].map(|device| probed.adapter("n1", device));
