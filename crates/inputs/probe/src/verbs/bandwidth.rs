@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 /// Messages of up to one packet are never shortened.
 const FIRST_LENGTH: u32 = 4096;
 
-/// A message is not doubled once it takes this long, so that none outlasts the ack's timeout.
-const SLOW_MESSAGE: Duration = Duration::from_millis(200);
+/// A message is not doubled once it takes this long. Two that are twice as long may then be in
+/// flight, and if they outlast the ack's timeout they are sent again, which halves the bandwidth.
+const SLOW_MESSAGE: Duration = Duration::from_millis(100);
 
 const OPENING_ROUND_TRIPS: u32 = 10;
 
@@ -165,8 +166,18 @@ mod tests {
     fn only_a_path_too_slow_for_a_message_shortens_it() {
         assert_eq!(length_on(800e9, 2e-6, 1 << 30), 1 << 30);
         assert_eq!(length_on(10e9, 0.3, 1_000_000), 1_000_000);
-        assert_eq!(length_on(1e6, 0.0, 1 << 23), 32_768);
+        assert_eq!(length_on(1e6, 0.0, 1 << 23), 16_384);
         assert_eq!(length_on(1e3, 0.0, 100), 100);
+    }
+
+    #[test]
+    fn the_least_window_drains_in_half_of_the_acks_timeout() {
+        for kilobits in (200..20_000).step_by(50) {
+            let rate = f64::from(kilobits) * 1e3;
+            let bits = length_on(rate, 0.0, 1 << 23) * 8 * Window::MIN_MESSAGES;
+
+            assert!(f64::from(bits) / rate < 0.5, "{kilobits} kb/s");
+        }
     }
 
     #[test]
