@@ -176,11 +176,13 @@ impl Queues {
         own: &Address,
         peer: &Address,
     ) -> Result<(), Halt> {
+        let workload = &self.device.workload;
         let gid = route.peer_gid.value.to_bits();
         let grh = ibv_global_route {
             dgid: [((gid >> 64) as u64).to_be(), (gid as u64).to_be()],
             sgid_index: route.own_gid.index,
             hop_limit: u8::MAX,
+            traffic_class: workload.traffic_class,
             ..Default::default()
         };
         let receiving = ibv_qp_attr {
@@ -193,6 +195,7 @@ impl Queues {
             ah_attr: ibv_ah_attr {
                 grh,
                 dlid: peer.lid,
+                sl: workload.service_level,
                 is_global: route.is_global.into(),
                 port_num: self.device.port.port,
                 ..Default::default()
@@ -211,7 +214,7 @@ impl Queues {
             qp_state: IBV_QPS_RTS,
             sq_psn: own.first_psn(),
             timeout: match lane {
-                Lane::Greeting => timeout_that_outlasts(self.device.workload.deadline),
+                Lane::Greeting => timeout_that_outlasts(workload.deadline),
                 Lane::Control | Lane::Data => ACK_TIMEOUT,
             },
             retry_cnt: MAX_RETRIES,

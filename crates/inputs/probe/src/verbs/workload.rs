@@ -18,6 +18,10 @@ pub struct Workload {
     pub latency: bool,
     /// How long an end waits for its peer to begin, or for any progress, before it gives up.
     pub deadline: Duration,
+    /// InfiniBand's service level, from 0 to 15. On RoCE it may choose the VLAN priority.
+    pub service_level: u8,
+    /// The byte of an IP or global route header that holds the DSCP and the ECN bits.
+    pub traffic_class: u8,
 }
 
 impl Default for Workload {
@@ -29,6 +33,8 @@ impl Default for Workload {
             duration: Duration::from_secs(1),
             latency: true,
             deadline: Duration::from_secs(10),
+            service_level: 0,
+            traffic_class: 0,
         }
     }
 }

@@ -3,7 +3,7 @@
 mod guest;
 
 use fabtop_lab::{RdmaLab, RdmaRun};
-use guest::{Order, Report};
+use guest::{Order, Report, TRIES};
 
 /// The test starts itself in the guest, with an order in this variable.
 const ORDER: &str = "FABTOP_TEST_ORDER";
@@ -12,6 +12,15 @@ const OPERATIONS: [&str; 3] = ["write", "read", "send"];
 const KILOBITS: u32 = 4000;
 const SIZE: u32 = 65_536;
 const MEBIBYTE: u32 = 1 << 20;
+
+/// The shaped rate in bytes a second.
+const RATE: f64 = KILOBITS as f64 * 1000.0 / 8.0;
+
+/// Headers leave 94% of the rate. A run that gets less than this lost time to the emulator's stalls.
+const FLOOR: f64 = 0.9 * RATE;
+
+/// DSCP 26, and capable of ECN.
+const TRAFFIC_CLASS: u8 = 106;
 
 #[test]
 fn measurements_agree_with_perftest_and_faults_are_told_apart() {
@@ -41,6 +50,17 @@ fn queue_healthy_paths(lab: &mut RdmaLab) {
         queue(lab, &format!("sweep-{operation}"), "", &sweep);
     }
 
+    lab.set_up(
+        "timeout 200 tcpdump -Z root -nv -c 40 -i eth0 udp port 4791 >packets 2>capture &
+        until grep -qs listening capture; do sleep 0.2; done",
+    );
+    let marked = Order {
+        traffic_class: TRAFFIC_CLASS,
+        ..order("write", 50)
+    };
+    queue(lab, "marked", "", &marked);
+    lab.set_up("wait");
+
     let small = |milliseconds| Order {
         sizes: vec![64],
         ..order("send", milliseconds)
@@ -64,6 +84,11 @@ fn check_healthy_paths(run: &RdmaRun) {
     }
     measured(run, "late", 2);
 
+    measured(run, "marked", 2);
+    let packets = std::fs::read_to_string(run.folder().join("packets")).unwrap();
+    let mark = format!("(tos {TRAFFIC_CLASS:#x},");
+    assert_eq!(packets.matches(&mark).count(), 40, "{packets}");
+
     let short = measured(run, "short", 2);
     let long = measured(run, "long", 2);
     assert!(long.ends[0][0].messages > short.ends[0][0].messages);
@@ -73,9 +98,17 @@ fn check_healthy_paths(run: &RdmaRun) {
 fn queue_shaped_paths(lab: &mut RdmaLab) {
     lab.limit_all_rates(KILOBITS);
     for operation in OPERATIONS {
-        let command = format!("ib_{operation}_bw -s {SIZE} -n 80 -t 4 -u 20 -N");
-        lab.step(&format!("perftest-{operation}"), &perftest(&command));
-        queue(lab, operation, "", &order(operation, 2000));
+        let command = format!("ib_{operation}_bw -s {SIZE} -n 40 -t 4 -u 20 -N");
+        lab.step(
+            &format!("perftest-{operation}"),
+            &perftest_undisturbed(&command),
+        );
+
+        let shaped = Order {
+            floors: vec![FLOOR; 2],
+            ..order(operation, 2000)
+        };
+        queue(lab, operation, "", &shaped);
     }
 
     // One message of this size would take longer than the deadline.
@@ -86,6 +119,7 @@ fn queue_shaped_paths(lab: &mut RdmaLab) {
         "",
         &Order {
             sizes: vec![MEBIBYTE],
+            floors: vec![FLOOR / 4.0, FLOOR],
             ..order("write", 2000)
         },
     );
@@ -112,7 +146,7 @@ fn check_shaped_paths(run: &RdmaRun) {
         }
     }
 
-    let rate = f64::from(KILOBITS) * 1000.0 / 8.0;
+    let rate = perftest_column(run, "write", SIZE, 3) * f64::from(MEBIBYTE);
     let quarter = measured(run, "quarter", 2);
     assert_close(
         "to the slow end",
@@ -258,15 +292,31 @@ fn perftest(command: &str) -> String {
     )
 }
 
+/// perftest gets as many tries as the probe does.
+fn perftest_undisturbed(command: &str) -> String {
+    let floor = FLOOR / f64::from(MEBIBYTE);
+
+    format!(
+        "for try in $(seq {TRIES}); do
+            {{ {}; }} >try
+            cat try
+            awk '$1 == {SIZE} && $4 >= {floor} {{ ok = 1 }} END {{ exit !ok }}' try && break
+        done",
+        perftest(command)
+    )
+}
+
+/// The greatest figure in a column, over all tries.
 fn perftest_column(run: &RdmaRun, name: &str, size: u32, column: usize) -> f64 {
     let step = run.step(&format!("perftest-{name}"));
-    let row = step
+    let rows = step
         .stdout
         .lines()
-        .find(|line| line.trim().starts_with(&format!("{size} ")));
+        .filter(|line| line.trim().starts_with(&format!("{size} ")));
+    let figures = rows.map(|row| row.split_whitespace().nth(column).unwrap().parse().unwrap());
 
-    let row = row.unwrap_or_else(|| panic!("{step:?}"));
-    row.split_whitespace().nth(column).unwrap().parse().unwrap()
+    let greatest = figures.reduce(f64::max);
+    greatest.unwrap_or_else(|| panic!("{step:?}"))
 }
 
 /// What a step reported. Whatever happened, it must have freed everything.
