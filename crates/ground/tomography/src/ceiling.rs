@@ -107,13 +107,20 @@ fn adapter(topology: &Topology, port: PortId) -> Option<f64> {
     Some(card.map_or(rate, |card| card.min(rate)))
 }
 
+/// Whether the host's processors move this port's data.
+pub(crate) fn is_software(topology: &Topology, port: PortId) -> bool {
+    let local = topology.node_of(port).local.as_ref();
+    let name = local.map_or("", |local| &local.device);
+
+    SOFTWARE_DEVICES.iter().any(|kind| name.starts_with(kind))
+}
+
 /// A device in software states a rate too, which has nothing to do with what it reaches.
 fn is_hardware(topology: &Topology, port: PortId) -> bool {
-    let node = topology.node_of(port);
-    let name = node.local.as_ref().map_or("", |local| &local.device);
-    if SOFTWARE_DEVICES.iter().any(|kind| name.starts_with(kind)) {
+    if is_software(topology, port) {
         return false;
     }
 
+    let node = topology.node_of(port);
     topology[port].link_layer != LinkLayer::Ethernet || node.pcie.is_some() || node.device_id != 0
 }

@@ -15,6 +15,9 @@ const SOUND_ADAPTER: f64 = 0.8;
 /// A pair of sound adapters that is further than this from the top met something on its way.
 const UNHINDERED_PAIR: f64 = 0.7;
 
+/// Results that one limit sets lie within this share of each other.
+const STEADY: f64 = 0.05;
+
 /// One pair's result, where more is better.
 pub(crate) struct Speed {
     pub from: PortId,
@@ -65,6 +68,31 @@ pub(crate) fn usual(speeds: &[Speed]) -> f64 {
     });
 
     median(unhindered.map(|speed| speed.value))
+}
+
+/// Whether over a third of the results lie neither near the usual nor near one lower limit.
+pub(crate) fn is_scattered(speeds: &[Speed], usual: f64) -> bool {
+    let is_near = |value: f64, level: f64| (value - level).abs() <= STEADY * level;
+
+    let mut rest: Vec<f64> = speeds.iter().map(|speed| speed.value).collect();
+    rest.retain(|&value| !is_near(value, usual));
+
+    let limit = median(rest.iter().copied());
+    rest.retain(|&value| !is_near(value, limit));
+
+    rest.len() * 3 > speeds.len()
+}
+
+/// What the middle adapter mostly reaches. A suspect that is tested often still counts only once.
+pub(crate) fn middling(speeds: &[Speed]) -> f64 {
+    let mut by_end: FxHashMap<Part, Vec<f64>> = FxHashMap::default();
+    for speed in speeds {
+        for end in [Part::Send(speed.from), Part::Receive(speed.to)] {
+            by_end.entry(end).or_default().push(speed.value);
+        }
+    }
+
+    median(by_end.into_values().map(median))
 }
 
 #[cfg(test)]

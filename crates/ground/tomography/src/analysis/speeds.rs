@@ -3,15 +3,19 @@
 use super::chance::Background;
 use super::{Analysis, Fault, Level, Symptom, single_paths};
 use crate::blame::{Observation, blame};
+use crate::ceiling::is_software;
 use crate::parts::{Part, one_way, round_trip};
 use crate::samples::Sample;
-use crate::usual::{Speed, median, usual};
+use crate::usual::{Speed, is_scattered, median, middling, usual};
 use fabtop_model::{Latency, Topology};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// A pair below this share of the usual bandwidth is slow.
 const SLOW: f64 = 0.8;
+
+/// The same where busy processors scatter the results of devices in software.
+const SLOW_AMID_SCATTER: f64 = 0.55;
 
 /// Noise seldom takes a pair below this share of the usual speed.
 pub(super) const VERY_SLOW: f64 = 0.55;
@@ -25,13 +29,36 @@ const LATE_AT_ANY_LENGTH: f64 = 3.0;
 /// A latency that is fewer seconds than this above the usual is never high.
 const MIN_EXTRA_LATENCY: f64 = 1e-6;
 
+/// What like pairs' bandwidths are held to.
+struct Standard {
+    usual: f64,
+    /// A pair below this share of the usual is slow.
+    slow: f64,
+}
+
+impl Standard {
+    /// In software, the best pairs may be merely those that had a processor to themselves.
+    fn of(topology: &Topology, speeds: &[Speed]) -> Standard {
+        let usual = usual(speeds);
+        let is_in_software = |speed: &Speed| is_software(topology, speed.from);
+
+        if speeds.iter().all(is_in_software) && is_scattered(speeds, usual) {
+            return Standard {
+                usual: middling(speeds),
+                slow: SLOW_AMID_SCATTER,
+            };
+        }
+        Standard { usual, slow: SLOW }
+    }
+}
+
 pub(super) fn explain_bandwidths(topology: &Topology, samples: &[Sample], analysis: &mut Analysis) {
     let bandwidth = |sample: &Sample| sample.bandwidth.filter(|_| sample.failure.is_none());
     let mut observations = Vec::new();
 
     for (kind, members) in likes(samples, |sample| bandwidth(sample).map(|_| sample.kind)) {
         let speeds = speeds(samples, &members, bandwidth);
-        let usual = usual(&speeds);
+        let Standard { usual, slow } = Standard::of(topology, &speeds);
         let mut alone = Vec::new();
 
         for (&index, speed) in members.iter().zip(&speeds) {
@@ -45,10 +72,10 @@ pub(super) fn explain_bandwidths(topology: &Topology, samples: &[Sample], analys
                 sample: &samples[index],
                 share,
                 usual,
-                is_bad: share < SLOW,
+                is_bad: share < slow,
             });
 
-            if !samples[index].is_crowded && share >= SLOW {
+            if !samples[index].is_crowded && share >= slow {
                 alone.push(speed.value);
             }
         }
@@ -70,7 +97,10 @@ pub(super) fn explain_bandwidths(topology: &Topology, samples: &[Sample], analys
     }
 
     let parts_of = |sample: &Sample| one_way(topology, sample.from, sample.to);
-    let rest = convict(Symptom::Slow, observations, parts_of, analysis);
+    let mut rest = convict(Symptom::Slow, observations, parts_of, analysis);
+
+    // A link that loses packets loses acknowledgements too, which slows the other direction.
+    drop_explained(topology, &mut rest, analysis);
     single_paths::explain(topology, &rest, analysis);
 }
 
@@ -102,17 +132,21 @@ pub(super) fn explain_latencies(topology: &Topology, samples: &[Sample], analysi
     }
 
     // What is slow is often late too, and that is the same fault.
+    drop_explained(topology, &mut observations, analysis);
+
     let parts_of = |sample: &Sample| round_trip(topology, sample.from, sample.to);
+    convict(Symptom::Late, observations, parts_of, analysis);
+}
+
+/// Drops the bad results that met a known fault on their way there or back.
+fn drop_explained(topology: &Topology, observations: &mut Vec<Observation>, analysis: &Analysis) {
     let blamed = analysis.faults.iter().flat_map(|fault| &fault.parts);
     let blamed: FxHashSet<Part> = blamed.map(|part| part.undirected(topology)).collect();
-    observations.retain(|seen| {
-        !seen.is_bad
-            || !parts_of(seen.sample)
-                .iter()
-                .any(|part| blamed.contains(part))
-    });
 
-    convict(Symptom::Late, observations, parts_of, analysis);
+    observations.retain(|seen| {
+        let parts = || round_trip(topology, seen.sample.from, seen.sample.to);
+        !seen.is_bad || !parts().iter().any(|part| blamed.contains(part))
+    });
 }
 
 /// A late path delays every message, while a busy processor lets a few through on time.

@@ -194,6 +194,54 @@ fn high_latency_is_named_unless_the_adapter_is_slow_too() {
 }
 
 #[test]
+fn devices_in_software_that_share_busy_processors_are_not_slow() {
+    let mut alarms = Vec::new();
+
+    for (devices, seed) in (3..=8).flat_map(|devices| (0..50).map(move |seed| (devices, seed))) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let topology = probed(lab(devices), |_, _, pair| {
+            // Most pairs get a part of a processor, and a few have one to themselves.
+            let share = if rng.f64() < 0.15 { 1.0 } else { 0.45 };
+            scale(pair, true, share * (0.55 + 0.6 * rng.f64()));
+        });
+
+        if !judged(&topology).findings.is_empty() {
+            alarms.push((devices, seed));
+        }
+    }
+
+    assert!(alarms.len() <= 3, "over 1% of the probes: {alarms:?}");
+}
+
+#[test]
+fn two_limited_devices_in_software_are_both_named() {
+    for devices in 4..=8 {
+        let topology = probed(lab(devices), |_, to, pair| {
+            scale(pair, to == ODD || to == PortId(2), 0.25);
+        });
+
+        assert_eq!(judged(&topology).findings.len(), 2, "{devices} devices");
+    }
+}
+
+#[test]
+fn lost_acknowledgements_are_no_second_fault() {
+    for devices in 3..=6 {
+        let mut is_first = true;
+        let topology = probed(lab(devices), |from, to, pair| {
+            scale(pair, to == ODD, 0.01);
+
+            // One stream loses no acknowledgement that matters, and so clears the sender.
+            if from == ODD && !std::mem::take(&mut is_first) {
+                scale(pair, true, 0.45);
+            }
+        });
+
+        assert_eq!(only(&topology).ports, [topology.reference(ODD)]);
+    }
+}
+
+#[test]
 fn a_busy_processor_is_no_late_path() {
     let topology = probed(lab(4), |from, to, pair| {
         let mut measured = latency(0.4e-3);
