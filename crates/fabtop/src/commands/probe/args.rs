@@ -43,6 +43,14 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = pacing::duration)]
     #[arg(default_value = "1s", help_heading = "Traffic")]
     pub duration: Duration,
+    /// The service level that jobs use, as in NCCL_IB_SL
+    #[arg(long, value_name = "0-15", value_parser = clap::value_parser!(u8).range(..=15))]
+    #[arg(default_value_t = 0, help_heading = "Traffic")]
+    pub service_level: u8,
+    /// The traffic class that jobs use on RoCE, as in NCCL_IB_TC: 4 times the DSCP, plus 2 for ECN
+    #[arg(long, value_name = "0-255")]
+    #[arg(default_value_t = 0, help_heading = "Traffic")]
+    pub traffic_class: u8,
 
     /// A topology or routes, by which pairs are chosen and links are named
     #[arg(value_name = "FILE", help_heading = "Input")]
@@ -135,6 +143,8 @@ impl Args {
             sizes,
             both_ways: self.both_ways,
             duration: self.duration,
+            service_level: self.service_level,
+            traffic_class: self.traffic_class,
             ..Workload::default()
         }
     }
@@ -181,5 +191,35 @@ pub(super) fn open_options() -> OpenOptions {
             follow: true,
         },
         ..OpenOptions::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use clap::Parser;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        args: Args,
+    }
+
+    fn classes(flags: &str) -> Option<[u8; 2]> {
+        let line = Line::try_parse_from(format!("probe {flags}").split_whitespace());
+        let workload = line.ok()?.args.workload();
+
+        Some([workload.service_level, workload.traffic_class])
+    }
+
+    #[test]
+    fn the_classes_reach_the_workload_if_they_fit_a_header() {
+        assert_eq!(classes(""), Some([0, 0]));
+        assert_eq!(
+            classes("--service-level 15 --traffic-class 106"),
+            Some([15, 106])
+        );
+        assert_eq!(classes("--service-level 16"), None);
+        assert_eq!(classes("--traffic-class 256"), None);
     }
 }
