@@ -5,6 +5,7 @@
 use crate::parts::Part;
 use fabtop_model::PortId;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// The best adapters are those at this quantile.
 const TOP_QUANTILE: f64 = 0.9;
@@ -93,6 +94,31 @@ pub(crate) fn middling(speeds: &[Speed]) -> f64 {
     }
 
     median(by_end.into_values().map(median))
+}
+
+/// The upper quartile of the pairs that avoid the worst port. A few lucky results do not move it.
+pub(crate) fn usual_amid_scatter(speeds: &[Speed]) -> f64 {
+    let mut bests: BTreeMap<PortId, f64> = BTreeMap::new();
+    for speed in speeds {
+        for port in [speed.from, speed.to] {
+            let best = bests.entry(port).or_default();
+            *best = best.max(speed.value);
+        }
+    }
+
+    // With two ports, no pair would be left.
+    let worst = bests.iter().min_by(|a, b| a.1.total_cmp(b.1));
+    let worst = worst.map(|(&port, _)| port).filter(|_| bests.len() > 2);
+    let others = speeds
+        .iter()
+        .filter(|speed| Some(speed.from) != worst && Some(speed.to) != worst);
+
+    let quartile = quantile(others.map(|speed| speed.value), 0.75);
+    if quartile > 0.0 {
+        quartile
+    } else {
+        usual(speeds)
+    }
 }
 
 #[cfg(test)]

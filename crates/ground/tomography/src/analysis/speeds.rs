@@ -6,7 +6,7 @@ use crate::blame::{Observation, blame};
 use crate::ceiling::is_software;
 use crate::parts::{Part, one_way, round_trip};
 use crate::samples::Sample;
-use crate::usual::{Speed, is_scattered, median, middling, usual};
+use crate::usual::{Speed, is_scattered, median, middling, usual, usual_amid_scatter};
 use fabtop_model::{Latency, Topology};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -40,9 +40,8 @@ impl Standard {
     /// In software, the best pairs may be merely those that had a processor to themselves.
     fn of(topology: &Topology, speeds: &[Speed]) -> Standard {
         let usual = usual(speeds);
-        let is_in_software = |speed: &Speed| is_software(topology, speed.from);
 
-        if speeds.iter().all(is_in_software) && is_scattered(speeds, usual) {
+        if are_in_software(topology, speeds) && is_scattered(speeds, usual) {
             return Standard {
                 usual: middling(speeds),
                 slow: SLOW_AMID_SCATTER,
@@ -50,6 +49,10 @@ impl Standard {
         }
         Standard { usual, slow: SLOW }
     }
+}
+
+fn are_in_software(topology: &Topology, speeds: &[Speed]) -> bool {
+    speeds.iter().all(|speed| is_software(topology, speed.from))
 }
 
 pub(super) fn explain_bandwidths(topology: &Topology, samples: &[Sample], analysis: &mut Analysis) {
@@ -115,7 +118,11 @@ pub(super) fn explain_latencies(topology: &Topology, samples: &[Sample], analysi
     let mut observations = Vec::new();
     for ((length, ..), members) in likes(samples, kind) {
         let speeds = speeds(samples, &members, speed);
-        let usual = 1.0 / usual(&speeds);
+        let usual = if are_in_software(topology, &speeds) {
+            1.0 / usual(&speeds).min(usual_amid_scatter(&speeds))
+        } else {
+            1.0 / usual(&speeds)
+        };
         let factor = length.map_or(LATE_AT_ANY_LENGTH, |_| LATE);
         let limit = (usual * factor).max(usual + MIN_EXTRA_LATENCY);
 

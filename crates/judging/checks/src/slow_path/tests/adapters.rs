@@ -242,6 +242,33 @@ fn lost_acknowledgements_are_no_second_fault() {
 }
 
 #[test]
+fn a_few_lucky_latencies_make_no_device_in_software_late() {
+    for seed in 0..30 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let topology = probed(lab(8), |_, _, pair| {
+            let is_lucky = rng.f64() < 0.08;
+            let milliseconds = if is_lucky { 0.8 } else { rng.u8(6..40).into() };
+            pair.latency = Some(latency(milliseconds / 1e3));
+        });
+
+        assert_eq!(judged(&topology).findings, [], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_delay_stands_out_from_scattered_latencies() {
+    for devices in 3..=8 {
+        let mut rng = fastrand::Rng::with_seed(devices.into());
+        let topology = probed(lab(devices), |from, to, pair| {
+            let delay = if from == ODD || to == ODD { 10e-3 } else { 0.0 };
+            pair.latency = Some(latency(delay + 3e-3 * rng.f64()));
+        });
+
+        assert_eq!(only(&topology).ports, [topology.reference(ODD)]);
+    }
+}
+
+#[test]
 fn a_busy_processor_is_no_late_path() {
     let topology = probed(lab(4), |from, to, pair| {
         let mut measured = latency(0.4e-3);
