@@ -16,8 +16,8 @@ const MEBIBYTE: u32 = 1 << 20;
 /// The shaped rate in bytes a second.
 const RATE: f64 = KILOBITS as f64 * 1000.0 / 8.0;
 
-/// Headers leave 94% of the rate. A run that gets less than this lost time to the emulator's stalls.
-const FLOOR: f64 = 0.9 * RATE;
+/// Headers leave 98% of the rate. A run that gets less than this lost time to the emulator's stalls.
+const FLOOR: f64 = 0.93 * RATE;
 
 /// DSCP 26, and capable of ECN.
 const TRAFFIC_CLASS: u8 = 106;
