@@ -19,6 +19,9 @@ pub(crate) const BAD_PER_GOOD: usize = 3;
 /// No noise lifts a slow pair to this share of the usual.
 const BEYOND_DOUBT: f64 = 0.95;
 
+/// A path whose usual bandwidth is this share of another's asks as much of the parts on it.
+const LIKE_DEMAND: f64 = 0.8;
+
 /// One sample, judged for one symptom.
 #[derive(Clone, Copy)]
 pub(crate) struct Observation<'a> {
@@ -55,6 +58,8 @@ struct Record {
     bad: Vec<usize>,
     lone_bad: usize,
     first_bad_round: u32,
+    /// The lowest usual value among the bad results.
+    least_usual: f64,
     good: usize,
     good_since_bad: usize,
     best_share: f64,
@@ -79,7 +84,7 @@ pub(crate) fn blame<'a>(
     observations: &[Observation<'a>],
     parts_of: impl Fn(&Sample) -> Vec<Part>,
 ) -> Blame<'a> {
-    let mut records = records(observations, &parts_of);
+    let mut records = records(symptom, observations, &parts_of);
     records.retain(|_, record| !record.is_cleared(symptom));
 
     let mut is_explained = vec![false; observations.len()];
@@ -156,6 +161,7 @@ fn prefer(parts: &mut Vec<Part>, test: impl Fn(&Part) -> bool) {
 
 /// The record of each part that a bad result crossed.
 fn records(
+    symptom: Symptom,
     observations: &[Observation],
     parts_of: &impl Fn(&Sample) -> Vec<Part>,
 ) -> FxHashMap<Part, Record> {
@@ -169,9 +175,11 @@ fn records(
         for part in parts_of(seen.sample) {
             let record = records.entry(part).or_insert_with(|| Record {
                 first_bad_round: seen.sample.round,
+                least_usual: seen.usual,
                 ..Record::default()
             });
             record.bad.push(place);
+            record.least_usual = record.least_usual.min(seen.usual);
             record.lone_bad += usize::from(!seen.sample.is_crowded);
         }
     }
@@ -183,6 +191,11 @@ fn records(
     for seen in observations.iter().filter(|seen| !seen.is_bad) {
         for part in parts_of(seen.sample) {
             if let Some(record) = records.get_mut(&part) {
+                // Keeping up with a slower partner does not show that a part reaches its own rate.
+                if symptom == Symptom::Slow && seen.usual < LIKE_DEMAND * record.least_usual {
+                    continue;
+                }
+
                 record.good += 1;
                 record.good_since_bad += usize::from(seen.sample.round > record.first_bad_round);
                 record.best_share = record.best_share.max(seen.share);

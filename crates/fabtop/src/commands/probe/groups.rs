@@ -143,7 +143,12 @@ fn rails<'a>(topology: &Topology, networks: BTreeMap<Network, Group<'a>>) -> Vec
     let mut ip_rails = Vec::new();
 
     for (network, group) in networks {
-        let mut rails: Vec<Group> = split(group, rail_of).into_values().collect();
+        // Names tell rails apart, and so do not matter where no host has two ports.
+        let is_one_rail =
+            network != Network::Unaddressed && hosts(group.iter().copied()).len() == group.len();
+        let name = |candidate| (!is_one_rail).then(|| rail_of(candidate));
+
+        let mut rails: Vec<Group> = split(group, name).into_values().collect();
         if network.is_certain() {
             adopt_strays(&mut rails);
         }

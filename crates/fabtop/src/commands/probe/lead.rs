@@ -2,7 +2,7 @@
 
 use super::args::{self, Args};
 use super::orders::Greeting;
-use super::roster::Roster;
+use super::roster::{Roster, merge_fresh};
 use super::rounds::Rounds;
 use super::sampler::Sampler;
 use super::station;
@@ -46,7 +46,7 @@ pub fn run(args: &Args, rank: &Rank, terms: &Terms, leader: &mut Leader) -> Resu
     let roster = Roster::new(&input.topology(), greetings, rank.count, &rank.hosts);
 
     let name = name(args, rank, &roster, &input);
-    let judge = Judge::new(args, name, &roster.topology, &input.problems.list)?;
+    let judge = Judge::new(args, name, &roster, &input.problems.list)?;
 
     let mut rounds = Rounds::new(leader, roster);
     rounds.open()?;
@@ -110,7 +110,7 @@ pub fn measure(args: &Args, terms: &Terms, rounds: &mut Rounds) -> Result<()> {
     } else {
         Scope::FewRounds
     };
-    let groups = rounds.groups(!args.device.is_empty());
+    let groups = rounds.roster.groups(!args.device.is_empty());
     if groups.is_empty() || rounds.is_called_off() {
         return Ok(());
     }
@@ -177,9 +177,12 @@ fn results(own: Topology, others: Vec<Topology>, rounds: Rounds) -> Arc<Topology
     let mut topology = Topology::default();
     let mut activity = BTreeMap::new();
 
-    for mut inventory in std::iter::once(own).chain(others) {
+    // Rank 0's view may hold an old file, and silent ranks' hosts are known only from the start.
+    let at_start = Topology::clone(&rounds.roster.topology);
+
+    for mut inventory in [own, at_start].into_iter().chain(others) {
         let counted = inventory.probe.take().unwrap_or_default();
-        let merged = fabtop_topology::merge(&mut topology, &inventory, &mut Vec::new());
+        let merged = merge_fresh(&mut topology, &inventory);
 
         for port_activity in &counted.activity {
             if let Some(port) = inventory.find_port(&port_activity.port) {
@@ -190,9 +193,6 @@ fn results(own: Topology, others: Vec<Topology>, rounds: Rounds) -> Arc<Topology
             }
         }
     }
-
-    // The hosts of ranks that fell silent are known only from the start.
-    fabtop_topology::merge(&mut topology, &rounds.roster.topology, &mut Vec::new());
 
     topology.probe = Some(Arc::new(Probe {
         pairs: rounds.pairs,

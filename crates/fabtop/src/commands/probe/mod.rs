@@ -12,6 +12,8 @@ mod orders;
 mod roster;
 mod rounds;
 mod sampler;
+#[cfg(test)]
+mod site_tests;
 mod station;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,13 @@
 //! Who has come, and which rank drives which port.
 
+use super::groups::{self, Candidate};
 use super::orders::{Greeting, Offer};
-use fabtop_model::{AbsentRank, PortId, PortRef, Topology};
+use fabtop_model::{AbsentRank, PortId, PortRef, PortState, Topology};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+const NO_PARTNER: &str = "no port there is known to share a network with another host; compare \
+                          the devices' names and addresses, or add a topology file or --fabric.";
 
 /// The rank that drives a port.
 pub struct Driver {
@@ -42,8 +46,7 @@ impl Roster {
         let mut offered: BTreeMap<PortId, Vec<Driver>> = BTreeMap::new();
 
         for (&rank, greeting) in &greetings {
-            let merged =
-                fabtop_topology::merge(&mut topology, &greeting.inventory, &mut Vec::new());
+            let merged = merge_fresh(&mut topology, &greeting.inventory);
 
             for (index, offer) in greeting.offers.iter().enumerate() {
                 if let Some(port) = find(&greeting.inventory, offer) {
@@ -75,6 +78,60 @@ impl Roster {
         }
 
         first_ranks.into_values().filter(|&rank| rank > 0).collect()
+    }
+
+    /// The hosts of the launch, if the topology has others too.
+    pub fn job_hosts(&self) -> Option<BTreeSet<String>> {
+        let topology = &self.topology;
+        let host_of = |port: PortId| topology.node_of(port).host();
+
+        let mut hosts: BTreeSet<String> = self.hosts.values().cloned().collect();
+        hosts.extend(self.drivers.keys().copied().map(host_of));
+        hosts.extend(self.absent.iter().filter_map(|rank| rank.host.clone()));
+
+        let has_others = topology
+            .host_ports()
+            .any(|port| !hosts.contains(&host_of(port)));
+        has_others.then_some(hosts)
+    }
+
+    /// The groups of ports that can reach each other. A host that is in none counts as absent.
+    pub fn groups(&mut self, are_chosen: bool) -> Vec<Vec<PortId>> {
+        let mut candidates = Vec::new();
+        for (&port, driver) in &self.drivers {
+            candidates.push(Candidate {
+                port,
+                host: &self.hosts[&driver.rank],
+                device: &driver.offer.device,
+                network: driver.offer.network.as_deref(),
+            });
+        }
+        let groups = groups::groups(&self.topology, &candidates, are_chosen);
+
+        let grouped: BTreeSet<&PortId> = groups.iter().flatten().collect();
+        let host_of = |port: &&PortId| &self.hosts[&self.drivers[*port].rank];
+        let mut settled_hosts: BTreeSet<&String> = grouped.iter().map(host_of).collect();
+
+        for (port, driver) in &self.drivers {
+            if grouped.contains(port) {
+                continue;
+            }
+            let excuse = "no other port is known to be on the same network";
+            self.excuses.insert(*port, excuse.into());
+
+            // With no group at all there is no verdict, which says more.
+            let host = &self.hosts[&driver.rank];
+            if !groups.is_empty() && settled_hosts.insert(host) {
+                self.absent.push(AbsentRank {
+                    rank: driver.rank,
+                    host: Some(host.clone()),
+                    left_in_round: None,
+                    reason: Some(NO_PARTNER.into()),
+                });
+            }
+        }
+
+        groups
     }
 
     /// The excuses, for any topology that has these ports.
@@ -109,6 +166,31 @@ impl Roster {
             self.excuses.insert(port, "the rank fell silent".into());
         }
     }
+}
+
+/// Merges what hosts see of their own ports, whose states and rates outdate those of a file.
+pub fn merge_fresh(topology: &mut Topology, inventory: &Topology) -> Vec<PortId> {
+    let merged = fabtop_topology::merge(topology, inventory, &mut Vec::new());
+
+    for (own, &port) in inventory.port_ids().zip(&merged) {
+        let fresh = &inventory[own];
+        if inventory.node_of(own).local.is_none() || fresh.state.is_none() {
+            continue;
+        }
+
+        for end in std::iter::once(port).chain(topology[port].peer) {
+            let end = &mut topology[end];
+            if end.state != fresh.state {
+                end.state = fresh.state;
+                end.physical_state = fresh.physical_state;
+            }
+            if fresh.state == Some(PortState::Active) {
+                end.rate = fresh.rate.or(end.rate);
+            }
+        }
+    }
+
+    merged
 }
 
 fn find(inventory: &Topology, offer: &Offer) -> Option<PortId> {

@@ -1,6 +1,5 @@
 //! The steps through which rank 0 takes the ranks.
 
-use super::groups::{self, Candidate};
 use super::orders::{Answer, Order, Task};
 use super::roster::Roster;
 use anyhow::{Result, bail};
@@ -66,29 +65,6 @@ impl<'a> Rounds<'a> {
             }
         }
         Ok(())
-    }
-
-    /// The groups of open ports that can reach each other.
-    pub fn groups(&mut self, are_chosen: bool) -> Vec<Vec<PortId>> {
-        let roster = &mut self.roster;
-        let mut candidates = Vec::new();
-
-        for (&port, driver) in &roster.drivers {
-            candidates.push(Candidate {
-                port,
-                host: &roster.hosts[&driver.rank],
-                device: &driver.offer.device,
-                network: driver.offer.network.as_deref(),
-            });
-        }
-        let groups = groups::groups(&roster.topology, &candidates, are_chosen);
-
-        let grouped: BTreeSet<&PortId> = groups.iter().flatten().collect();
-        for port in roster.drivers.keys().filter(|port| !grouped.contains(port)) {
-            let excuse = "no other port is known to be on the same network";
-            roster.excuses.insert(*port, excuse.into());
-        }
-        groups
     }
 
     /// Measures the matches at once. That takes at most `limit`, after a start within `lead`.

@@ -18,9 +18,9 @@ use std::thread;
 use std::time::Duration;
 
 #[derive(Parser)]
-struct Line {
+pub(super) struct Line {
     #[command(flatten)]
-    args: Args,
+    pub args: Args,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,7 @@
 //! From a probe's results to its report and its exit status.
 
 use super::args::Args;
+use super::roster::Roster;
 use crate::input::{self, Input};
 use crate::judging::CheckArgs;
 use crate::output::{self, Problems};
@@ -41,10 +42,12 @@ impl<'a> Judge<'a> {
     pub fn new(
         args: &'a Args,
         name: String,
-        topology: &Arc<Topology>,
+        roster: &Roster,
         problems: &[Problem],
     ) -> Result<Judge<'a>> {
-        let mut input = Input::of_topology(topology.clone(), name, Problems::default());
+        let mut input = Input::of_topology(roster.topology.clone(), name, Problems::default());
+        // A fault that none of these hosts can meet must not fail their probe.
+        input.hosts = roster.job_hosts();
         input.problems.extend(problems.iter().cloned());
 
         let checks = CheckArgs {
@@ -63,14 +66,20 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Prints the report, and returns the exit status.
-    pub fn report(mut self, ending: &Ending, problems: Vec<Problem>) -> Result<u8> {
-        self.input.problems.extend(problems);
+    /// What the checks make of the results.
+    pub fn judge(&mut self, ending: &Ending) -> Report {
         self.engine.set_topology(&ending.topology);
 
         let mut report = self.engine.report();
         report.skipped.retain(|skipped| skipped.check == SLOW_PATH);
         report.coverage.notes.extend(unmeasured(ending));
+        report
+    }
+
+    /// Prints the report, and returns the exit status.
+    pub fn report(mut self, ending: &Ending, problems: Vec<Problem>) -> Result<u8> {
+        self.input.problems.extend(problems);
+        let mut report = self.judge(ending);
 
         let mut findings = report.findings.iter();
         let has_failed = findings.any(|finding| self.args.fail_on.includes(finding.severity));

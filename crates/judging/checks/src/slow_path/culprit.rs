@@ -1,6 +1,7 @@
 //! Makes one detection of each thing at fault, whichever directions it spoils.
 
 use super::cause::{Cause, Counters, port_of};
+use super::whole_host;
 use fabtop_engine::{Detection, cable_ends};
 use fabtop_model::{Confidence, PortId, Probe, Severity, Topology};
 use fabtop_tomography::{Analysis, Fault, Kind, Part, Symptom};
@@ -57,8 +58,7 @@ pub fn detect(topology: &Arc<Topology>, probe: &Probe, analysis: &Analysis) -> V
         }
     }
 
-    let detection = |culprit: Culprit| culprit.into_detection(topology);
-    culprits.into_values().map(detection).collect()
+    whole_host::detect(topology, analysis, culprits.into_values())
 }
 
 /// Of links that the pairs cannot tell apart, the only one with errors is the one.
@@ -124,12 +124,16 @@ impl Culprit {
         self.results += other.results;
     }
 
-    fn into_detection(self, topology: &Arc<Topology>) -> Detection {
-        let severity = match (self.symptom, self.cause) {
+    pub fn severity(&self) -> Severity {
+        match (self.symptom, self.cause) {
             (Symptom::Corrupt | Symptom::Unreachable, _) => Severity::Critical,
             (_, Cause::OtherTraffic { .. }) => Severity::Info,
             _ => Severity::Warning,
-        };
+        }
+    }
+
+    pub fn into_detection(self, topology: &Arc<Topology>) -> Detection {
+        let severity = self.severity();
         let confidence = match self.site {
             Site::Known(part) if part.switch().is_none() => Confidence::High,
             Site::Known(_) => Confidence::Medium,

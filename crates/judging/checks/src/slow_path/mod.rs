@@ -10,6 +10,7 @@ mod even;
 mod gaps;
 #[cfg(test)]
 mod tests;
+mod whole_host;
 mod wording;
 
 use fabtop_engine::{Definition, Judgement, Skip, Verdict, View, require};
