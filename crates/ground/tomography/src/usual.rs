@@ -19,6 +19,12 @@ const UNHINDERED_PAIR: f64 = 0.7;
 /// Results that one limit sets lie within this share of each other.
 const STEADY: f64 = 0.05;
 
+/// Results within this share of each other agree closely.
+const PLATEAU_WIDTH: f64 = 0.02;
+
+/// Fewer results than this may agree by chance.
+const MIN_PLATEAU: usize = 8;
+
 /// One pair's result, where more is better.
 pub(crate) struct Speed {
     pub from: PortId,
@@ -40,6 +46,22 @@ pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64
 
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     quantile(values, 0.5)
+}
+
+/// The same for bandwidths, which a link's rate caps.
+///
+/// Where many results agree closely at the top, they are the usual, though most may be lower.
+pub(crate) fn usual_bandwidth(speeds: &[Speed]) -> f64 {
+    let values = speeds.iter().map(|speed| speed.value);
+    let top = quantile(values.clone(), TOP_QUANTILE);
+    let at_top = values.filter(|value| (value - top).abs() <= PLATEAU_WIDTH * top);
+
+    let usual = usual(speeds);
+    if at_top.count() >= MIN_PLATEAU.max(speeds.len() / 4) {
+        usual.max(top)
+    } else {
+        usual
+    }
 }
 
 /// The median of the unhindered pairs of sound adapters.

@@ -5,6 +5,7 @@ use super::speeds::VERY_SLOW;
 use super::{Analysis, Fault, Symptom};
 use crate::blame::{BAD_PER_GOOD, Observation};
 use crate::parts::leaf;
+use crate::samples::MAX_QUIET_FLOWS;
 use fabtop_model::{NodeId, PortId, Topology};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use std::collections::BTreeMap;
 /// A single pair must be slow this often while alone before its path is blamed.
 const MIN_RESULTS_OF_SLOW_PATH: usize = 3;
 
-/// Where more crowded pairs than this are slow, collisions are the rule and are not followed up.
+/// Where more crowded pairs than this are slow, only a few of them are followed up.
 const MAX_CROWDED_TO_RETEST: usize = 32;
 
 pub(super) fn explain(topology: &Topology, rest: &[Observation], analysis: &mut Analysis) {
@@ -59,7 +60,12 @@ pub(super) fn explain(topology: &Topology, rest: &[Observation], analysis: &mut 
     }
 
     if crowded.len() > MAX_CROWDED_TO_RETEST {
-        crowded.clear();
+        // A few pairs that run alone tell collisions from slow links, and more would add nothing.
+        let mut samples = rest.iter().map(|seen| seen.sample);
+        let was_tried = samples.any(|sample| sample.trunks.is_none() && !sample.is_crowded);
+
+        crowded.sort_by(|a, b| a.share.total_cmp(&b.share));
+        crowded.truncate(if was_tried { 0 } else { MAX_QUIET_FLOWS / 2 });
     }
     for mut pairs in [lone, crowded] {
         pairs.sort_by(|a, b| a.share.total_cmp(&b.share));

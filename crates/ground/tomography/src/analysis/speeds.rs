@@ -6,7 +6,9 @@ use crate::blame::{Observation, blame};
 use crate::ceiling::is_software;
 use crate::parts::{Part, one_way, round_trip};
 use crate::samples::Sample;
-use crate::usual::{Speed, is_scattered, median, middling, usual, usual_amid_scatter};
+use crate::usual::{
+    Speed, is_scattered, median, middling, usual, usual_amid_scatter, usual_bandwidth,
+};
 use fabtop_model::{Latency, Topology};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -39,9 +41,13 @@ struct Standard {
 impl Standard {
     /// In software, the best pairs may be merely those that had a processor to themselves.
     fn of(topology: &Topology, speeds: &[Speed]) -> Standard {
-        let usual = usual(speeds);
+        if !are_in_software(topology, speeds) {
+            let usual = usual_bandwidth(speeds);
+            return Standard { usual, slow: SLOW };
+        }
 
-        if are_in_software(topology, speeds) && is_scattered(speeds, usual) {
+        let usual = usual(speeds);
+        if is_scattered(speeds, usual) {
             return Standard {
                 usual: middling(speeds),
                 slow: SLOW_AMID_SCATTER,

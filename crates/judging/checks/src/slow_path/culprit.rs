@@ -4,7 +4,7 @@ use super::cause::{Cause, Counters, port_of};
 use super::whole_host;
 use fabtop_engine::{Detection, cable_ends};
 use fabtop_model::{Confidence, PortId, Probe, Severity, Topology};
-use fabtop_tomography::{Analysis, Fault, Kind, Part, Symptom};
+use fabtop_tomography::{Analysis, Fault, Kind, Part, Symptom, leaf};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -47,6 +47,7 @@ pub fn detect(topology: &Arc<Topology>, probe: &Probe, analysis: &Analysis) -> V
 
     let mut culprits: BTreeMap<(Symptom, Site), Culprit> = BTreeMap::new();
     for mut fault in faults {
+        prefer_adapters(&mut fault, topology, analysis);
         narrow_by_errors(&mut fault, &counters);
         let found = Culprit::new(topology, analysis, &fault, &counters);
 
@@ -59,6 +60,23 @@ pub fn detect(topology: &Arc<Topology>, probe: &Probe, analysis: &Analysis) -> V
     }
 
     whole_host::detect(topology, analysis, culprits.into_values())
+}
+
+/// A leaf is not to blame for pairs that all have the same adapter of it at one end.
+fn prefer_adapters(fault: &mut Fault, topology: &Topology, analysis: &Analysis) {
+    let first = &analysis.samples[fault.samples[0]];
+    let is_on_suspect =
+        |port| leaf(topology, port).is_some_and(|leaf| fault.parts.contains(&Part::Switch(leaf)));
+    let is_in_all = |port| {
+        let mut samples = fault.samples.iter().map(|&index| &analysis.samples[index]);
+        samples.all(|sample| sample.from == port || sample.to == port)
+    };
+
+    let mut common = vec![first.from, first.to];
+    common.retain(|&port| is_on_suspect(port) && is_in_all(port));
+    if !common.is_empty() {
+        fault.parts = common.into_iter().map(Part::Adapter).collect();
+    }
 }
 
 /// Of links that the pairs cannot tell apart, the only one with errors is the one.
@@ -83,7 +101,10 @@ impl Culprit {
         let site = match fault.parts[..] {
             [] => Site::Between(first.from, first.to),
             [only] => Site::Known(only.undirected(topology)),
-            _ => Site::OneOf(fault.parts.clone()),
+            _ => {
+                let parts = fault.parts.iter().map(|part| part.undirected(topology));
+                Site::OneOf(parts.collect::<BTreeSet<_>>().into_iter().collect())
+            }
         };
         let part = (fault.parts.len() == 1).then(|| fault.parts[0]);
 

@@ -14,6 +14,7 @@ pub fn sentences(topology: &Topology, probe: &Probe, analysis: &Analysis) -> Vec
     gaps.extend(unknown_ports(topology, probe));
     gaps.extend(unknown_routes(topology, analysis));
     gaps.extend(uncrossed_links(topology, analysis));
+    gaps.extend(held_back(topology, analysis));
 
     let levels = analysis.levels.iter();
     gaps.extend(levels.filter_map(|level| uncompared(topology, analysis, level)));
@@ -97,6 +98,30 @@ fn uncrossed_links(topology: &Topology, analysis: &Analysis) -> Option<String> {
         count(missed.len(), "link"),
         topology.link_label(example, "<->")
     ))
+}
+
+/// Names the adapters whose partners all had slower links.
+fn held_back(topology: &Topology, analysis: &Analysis) -> Option<String> {
+    let mut held = BTreeSet::new();
+    let mut matched = BTreeSet::new();
+
+    for sample in &analysis.samples {
+        for [own, partner] in [[sample.from, sample.to], [sample.to, sample.from]] {
+            let rates = topology[own].capacity().zip(topology[partner].capacity());
+            if rates.is_some_and(|(own, partner)| partner < own) {
+                held.insert(own);
+            } else {
+                matched.insert(own);
+            }
+        }
+    }
+
+    let names = held.difference(&matched).map(|&port| topology.label(port));
+    let names: Vec<String> = names.collect();
+    (!names.is_empty()).then(|| {
+        let names = listed(names, MAX_NAMED);
+        format!("The probe did not try {names} at full rate, since all partners had slower links.")
+    })
 }
 
 /// Says so if nothing shows whether the usual bandwidth of these pairs is a good one.

@@ -89,13 +89,16 @@ impl Culprit {
                 microseconds(worst.usual)
             ),
             Symptom::Slow => {
-                let flows = self
-                    .measured
-                    .iter()
-                    .map(|measured| flow(topology, measured));
+                let measured = self.measured.iter();
+                let mut flows: Vec<_> = measured.map(|one| flow(topology, one)).collect();
+                // Directions cannot be told apart where the part is not known.
+                if worst.part.is_none() {
+                    flows.truncate(1);
+                }
+
                 format!(
                     "Data {}, where like pairs reach {}.",
-                    flows.collect::<Vec<_>>().join(" and "),
+                    flows.join(" and "),
                     bit_rate(worst.usual)
                 )
             }

@@ -199,6 +199,18 @@ fn pairs_that_are_all_far_below_line_rate_are_slow_unless_the_messages_are_small
 }
 
 #[test]
+fn an_adapter_with_only_slower_partners_is_a_gap() {
+    let mut topology = tree();
+    let older: Vec<PortId> = topology.host_ports().skip(1).collect();
+    for port in older {
+        topology[port].rate = Rate::parse("4xEDR");
+    }
+    let topology = probed(topology, |_, _, pair| scale(pair, true, 0.5));
+
+    assert!(notes(&topology).contains("did not try node001"));
+}
+
+#[test]
 fn longer_paths_may_take_longer() {
     let known = tree();
     let topology = probed(tree(), |from, to, pair| {
