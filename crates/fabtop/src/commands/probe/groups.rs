@@ -287,7 +287,7 @@ mod tests {
             "b mlx5_0 10.1.0.0/16",
         ];
 
-        assert_eq!(grouped(&ports, false), [[0, 2], [3, 1]]);
+        assert_eq!(grouped(&ports, false), [[0, 2], [1, 3]]);
     }
 
     #[test]
