@@ -202,6 +202,27 @@ impl RdmaRun {
     }
 }
 
+/// A boot takes minutes, so a test that fails shows every step, and not only the first bad one.
+impl Drop for RdmaRun {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+
+        let entries = fs::read_dir(self.folder().join("steps"));
+        let mut files = Vec::new();
+        for entry in entries.into_iter().flatten().flatten() {
+            files.push(entry.path());
+        }
+        files.sort();
+
+        for file in files {
+            let text = fs::read_to_string(&file).unwrap_or_default();
+            println!("--- {}\n{text}", file.display());
+        }
+    }
+}
+
 fn step_file(folder: &Path, name: &str, extension: &str) -> PathBuf {
     folder.join(format!("steps/{name}.{extension}"))
 }

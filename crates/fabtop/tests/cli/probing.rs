@@ -24,7 +24,6 @@ fn lab(devices: usize) -> RdmaLab {
 
 fn step(run: &RdmaRun, name: &str) -> Run {
     let step = run.step(name);
-    println!("{name}: {}\n{}\n{}", step.status, step.stderr, step.stdout);
 
     Run {
         status: step.status,
@@ -89,34 +88,28 @@ fn a_hosts_slow_or_cut_link_is_named_and_an_even_fabric_is_fine() {
         "fabtop probe --local --device rxe0,rxe1 --json",
     );
     let run = lab.run();
-    let [even, slow, stored, worse, dead, cut, down, one_of_two] = [
-        "even",
-        "slow",
-        "stored",
-        "worse",
-        "dead",
-        "cut",
-        "down",
-        "one-of-two",
-    ]
-    .map(|name| step(&run, name));
 
+    let even = step(&run, "even");
     assert_is_fine(&even, 4);
     assert!(even.err.starts_with("fabtop: loading 4 ports at full rate"));
 
+    let slow = step(&run, "slow");
+    let stored = step(&run, "stored");
     for report in [&slow, &stored] {
         assert_names(report, "rxe2");
-        assert_eq!(report.checks(), ["slow-path"]);
+        assert_eq!(report.checks(), ["slow-path bandwidth"]);
     }
     assert_eq!(stored.json()["pairs"], slow.json()["pairs"]);
-    assert_eq!(worse.status, 1);
+    assert_eq!(step(&run, "worse").status, 1);
 
-    assert_names(&dead, "rxe1");
-    assert_names(&cut, "rxe0");
+    assert_names(&step(&run, "dead"), "rxe1");
+    assert_names(&step(&run, "cut"), "rxe0");
+    assert_names(&step(&run, "one-of-two"), "rxe0");
+
+    let down = step(&run, "down");
     assert_names(&down, "rxe0");
     assert_eq!(senders(&down).len(), 3);
     down.says("rxe0 (the link is not active)");
-    assert_names(&one_of_two, "rxe0");
 }
 
 #[test]
@@ -140,38 +133,23 @@ fn ranks_meet_and_measure_and_none_hangs_or_leaves_anything_behind() {
     )
     .step("lone", "fabtop probe --local --device rxe0");
     let run = lab.run();
-    let [
-        two,
-        stored,
-        spare,
-        absent,
-        interrupted,
-        resources,
-        kept,
-        memlock,
-        lone,
-    ] = [
-        "two",
-        "stored",
-        "spare",
-        "absent",
-        "interrupted",
-        "resources",
-        "kept",
-        "memlock",
-        "lone",
-    ]
-    .map(|name| step(&run, name));
 
+    let two = step(&run, "two");
+    let stored = step(&run, "stored");
+    let spare = step(&run, "spare");
     assert_is_fine(&two, 2);
     assert_is_fine(&stored, 2);
     assert_eq!(spare.status, 0, "{}", spare.err);
     assert!(!run.folder().join("two/.probe").exists());
 
+    let absent = step(&run, "absent");
     assert_eq!(absent.status, 1, "{}", absent.err);
-    assert_eq!(absent.checks(), ["slow-path"]);
+    assert_eq!(absent.checks(), ["slow-path absent"]);
     assert_eq!(senders(&absent).len(), 2);
 
+    let interrupted = step(&run, "interrupted");
+    let kept = step(&run, "kept");
+    let resources = step(&run, "resources");
     assert_eq!(interrupted.status, 2);
     assert!(interrupted.err.contains("interrupted"));
     assert!(!interrupted.out.contains("unreachable"));
@@ -179,9 +157,39 @@ fn ranks_meet_and_measure_and_none_hangs_or_leaves_anything_behind() {
     let is_the_kernels = |line: &str| line.contains("[ib_core]");
     assert!(resources.out.lines().all(is_the_kernels));
 
+    let memlock = step(&run, "memlock");
+    let lone = step(&run, "lone");
     assert_is_one_line(&memlock, "ulimit -l");
     assert_eq!(lone.status, 2);
     assert!(lone.err.contains("nothing was measured"));
+}
+
+#[test]
+fn every_kind_of_traffic_is_measured_and_a_delay_is_named() {
+    let kinds = [
+        ("read", "--operation read"),
+        ("send", "--operation send --both-ways"),
+        ("sweep", "--sweep --duration 300ms"),
+    ];
+
+    let mut lab = lab(3);
+    for (name, flags) in kinds {
+        let command = format!("fabtop probe --local --json --device rxe0,rxe1 {flags}");
+        lab.step(name, &command);
+    }
+    lab.step(
+        "all-pairs",
+        "setpriv --reuid 65534 fabtop probe --local --json --all-pairs",
+    );
+    lab.set_up("tc -n switch qdisc replace dev swp1 root netem delay 100ms rate 4mbit")
+        .step("late", "fabtop probe --local --json");
+    let run = lab.run();
+
+    for (name, _) in kinds {
+        assert_is_fine(&step(&run, name), 2);
+    }
+    assert_is_fine(&step(&run, "all-pairs"), 3);
+    assert_names(&step(&run, "late"), "rxe1");
 }
 
 #[test]
