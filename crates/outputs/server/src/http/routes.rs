@@ -68,7 +68,8 @@ pub fn router(service: Arc<Service>, token: Option<String>) -> Router {
 
     let mut router = Router::new()
         .route("/", get(async || Html(page::served())))
-        .route("/page.js", get(script))
+        .route("/page.js", get(loader))
+        .route("/page/{*path}", get(module))
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(metrics))
         .route("/api/v1/findings", get(findings))
@@ -102,8 +103,15 @@ pub fn router(service: Arc<Service>, token: Option<String>) -> Router {
         .layer(gzip)
 }
 
-async fn script() -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, JAVASCRIPT)], page::SCRIPT)
+async fn loader() -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, JAVASCRIPT)], page::loader())
+}
+
+async fn module(Path(path): Path<String>) -> Response {
+    match page::files::modules().find(|module| module.path == path) {
+        Some(module) => ([(header::CONTENT_TYPE, JAVASCRIPT)], module.text).into_response(),
+        None => not_found().await,
+    }
 }
 
 async fn description() -> impl IntoResponse {

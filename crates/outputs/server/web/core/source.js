@@ -1,0 +1,60 @@
+// Where documents come from: the server, or the file itself when the page is one file.
+
+import { queryOf } from "../core/address.js";
+
+const TIMEOUT_MS = 30_000;
+
+/** @type {Record<string, unknown> | null} Each embedded document, by its route and query. */
+const embedded = JSON.parse(document.getElementById("data")?.textContent ?? "null");
+
+/** Whether the page is one file, with no server behind it. */
+export const isOffline = embedded !== null;
+
+/** A document that could not be had. The message is a sentence for the reader. */
+export class SourceError extends Error {
+  /**
+   * @param {"not-found" | "left-out" | "refused" | "no-answer"} kind
+   * @param {string} message
+   */
+  constructor(kind, message) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+/**
+ * Gets a document of `/api/v1`. The caller states its type.
+ * @param {string} route
+ * @param {import("../core/address.js").Params} [params]
+ * @returns {Promise<any>}
+ */
+export async function get(route, params = {}) {
+  const request = route + queryOf(params);
+  if (embedded === null) {
+    return await download(request);
+  }
+
+  if (!Object.hasOwn(embedded, request)) {
+    throw new SourceError("left-out", "This file had to leave that out. `fabtop serve` shows all.");
+  }
+  return embedded[request];
+}
+
+/** @param {string} request */
+async function download(request) {
+  let response;
+  let text;
+
+  try {
+    response = await fetch(`api/v1/${request}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    text = await response.text();
+  } catch {
+    throw new SourceError("no-answer", "The server does not answer.");
+  }
+
+  if (!response.ok) {
+    const kind = response.status === 404 ? "not-found" : "refused";
+    throw new SourceError(kind, text.trim() || `The server answered ${response.status}.`);
+  }
+  return JSON.parse(text);
+}
