@@ -25,6 +25,7 @@ mod module_flags;
 mod no_verdict;
 mod nvidia;
 mod outside;
+mod page;
 mod pasted;
 mod planes;
 mod planning;

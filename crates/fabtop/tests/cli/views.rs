@@ -1,9 +1,7 @@
-//! The terminal view in tmux, and the page in Chromium.
+//! The terminal view in tmux.
 
-use crate::browser::Browser;
 use crate::support::*;
 use fabtop_lab::{Lab, eventually, net};
-use serde_json::Value;
 use std::fs;
 
 /// A tmux server of its own, which ends with this value.
@@ -172,60 +170,4 @@ fn has_ended(pid: &str) -> bool {
         Ok(status) => status.contains(") Z"),
         Err(_) => true,
     }
-}
-
-/// A name that would run as a script, if the page took it for markup.
-const HOSTILE_NAME: &str = "</script><img src=x onerror=document.title='owned'>";
-
-/// A node name map that gives each of the simulator's nodes a hostile name.
-fn hostile_node_names() -> String {
-    const FIRST_GUID: u64 = 0x02fa_b700_0000_0000;
-    const GUID_STEP: u64 = 16;
-    const NODES: u64 = 62;
-
-    let mut map = String::new();
-    for node in 1..=NODES {
-        let guid = FIRST_GUID + GUID_STEP * node;
-        map += &format!("{guid:#018x} \"{HOSTILE_NAME}{node}\"\n");
-    }
-
-    map
-}
-
-/// Clicks the page's finding at `index`, and expects the port of `findings[index]` with `chart`.
-fn assert_click_shows(browser: &Browser, findings: &[Value], index: usize, chart: &str) {
-    browser.click(&format!("#findings button:nth-child({})", index + 1));
-
-    let location = text(&findings[index]["location"]).replace("<->", "->");
-    eventually(&location, || {
-        let heading = browser.texts("#port").concat();
-        let charts = browser.texts("#charts").concat();
-
-        location.starts_with(&heading) && heading.contains(HOSTILE_NAME) && charts.contains(chart)
-    });
-
-    assert!(!browser.texts("#map .root").is_empty());
-    assert!(browser.texts("img").is_empty());
-    assert_eq!(browser.texts("head title"), ["fabtop"]);
-}
-
-#[test]
-fn a_click_on_a_finding_shows_its_chart_and_names_stay_text() {
-    let folder = Folder::new();
-    folder.write("names", hostile_node_names());
-
-    let findings = folder
-        .fabtop("diagnose --sim incast+bad-cable --node-name-map names --html page.html --json")
-        .warnings();
-    let agent = crate::service::Agent::start(
-        &mut folder.command(BINARY),
-        "--sim incast --node-name-map names",
-    );
-    let browser = Browser::start();
-
-    browser.open(&format!("file://{}", folder.path("page.html").display()));
-    assert_click_shows(&browser, &findings, 1, "Errors: peak");
-
-    browser.open(&agent.url);
-    assert_click_shows(&browser, &findings, 0, "Use, %: peak 100");
 }

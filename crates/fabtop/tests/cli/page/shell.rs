@@ -1,0 +1,1 @@
+//! The frame, the overview, findings and events.

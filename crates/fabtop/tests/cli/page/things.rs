@@ -1,0 +1,1 @@
+//! Hosts, switches, cables and search.
