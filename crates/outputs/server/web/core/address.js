@@ -57,7 +57,7 @@ export function linkWith(changes) {
  * @param {Params} changes
  */
 export function remember(changes) {
-  history.replaceState(null, "", linkWith(changes));
+  history.replaceState(history.state, "", linkWith(changes));
 }
 
 /**
