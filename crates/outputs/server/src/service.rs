@@ -1,5 +1,6 @@
 //! What the threads of `serve` share.
 
+use crate::explore::Scene;
 use crate::feeds::Feeds;
 use crate::health;
 use crate::recording::RecordingStatus;
@@ -139,6 +140,12 @@ impl Service {
         health::write_process(&mut text);
 
         text
+    }
+
+    /// The present, or all of stored input.
+    pub(crate) fn scene(&self) -> Arc<Scene> {
+        let frame = self.feeds.latest();
+        Arc::new(Scene::of(&lock(&self.history), frame))
     }
 
     fn report(&self) -> Arc<Report> {

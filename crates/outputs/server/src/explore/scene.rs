@@ -1,7 +1,7 @@
 //! The fabric as it was over one span of time.
 
 use fabtop_engine::{Figure, RecentHistory};
-use fabtop_model::{Event, Frame, Nanos, PortId, Report, Topology, time};
+use fabtop_model::{Event, Frame, Nanos, PortId, PortKey, PortRef, Report, Span, Topology, time};
 use serde::Deserialize;
 use std::sync::Arc;
 use utoipa::IntoParams;
@@ -21,6 +21,16 @@ pub struct When {
     pub to: Option<Nanos>,
 }
 
+impl When {
+    /// Refuses a span that runs backwards.
+    pub fn check(self) -> Result<(), &'static str> {
+        match (self.from, self.to) {
+            (Some(from), Some(to)) if from > to => Err("`from` is after `to`; swap them."),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// What one port did during a scene. `None` is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Figures {
@@ -34,9 +44,15 @@ pub struct Figures {
 
 /// All that is known of one span of time. It never changes, so no lock is held while it is read.
 pub struct Scene {
-    /// The topology at its end.
+    /// The name of the input.
+    pub title: String,
+    /// The time that its readings cover. It is `None` if there is no reading.
+    pub span: Option<Span>,
+    /// Whether it is the present of live input, and so is soon replaced.
+    pub is_live: bool,
+    /// The topology at its end. It is empty for a time of which nothing is known.
     pub topology: Arc<Topology>,
-    /// The findings that held during it.
+    /// The findings that held during it. Their lack means "fine" only if `no_verdict` is empty.
     pub report: Arc<Report>,
     /// Its last reading, for totals, bit error ratios and light. It has a topology of its own.
     pub frame: Arc<Frame>,
@@ -59,6 +75,9 @@ impl Scene {
         };
 
         Scene {
+            title: history.title.clone(),
+            span: history.report.window,
+            is_live: !history.whole_past,
             topology: history.topology.clone(),
             report: history.report.clone(),
             figures: history.topology.port_ids().map(figures_of).collect(),
@@ -66,4 +85,16 @@ impl Scene {
             frame,
         }
     }
+}
+
+/// The port with the id `NODE:PORT`.
+///
+/// Both a node's id and an interface's name may hold colons, so each is tried as the divider.
+pub fn find_port(topology: &Topology, id: &str) -> Option<PortId> {
+    id.rmatch_indices(':').find_map(|(colon, _)| {
+        topology.find_port(&PortRef {
+            node: id[..colon].to_owned().into(),
+            port: PortKey::parse(&id[colon + 1..]),
+        })
+    })
 }

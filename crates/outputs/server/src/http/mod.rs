@@ -3,6 +3,7 @@
 mod auth;
 mod connections;
 mod downloads;
+mod explore;
 mod routes;
 mod server;
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! What each route answers.
 
-use super::auth;
 use super::downloads::{Content, Downloads};
+use super::{auth, explore};
 use crate::api::{
     self, EventsDocument, FindingsDocument, Header, HistoryDocument, MapDocument, PortHistory,
 };
+use crate::explore::find_port;
 use crate::page;
 use crate::service::Service;
 use crate::sync::lock;
@@ -13,7 +14,6 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
-use fabtop_model::{PortId, PortKey, PortRef, Topology};
 use std::sync::Arc;
 use std::time::Duration;
 use tower_http::CompressionLevel;
@@ -25,7 +25,7 @@ use utoipa::OpenApi;
 /// How long a request may wait for its response to begin.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 
-const JSON: &str = "application/json";
+pub const JSON: &str = "application/json";
 const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
 const JAVASCRIPT: &str = "text/javascript";
 
@@ -40,9 +40,9 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; \
 struct Description;
 
 #[derive(Clone)]
-struct App {
-    service: Arc<Service>,
-    downloads: Arc<Downloads>,
+pub struct App {
+    pub service: Arc<Service>,
+    pub downloads: Arc<Downloads>,
 }
 
 impl App {
@@ -77,6 +77,7 @@ pub fn router(service: Arc<Service>, token: Option<String>) -> Router {
         .route("/api/v1/map", get(map))
         .route("/api/v1/history/{*port}", get(history))
         .route("/api/v1/openapi.json", get(description))
+        .merge(explore::router())
         .fallback(not_found)
         .with_state(App { service, downloads });
 
@@ -115,7 +116,10 @@ async fn module(Path(path): Path<String>) -> Response {
 }
 
 async fn description() -> impl IntoResponse {
-    Json(Description::openapi())
+    let mut description = Description::openapi();
+    explore::describe(&mut description);
+
+    Json(description)
 }
 
 async fn not_found() -> Response {
@@ -210,14 +214,4 @@ async fn history(State(app): State<App>, Path(id): Path<String>) -> Response {
         Some(Content::document(api::to_json(&document)))
     })
     .await
-}
-
-/// Both a node's id and an interface's name may hold colons, so each is tried as the divider.
-fn find_port(topology: &Topology, id: &str) -> Option<PortId> {
-    id.rmatch_indices(':').find_map(|(colon, _)| {
-        topology.find_port(&PortRef {
-            node: id[..colon].to_owned().into(),
-            port: PortKey::parse(&id[colon + 1..]),
-        })
-    })
 }
