@@ -8,6 +8,7 @@ import { loadStatus } from "../app/status.js";
 import { VIEWS } from "../app/views.js";
 import { currentAddress, linkTo, whenOf } from "../core/address.js";
 import { html, update } from "../core/dom.js";
+import { timeline } from "../time/timeline.js";
 
 /** @typedef {import("../core/address.js").Address} Address */
 
@@ -17,7 +18,8 @@ const TICK_MS = 500;
 const header = pageHeader();
 const freshness = new Freshness();
 const alerts = html("div", { id: "alerts" });
-const timeBar = html("div", { id: "time" });
+const time = new Panel(timeline(), drawFrame);
+const timeBar = html("div", { id: "time" }, time.element);
 const main = html("main", { tabindex: -1 });
 
 /** @type {Panel | null} */
@@ -62,6 +64,9 @@ async function navigate(isFirst) {
   }
 
   header.follow(address);
+  if (isFirst || isOtherTime) {
+    void time.follow();
+  }
   if (isOtherView) {
     scrollTo(0, 0);
     if (!header.isSearching()) {
@@ -102,6 +107,9 @@ function refresh() {
   }
   if (isFollowing() || view?.failure?.kind === "no-answer") {
     void view?.refresh();
+  }
+  if (isFollowing() || time.element.querySelector(".time-missing") !== null) {
+    void time.refresh();
   }
 }
 
