@@ -16,7 +16,7 @@ import { whenAt } from "../time/pick.js";
 /** @typedef {import("../time/history.js").Happening} Happening */
 /** @typedef {import("../time/pick.js").Picked} Picked */
 
-const LEFT = 42;
+const LEFT = 48;
 const LANES = 3;
 const LANE_HEIGHT = 7;
 const EVENT_Y = 6;
@@ -79,7 +79,7 @@ function backdrop({ columns, stall }, scale) {
     "g",
     {},
     label("events", EVENT_Y + 3),
-    label("found", FIRST_LANE + 12),
+    label("findings", FIRST_LANE + 12),
     label("stall", BOTTOM - 6),
     hatching(gapsOf(scale.span, columns), scale, 0, TOP, ""),
     hatching(gapsOf(scale.span, known), scale, TOP, BOTTOM, UNKNOWN),
