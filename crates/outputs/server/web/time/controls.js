@@ -151,10 +151,17 @@ function timeChooser() {
    */
   function show(picked, history) {
     const end = history?.extent?.to ?? Date.now();
-    const buttons = PRESETS.map(({ label, length }) => {
-      const onclick = () => choose({ from: end - length, to: end });
-      return html("button", { type: "button", onclick }, label);
-    });
+
+    /** @param {number} length */
+    const chooseLast = (length) => {
+      // Readings have gone on while the past was shown. The server's clock may not be the reader's.
+      const to = history?.live ? end + Date.now() - history.loadedAt : end;
+      choose({ from: to - length, to });
+    };
+
+    const buttons = PRESETS.map(({ label, length }) =>
+      html("button", { type: "button", onclick: () => chooseLast(length) }, label),
+    );
     update(presets, html("span", {}, "The last"), buttons);
 
     // What the reader is typing must not be overwritten.

@@ -35,6 +35,7 @@ import { endOf, spanOf, whenAt } from "../time/pick.js";
 /**
  * @typedef {object} History
  * @property {boolean} live
+ * @property {number} loadedAt
  * @property {Span | null} extent All that can be explored.
  * @property {Span | null} span What the rest covers.
  * @property {Span[]} columns
@@ -54,6 +55,7 @@ export async function loadHistory(picked) {
 
   return {
     live: timeline.live,
+    loadedAt: Date.now(),
     extent: timeline.range && spanOf(timeline.range),
     span: timeline.range && timeline.span && spanOf(timeline.span),
     columns: timeline.steps.map(spanOf),

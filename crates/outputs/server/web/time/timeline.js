@@ -85,8 +85,8 @@ async function loadAround(picked, shown) {
   const holdsMoment = (/** @type {History} */ { span }) =>
     span !== null && span.from <= moment && moment <= span.to;
 
-  // What the reader has just clicked on must not move.
-  if (shown !== null && holdsMoment(shown)) {
+  // What the reader has just clicked on must not move, but past its end there may be more by now.
+  if (shown !== null && holdsMoment(shown) && moment !== shown.extent?.to) {
     return shown;
   }
 
