@@ -64,4 +64,4 @@ export const SENT = measureIn("Sent", "bytes/s");
 export const RECEIVED = measureIn("Received", "bytes/s");
 
 /** @type {Measure} */
-export const ERRORS = { title: "Errors", unit: "count in each step", whole: true, exact: number, short };
+export const ERRORS = { ...measureIn("Errors", "count in each step"), whole: true, exact: number };
