@@ -125,7 +125,7 @@ pub fn run(args: Args) -> Result<u8> {
         history.set_topology(&topology);
         history.report = report.clone();
 
-        let page = fabtop_server::page::standalone(&history);
+        let page = fabtop_server::page::standalone(&history, &input.problems.list);
         output::save(path, |file| file.write_all(page.as_bytes()))?;
     }
 

@@ -26,8 +26,12 @@ pub struct FeedStatus {
     pub name: &'static str,
     /// Its readings come on time and have values.
     pub is_up: bool,
+    /// It goes on reading, which stored input does not.
+    pub is_live: bool,
     /// The time since its last reading began.
     pub age: Duration,
+    /// The time since its last reading that was not blank began.
+    pub values_age: Duration,
     /// How long that reading took.
     pub read_time: Duration,
     /// How many values that reading lacks.
@@ -41,6 +45,8 @@ struct State {
     readings: u64,
     /// When the last reading began.
     began: Instant,
+    /// When the last reading that was not blank began.
+    values_began: Instant,
     read_time: Duration,
     /// The problems from opening files, which no reading can end.
     lasting_problems: Vec<Problem>,
@@ -129,6 +135,7 @@ impl Feed {
             frame: Arc::new(frame),
             readings: 0,
             began: Instant::now(),
+            values_began: Instant::now(),
             read_time: Duration::ZERO,
             problems_total: problems.len(),
             lasting_problems: problems,
@@ -191,7 +198,9 @@ impl Feed {
         FeedStatus {
             name: self.name,
             is_up: !is_late && !is_blank,
+            is_live: self.pace.is_some(),
             age,
+            values_age: state.values_began.elapsed(),
             read_time: state.read_time,
             unread_values,
             problems_total: state.problems_total,
@@ -259,6 +268,9 @@ impl Reader {
         let mut state = self.shared.lock();
         state.set_problems(problems);
         if has_more {
+            if frame.present.is_empty() || frame.present.contains(&true) {
+                state.values_began = began;
+            }
             state.frame = Arc::new(frame);
             state.readings += 1;
             state.began = began;

@@ -6,6 +6,7 @@
 //! while it reads a device, judges or writes to disk, so none of these can hold up a response.
 
 mod api;
+mod backlog;
 pub mod explore;
 mod feeds;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What the threads of `serve` share.
 
+use crate::backlog::Backlog;
 use crate::explore::Scene;
 use crate::feeds::Feeds;
 use crate::health;
@@ -40,10 +41,11 @@ pub struct Service {
     pub(crate) history: Arc<Mutex<RecentHistory>>,
     /// It is `None` if nothing is recorded.
     pub(crate) recording: Mutex<Option<RecordingStatus>>,
+    pub(crate) backlog: Arc<Backlog>,
     pub(crate) warn: Warn,
     pub(crate) webhook: Option<Webhook>,
     exporter: Mutex<Exporter>,
-    remote_writer: Option<RemoteWriter>,
+    pub(crate) remote_writer: Option<RemoteWriter>,
     remote_announcer: Mutex<Announcer>,
 }
 
@@ -54,6 +56,7 @@ impl Service {
             feeds: Feeds::new(parts.feeds),
             history: parts.history,
             recording: Mutex::default(),
+            backlog: Arc::default(),
             warn: parts.warn,
             webhook: parts.webhook,
             exporter: Mutex::new(Exporter::new(parts.max_app_series)),

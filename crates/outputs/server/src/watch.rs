@@ -1,5 +1,6 @@
 //! Taking the feeds' readings at each interval, to be recorded and judged.
 
+use crate::backlog::Backlog;
 use crate::monitor::Monitor;
 use crate::recording::Recording;
 use crate::service::Service;
@@ -48,7 +49,8 @@ impl Watch {
         let (events, from_monitor) = mpsc::channel();
 
         let thread = std::thread::Builder::new().name("monitor".into());
-        thread.spawn(move || keep_judging(monitor, &frames, &events))?;
+        let backlog = service.backlog.clone();
+        thread.spawn(move || keep_judging(monitor, &frames, &events, &backlog))?;
 
         *lock(&service.recording) = recording.as_ref().map(Recording::status);
         let readings = vec![0; service.feeds.iter().count()];
@@ -127,9 +129,12 @@ impl Watch {
     }
 
     fn send_to_monitor(&self, frame: &Arc<Frame>) -> io::Result<()> {
+        self.service.backlog.join();
+
         match self.to_monitor.try_send(frame.clone()) {
             Ok(()) => Ok(()),
             Err(TrySendError::Full(_)) => {
+                self.service.backlog.withdraw();
                 tracing::info!("the checks are behind, so their next window will be longer");
                 Ok(())
             }
@@ -141,11 +146,17 @@ impl Watch {
     }
 }
 
-fn keep_judging(mut monitor: Monitor, frames: &Receiver<Arc<Frame>>, events: &Sender<Vec<Event>>) {
+fn keep_judging(
+    mut monitor: Monitor,
+    frames: &Receiver<Arc<Frame>>,
+    events: &Sender<Vec<Event>>,
+    backlog: &Backlog,
+) {
     for frame in frames {
         let began = Instant::now();
         monitor.push(&frame);
         monitor.publish();
+        backlog.judged();
         tracing::debug!(took = ?began.elapsed(), "judged a reading");
 
         // The watch is gone only when the process is ending.

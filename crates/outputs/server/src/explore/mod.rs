@@ -1,11 +1,19 @@
 //! The documents with which the page explores a fabric. Each is a function of a [`Scene`].
 
+pub mod changes;
+pub mod finding;
+pub mod overview;
 mod paging;
 mod scene;
 mod series;
+mod status;
+mod summaries;
 mod timeline;
+mod victims;
 
 pub use paging::{Paged, Paging};
 pub use scene::{Figures, Scene, When, find_port};
 pub use series::{MAX_SERIES_PORTS, SeriesDocument};
+pub use status::Status;
+pub use summaries::{EventSummary, FindingSummary};
 pub use timeline::{Interval, TimelineDocument};

@@ -1,5 +1,7 @@
 //! The web page, as a server gives it and as one file.
 
+mod contents;
+mod embedding;
 pub(crate) mod files;
 mod standalone;
 

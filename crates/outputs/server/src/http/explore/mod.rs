@@ -1,5 +1,6 @@
 //! The routes with which the page explores a fabric. Each answers from a [`Scene`].
 
+mod findings;
 mod time;
 
 use super::downloads::Content;
@@ -21,6 +22,7 @@ pub fn router() -> Router<App> {
     router = router.merge(time::router());
 
     // The overview, findings and events.
+    router = router.merge(findings::router());
 
     // The map.
 
@@ -35,6 +37,7 @@ pub fn describe(description: &mut Description) {
     description.merge(time::Paths::openapi());
 
     // The overview, findings and events.
+    description.merge(findings::Paths::openapi());
 
     // The map.
 
