@@ -22,7 +22,7 @@ import { get } from "../core/source.js";
  * @property {string[]} problems The first few.
  * @property {number} problem_count
  * @property {boolean} voids_verdict Whether a problem could hide a fault.
- * @property {string[]} left_out What a single file had no room for.
+ * @property {Record<string, number>} left_out What a single file had no room for, by route.
  */
 
 /** @type {Promise<Status> | null} */

@@ -1,8 +1,14 @@
 // Every view, by its name in the address.
 
+import { openEvents } from "../findings/events.js";
+import { openFinding } from "../findings/finding.js";
+import { openOverview } from "../findings/overview.js";
+
 /** @type {Map<string, import("../core/view.js").OpenView>} */
 export const VIEWS = new Map([
-  // overview, finding, events
+  ["overview", openOverview],
+  ["finding", openFinding],
+  ["events", openEvents],
 
   // map, search
 

@@ -1,0 +1,119 @@
+// The first view: is it fine, what is wrong, and what changed?
+
+import { loadStatus } from "../app/status.js";
+import { linkTo, whenOf } from "../core/address.js";
+import { html, update } from "../core/dom.js";
+import { duration, moment, number } from "../core/format.js";
+import { get } from "../core/source.js";
+import { healthCard, leftOutNotice } from "../findings/health.js";
+import { eventList, findingList } from "../findings/list.js";
+import { pageQuery, pager } from "../findings/pager.js";
+import { verdictCard } from "../findings/verdict.js";
+
+/** @typedef {import("../findings/list.js").FindingSummary} FindingSummary */
+
+/**
+ * @typedef {object} Extent
+ * @property {string | null} shape
+ * @property {number} switches
+ * @property {number} adapters
+ * @property {number} links
+ * @property {number} subnets
+ * @property {number} ports
+ * @property {number} ports_read
+ * @property {string | null} start
+ * @property {string | null} end
+ */
+
+/**
+ * @typedef {object} Overview
+ * @property {"fine" | "faults" | "no-verdict"} verdict
+ * @property {string[]} no_verdict
+ * @property {number} critical
+ * @property {number} warnings
+ * @property {number} info
+ * @property {number} silenced
+ * @property {string[]} judged
+ * @property {number} skipped
+ * @property {string[]} caveats
+ * @property {Extent} extent
+ * @property {import("../findings/pager.js").Paged<FindingSummary>} findings
+ * @property {import("../findings/list.js").EventSummary[]} events
+ */
+
+/** @type {import("../core/view.js").OpenView} */
+export function openOverview() {
+  const element = html("div", { class: "overview" });
+
+  /** @param {import("../core/address.js").Address} address */
+  async function refresh(address) {
+    /** @type {Promise<Overview>} */
+    const loading = get("overview", { ...whenOf(address), ...pageQuery(address.params.page) });
+    const [overview, status] = await Promise.all([loading, loadStatus()]);
+
+    update(element,
+      verdictCard(overview, status),
+      leftOutNotice(status),
+      html("div", { class: "two-columns", "data-key": "columns" },
+        html("div", {}, findingsCard(overview), coverageCard(overview)),
+        html("div", {}, extentCard(overview.extent), changesCard(overview), healthCard(status))));
+  }
+
+  return { element, refresh };
+}
+
+/** @param {Overview} overview */
+function findingsCard({ findings }) {
+  return html("section", { class: "card" },
+    html("h2", {}, "Findings, worst first"),
+    findingList(findings.items, findings.total > 0 ? "" : "The checks that ran found nothing."),
+    pager(findings, "page"));
+}
+
+/** @param {Overview} overview */
+function coverageCard({ caveats, judged }) {
+  return html("section", { class: "card coverage" },
+    html("h2", {}, "What was and was not seen"),
+    html("ul", { class: "faint" }, caveats.map((caveat) => html("li", {}, caveat))),
+    judged.length > 0 && html("details", { "data-key": "judged" },
+      html("summary", {}, "The checks that ran"),
+      html("p", { class: "faint" }, judged.join(", "))));
+}
+
+/** @param {Overview} overview */
+function changesCard({ events }) {
+  return html("section", { class: "card" },
+    html("div", { class: "toolbar card-heading" },
+      html("h2", {}, "Latest changes"),
+      html("a", { href: linkTo("events") }, "All events")),
+    eventList(events));
+}
+
+/** @param {Extent} extent */
+function extentCard(extent) {
+  /** @type {(amount: number, name: string, view: string) => HTMLElement} */
+  const figure = (amount, name, view) =>
+    html("a", { href: linkTo(view) }, html("strong", {}, number(amount)), " ", name);
+
+  return html("section", { class: "card extent" },
+    html("div", { class: "toolbar card-heading" },
+      html("h2", {}, "The fabric"),
+      html("a", { href: linkTo("map") }, "Map")),
+    html("div", { class: "extent-figures" },
+      figure(extent.switches, "switches", "switches"),
+      figure(extent.adapters, "adapters", "hosts"),
+      figure(extent.links, "cables", "cables")),
+    extent.shape !== null && html("p", {}, extent.shape),
+    extent.subnets > 1 && html("p", {}, `${number(extent.subnets)} subnets`),
+    html("p", { class: "faint" }, judgedSpan(extent)));
+}
+
+/** @param {Extent} extent */
+function judgedSpan({ start, end }) {
+  if (start === null || end === null) {
+    return "No counters were judged over time.";
+  }
+
+  const seconds = (Date.parse(end) - Date.parse(start)) / 1000;
+  return `Counters were judged for ${duration(seconds)}, up to ${moment(end)}.`;
+}
