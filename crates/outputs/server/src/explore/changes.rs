@@ -52,7 +52,7 @@ pub fn changes(
 
     Changes {
         kinds,
-        events: paging.page(wanted.into_iter(), EventSummary::new),
+        events: paging.page(wanted, EventSummary::new),
     }
 }
 

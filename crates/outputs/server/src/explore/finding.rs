@@ -158,7 +158,7 @@ impl FindingDocument {
             text: as_text(finding, scene),
             charted: charted(finding, topology),
             repairs: paging.page(repairs.iter(), |repair| RepairRow::new(repair, topology)),
-            victims: paging.page(victims.into_iter(), |victim| victim),
+            victims: paging.page(victims, |victim| victim),
             hosts: paging.page(finding.hosts.iter(), String::clone),
             episodes: paging.page(finding.episodes.iter().rev(), EpisodeRow::new),
             evidence,

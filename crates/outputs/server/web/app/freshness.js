@@ -41,7 +41,7 @@ export class Freshness {
   warnings(waitingSeconds) {
     const elapsed = this.#sinceHeard.seconds();
     if (this.isSilent()) {
-      return [`The server has not answered for ${duration(elapsed)}. What you see is that old.`];
+      return [`What you see is ${duration(elapsed)} old. The server has not answered since.`];
     }
 
     const warnings = [];

@@ -1,5 +1,6 @@
 // One finding: what is wrong, what to do, and why fabtop thinks so.
 
+import { portCharts } from "../charts/ports.js";
 import { linkTo, whenOf } from "../core/address.js";
 import { html, update } from "../core/dom.js";
 import { moment } from "../core/format.js";
@@ -49,7 +50,10 @@ export function openFinding(id) {
   const left = html("div");
   const right = html("div");
   const columns = html("div", { class: "two-columns" }, left, right);
-  const element = html("div", { class: "finding" }, head, columns);
+  const charts = portCharts();
+  const chartCard = html("section", { class: "card", hidden: true },
+    html("h2", {}, "Over time"), charts.element);
+  const element = html("div", { class: "finding" }, head, columns, chartCard);
 
   /** @param {Address} address */
   async function refresh(address) {
@@ -57,6 +61,7 @@ export function openFinding(id) {
     const since = await fateOf(id, address);
 
     columns.hidden = finding === null;
+    chartCard.hidden = finding === null || finding.charted.length === 0;
     if (finding === null) {
       update(head, missingCard(id, since));
       return;
@@ -65,6 +70,10 @@ export function openFinding(id) {
     update(head, stateNotice(finding) ?? since, headCard(finding));
     update(left, victimsCard(finding), evidenceCard(finding.evidence));
     update(right, repairsCard(finding), hostsCard(finding), episodesCard(finding));
+
+    if (finding.charted.length > 0) {
+      await charts.refresh(finding.charted, whenOf(address));
+    }
   }
 
   return { element, refresh };
