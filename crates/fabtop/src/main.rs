@@ -1,5 +1,6 @@
 //! The `fabtop` program. It holds the arguments, and wires the other crates together.
 
+mod archive;
 mod commands;
 mod input;
 mod judging;

@@ -70,6 +70,7 @@ fn start_server() -> SocketAddr {
     feed.wait_for_reading(0, Duration::from_secs(60));
 
     let service = Service::new(ServiceParts {
+        explorer: fabtop_server::Explorer::default(),
         feeds: vec![feed],
         history: Arc::new(Mutex::new(RecentHistory::default())),
         remote_writer: None,

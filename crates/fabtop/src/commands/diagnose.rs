@@ -189,7 +189,7 @@ fn watch(
 }
 
 /// Two readings cannot show what took the recorder longer to find, such as a link that flaps.
-fn add_recorded_findings(report: &mut Report, input: &Input, options: &Options) {
+pub fn add_recorded_findings(report: &mut Report, input: &Input, options: &Options) {
     let topology = input.topology();
 
     for mut finding in input.recorded_findings.iter().cloned() {
@@ -220,25 +220,8 @@ fn add_recorded_findings(report: &mut Report, input: &Input, options: &Options) 
 
 /// Adds each cause for which the lack of findings must not be taken for "fine".
 fn withhold_verdict(args: &Args, input: &Input, report: &mut Report) {
-    let mut causes: Vec<String> = input.problems.voiding().collect();
-
-    for skipped in &report.skipped {
-        if args.checks.only.contains(&skipped.check.as_str()) {
-            causes.push(format!(
-                "{} could not run: {}",
-                skipped.check, skipped.reason
-            ));
-        }
-    }
-
-    report.no_verdict.splice(0..0, causes);
-
-    if report.no_verdict.is_empty() && report.judged.is_empty() {
-        report.no_verdict.push(format!(
-            "no check can judge {}; add a topology, counters or ports' states",
-            input.name
-        ));
-    }
+    let voiding = input.problems.voiding().collect();
+    report.no_verdict = fabtop_engine::no_verdict(report, voiding, &args.checks.only, &input.name);
 }
 
 fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {

@@ -4,7 +4,7 @@ mod bluefield;
 mod cables;
 mod counters;
 mod decode;
-mod diagnose;
+pub mod diagnose;
 mod discover;
 mod events;
 mod format;

@@ -1,5 +1,6 @@
 //! `fabtop serve`: the engine left running, with metrics, an API and the page.
 
+use crate::archive::Reopener;
 use crate::input::prometheus::secret;
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
@@ -8,11 +9,12 @@ use crate::pacing::{self, Clock};
 use crate::recording::known_links::known_links;
 use crate::recording::{self, BoundArgs};
 use anyhow::{Context, Result, bail};
-use fabtop_engine::{Feed, Outlook, Pace, RecentHistory};
+use fabtop_engine::{Feed, Options, Outlook, Pace, RecentHistory};
 use fabtop_model::{Frame, Layout};
 use fabtop_prometheus::RemoteWriter;
 use fabtop_server::{
-    Monitor, Origin, Recording, Server, Service, ServiceParts, Tls, Watch, Webhook, WebhookUrl,
+    Archive, Explorer, Monitor, Origin, Recording, Server, Service, ServiceParts, Tls, Watch,
+    Webhook, WebhookUrl,
 };
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -99,6 +101,7 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(links) = earlier_links {
         engine.set_baseline(links);
     }
+    let explorer = explorer(&args, &sources, engine.options());
     let mut monitor = Monitor::new(engine, history.clone());
 
     let mut feeds = Vec::new();
@@ -109,6 +112,7 @@ pub fn run(args: Args) -> Result<()> {
     let service = Service::new(ServiceParts {
         feeds,
         history,
+        explorer,
         remote_writer,
         webhook,
         max_app_series: args.max_app_series,
@@ -295,8 +299,24 @@ fn empty_history(sources: &[Source]) -> RecentHistory {
     RecentHistory {
         title: titles.join(" and "),
         whole_past: !sources[0].input.live,
+        looks_back: true,
         ..RecentHistory::default()
     }
+}
+
+/// The past is read from stored input, or else from the recording, if either can be read again.
+fn explorer(args: &Args, sources: &[Source], options: &Options) -> Explorer {
+    let title = empty_history(sources).title;
+
+    let reopener = if sources[0].input.live {
+        let folder = args.record.as_deref();
+        folder.map(|folder| Reopener::of_recording(folder, &args.input, options.clone(), title))
+    } else {
+        Reopener::of_stored(&args.input, options.clone(), title)
+    };
+
+    let archive = reopener.map(|reopener| Box::new(reopener) as Box<dyn Archive>);
+    Explorer::new(archive, args.checks.only.clone(), args.interval)
 }
 
 /// Stored input is judged here, whole, and its last reading is what the metrics show.

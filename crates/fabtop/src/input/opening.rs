@@ -14,7 +14,7 @@ use fabtop_engine::{Combiner, MergedCollector};
 use fabtop_infiniband::{DiscoveryOptions, Fabric};
 use fabtop_model::text::listed;
 use fabtop_model::{Collector, Finding, Guid, Nanos, Topology, fabric, time};
-use fabtop_store::{Query, is_recording};
+use fabtop_store::{PortFilter, Query, is_recording};
 
 const DEFAULT_SKEW: Nanos = time::SECOND / 10;
 const DEFAULT_PROMETHEUS_SPAN: Nanos = 300 * time::SECOND;
@@ -42,6 +42,21 @@ impl InputArgs {
 
     /// Opens them for a command that shows one node or port. The frames may lack all others.
     pub fn open_for(&self, part_name: Option<&str>, options: OpenOptions) -> Result<Input> {
+        let filter = |names: &[(Guid, String)]| Some(port_filter(part_name?, names));
+        self.open_filtered(filter, options)
+    }
+
+    /// Opens them for some ports. The frames may lack all others.
+    pub fn open_ports(&self, filter: PortFilter, options: OpenOptions) -> Result<Input> {
+        self.open_filtered(|_| Some(filter), options)
+    }
+
+    /// `filter` is given the names of the node name map.
+    fn open_filtered(
+        &self,
+        filter: impl FnOnce(&[(Guid, String)]) -> Option<PortFilter>,
+        options: OpenOptions,
+    ) -> Result<Input> {
         self.check()?;
         let hosts = self.hosts()?;
 
@@ -49,7 +64,7 @@ impl InputArgs {
         sources.problems.quiet = options.quiet;
         let mut names = files::name_map(self.node_name_map.as_deref(), &mut sources.problems)?;
 
-        let mut query = self.query(part_name, &names);
+        let mut query = self.query(filter(&names));
         let recorded_findings = self.widen_moment(&mut query, &mut sources.problems)?;
         let mut stored = self.read_files(&query, options, &mut sources.problems)?;
 
@@ -151,15 +166,14 @@ impl InputArgs {
         }
     }
 
-    fn query(&self, part_name: Option<&str>, names: &[(Guid, String)]) -> Query {
+    fn query(&self, filter: Option<PortFilter>) -> Query {
         // Any other file could give the name to another node.
         let is_one_recording = matches!(&self.files[..], [path] if is_recording(path));
-        let part_name = part_name.filter(|_| is_one_recording);
 
         Query {
             since: self.since,
             until: self.until,
-            only_ports: part_name.map(|part_name| port_filter(part_name, names)),
+            only_ports: filter.filter(|_| is_one_recording),
         }
     }
 

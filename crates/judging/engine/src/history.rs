@@ -1,5 +1,6 @@
 //! The recent past of every port and application counter, small enough to keep for a whole fabric.
 
+use crate::past::Past;
 use fabtop_model::{Event, Load, Nanos, PortId, Report, Subject, Topology, Window};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -107,7 +108,11 @@ pub struct RecentHistory {
     pub report: Arc<Report>,
     /// Keep the whole past at falling resolution, where otherwise the oldest column goes.
     pub whole_past: bool,
-    /// The past, oldest first.
+    /// Keep `past` for live input too. It is always kept with `whole_past`.
+    pub looks_back: bool,
+    /// The longer past, in true figures and times.
+    pub past: Past,
+    /// The past in a byte for each figure, oldest first.
     pub columns: VecDeque<Column>,
     /// What each port did in the last window.
     pub latest: Vec<Load>,
@@ -170,12 +175,38 @@ impl RecentHistory {
             };
         }
 
+        if self.whole_past || self.looks_back {
+            self.push_to_past(window, tick);
+        }
+
         self.append(Column {
             time: window.end,
             apps: app_values(window),
             ports,
             windows: 1,
         });
+    }
+
+    /// Adds a window to `past` alone.
+    pub fn push_to_past(&mut self, window: &Window, tick: Option<f64>) {
+        let apps = app_values(window);
+        self.past.push(window, tick, apps, self.whole_past);
+    }
+
+    /// A copy without the columns and the latest loads. It shares all that grows with the fabric.
+    pub fn snapshot(&self) -> RecentHistory {
+        RecentHistory {
+            title: self.title.clone(),
+            topology: self.topology.clone(),
+            report: self.report.clone(),
+            whole_past: self.whole_past,
+            looks_back: self.looks_back,
+            past: self.past.clone(),
+            columns: VecDeque::new(),
+            latest: Vec::new(),
+            events: self.events.clone(),
+            dropped_events: self.dropped_events,
+        }
     }
 
     fn append(&mut self, column: Column) {

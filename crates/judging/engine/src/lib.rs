@@ -20,6 +20,7 @@ mod merged;
 mod options;
 mod overspeed;
 mod panel;
+pub mod past;
 mod runner;
 mod silence;
 mod slowdown;
@@ -28,6 +29,7 @@ mod strangers;
 mod testing;
 mod tracked;
 mod tracker;
+mod verdict;
 mod view;
 mod withheld;
 
@@ -47,4 +49,5 @@ pub use options::{Config, ConfigError, Options, Thresholds, UnknownCheck, check_
 pub use panel::{names, needs};
 pub use silence::Silence;
 pub use tracker::Outlook;
+pub use verdict::no_verdict;
 pub use view::View;

@@ -40,6 +40,7 @@ pub fn reading(topology: Topology) -> Frame {
 pub fn history(topology: Topology) -> RecentHistory {
     let mut history = RecentHistory {
         title: "test".into(),
+        looks_back: true,
         ..RecentHistory::default()
     };
 

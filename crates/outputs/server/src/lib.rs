@@ -8,6 +8,7 @@
 mod api;
 mod backlog;
 pub mod explore;
+mod explorer;
 mod feeds;
 #[cfg(test)]
 mod fixtures;
@@ -22,6 +23,7 @@ mod sync;
 mod watch;
 mod webhook;
 
+pub use explorer::{Archive, Excerpt, Explorer, Replay, ReplayError};
 pub use http::{Server, Tls, TlsError};
 pub use monitor::Monitor;
 pub use recording::Recording;

@@ -65,7 +65,12 @@ impl Monitor {
     /// Has the server show what has been found so far.
     pub fn publish(&mut self) {
         let report = Arc::new(self.engine.report());
-        lock(&self.history).report = report;
+
+        let mut history = lock(&self.history);
+        if !history.whole_past {
+            history.past.note_report(&report);
+        }
+        history.report = report;
     }
 
     /// The events since the last call, which also go into the history.

@@ -1,7 +1,7 @@
 //! What the threads of `serve` share.
 
 use crate::backlog::Backlog;
-use crate::explore::Scene;
+use crate::explorer::Explorer;
 use crate::feeds::Feeds;
 use crate::health;
 use crate::recording::RecordingStatus;
@@ -25,6 +25,8 @@ pub struct ServiceParts {
     pub feeds: Vec<Feed>,
     /// Where the monitor publishes.
     pub history: Arc<Mutex<RecentHistory>>,
+    /// What the page can look back on.
+    pub explorer: Explorer,
     /// Where metrics are pushed, if anywhere.
     pub remote_writer: Option<RemoteWriter>,
     /// Where findings are posted, if anywhere.
@@ -39,6 +41,7 @@ pub struct ServiceParts {
 pub struct Service {
     pub(crate) feeds: Feeds,
     pub(crate) history: Arc<Mutex<RecentHistory>>,
+    pub(crate) explorer: Explorer,
     /// It is `None` if nothing is recorded.
     pub(crate) recording: Mutex<Option<RecordingStatus>>,
     pub(crate) backlog: Arc<Backlog>,
@@ -55,6 +58,7 @@ impl Service {
         Arc::new(Service {
             feeds: Feeds::new(parts.feeds),
             history: parts.history,
+            explorer: parts.explorer,
             recording: Mutex::default(),
             backlog: Arc::default(),
             warn: parts.warn,
@@ -143,12 +147,6 @@ impl Service {
         health::write_process(&mut text);
 
         text
-    }
-
-    /// The present, or all of stored input.
-    pub(crate) fn scene(&self) -> Arc<Scene> {
-        let frame = self.feeds.latest();
-        Arc::new(Scene::of(&lock(&self.history), frame))
     }
 
     fn report(&self) -> Arc<Report> {

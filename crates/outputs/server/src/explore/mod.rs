@@ -2,6 +2,8 @@
 
 pub mod changes;
 pub mod finding;
+mod marks;
+pub(crate) mod memory;
 pub mod overview;
 mod paging;
 mod scene;
@@ -12,8 +14,8 @@ mod timeline;
 mod victims;
 
 pub use paging::{Paged, Paging};
-pub use scene::{Figures, Scene, When, find_port};
-pub use series::{MAX_SERIES_PORTS, SeriesDocument};
+pub use scene::{Figures, Scene, When, find_port, port_refs};
+pub use series::{MAX_SERIES_PORTS, SeriesDocument, parse_port_list};
 pub use status::Status;
 pub use summaries::{EventSummary, FindingSummary};
 pub use timeline::{Interval, TimelineDocument};

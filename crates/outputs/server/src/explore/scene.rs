@@ -1,6 +1,7 @@
 //! The fabric as it was over one span of time.
 
-use fabtop_engine::{Figure, RecentHistory};
+use fabtop_engine::RecentHistory;
+use fabtop_engine::past::{Activity, Past, Step};
 use fabtop_model::{Event, Frame, Nanos, PortId, PortKey, PortRef, Report, Span, Topology, time};
 use serde::Deserialize;
 use std::sync::Arc;
@@ -22,6 +23,19 @@ pub struct When {
 }
 
 impl When {
+    /// The span that is meant, where `range` is all that there is. A moment has no length.
+    pub fn span_within(self, range: Option<Span>) -> Option<Span> {
+        let Some(start) = self.from.or(self.to) else {
+            return range;
+        };
+        let end = self.to.or(range.map(|range| range.end)).unwrap_or(start);
+
+        Some(Span {
+            start,
+            end: end.max(start),
+        })
+    }
+
     /// Refuses a span that runs backwards.
     pub fn check(self) -> Result<(), &'static str> {
         match (self.from, self.to) {
@@ -63,38 +77,80 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// The scene of a history whose last reading is `frame`.
+    /// The latest step of live input's history, or all of any other. `frame` is its last reading.
     pub fn of(history: &RecentHistory, frame: Arc<Frame>) -> Scene {
-        let figures_of = |port: PortId| {
-            let share = |figure| Some(f32::from(history.figure(port, figure)?) / 100.0);
-            Figures {
-                used: share(Figure::Use),
-                stall: share(Figure::Stall),
-                errors: history.figure(port, Figure::Errors).map(u64::from),
-            }
+        let past = &history.past;
+        let topology = history.topology.clone();
+        let span = if history.whole_past {
+            past.span()
+        } else {
+            past.latest_window
         };
 
         Scene {
             title: history.title.clone(),
-            span: history.report.window,
+            span,
             is_live: !history.whole_past,
-            topology: history.topology.clone(),
             report: history.report.clone(),
-            figures: history.topology.port_ids().map(figures_of).collect(),
+            figures: match span {
+                Some(span) => figures(past, &topology, span),
+                None => vec![Figures::default(); topology.ports().len()],
+            },
             events: history.events.iter().cloned().collect(),
+            topology,
             frame,
+        }
+    }
+
+    /// The scene of a time of which nothing is known.
+    pub fn unknown(title: &str, cause: String) -> Scene {
+        Scene {
+            title: title.to_owned(),
+            span: None,
+            is_live: false,
+            topology: Arc::default(),
+            report: Arc::new(Report {
+                no_verdict: vec![cause],
+                ..Report::default()
+            }),
+            frame: Arc::default(),
+            figures: Vec::new(),
+            events: Vec::new(),
         }
     }
 }
 
+/// What each port of a topology did in the steps that have any of a span.
+pub(super) fn figures(past: &Past, topology: &Topology, span: Span) -> Vec<Figures> {
+    let steps: Vec<&Step> = past.steps_in(span).collect();
+
+    let figures_of = |port: PortId| {
+        let mut total = Activity::default();
+        if let Some(row) = past.row(&topology.reference(port)) {
+            for step in &steps {
+                total = total.join(step.port(row), 0.0);
+            }
+        }
+
+        Figures {
+            used: total.used,
+            stall: total.stall,
+            errors: total.errors,
+        }
+    };
+
+    topology.port_ids().map(figures_of).collect()
+}
+
 /// The port with the id `NODE:PORT`.
-///
-/// Both a node's id and an interface's name may hold colons, so each is tried as the divider.
 pub fn find_port(topology: &Topology, id: &str) -> Option<PortId> {
-    id.rmatch_indices(':').find_map(|(colon, _)| {
-        topology.find_port(&PortRef {
-            node: id[..colon].to_owned().into(),
-            port: PortKey::parse(&id[colon + 1..]),
-        })
+    port_refs(id).find_map(|port| topology.find_port(&port))
+}
+
+/// Both a node's id and an interface's name may hold colons, so each may be the divider.
+pub fn port_refs(id: &str) -> impl Iterator<Item = PortRef> {
+    id.rmatch_indices(':').map(|(colon, _)| PortRef {
+        node: id[..colon].to_owned().into(),
+        port: PortKey::parse(&id[colon + 1..]),
     })
 }

@@ -1,6 +1,6 @@
 //! The timeline: what can be explored, and when something happened.
 
-use fabtop_model::{Nanos, time};
+use fabtop_model::{Nanos, Span, time};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -15,6 +15,12 @@ pub struct Interval {
     #[serde(with = "time")]
     #[schema(value_type = String)]
     pub end: Nanos,
+}
+
+impl From<Span> for Interval {
+    fn from(Span { start, end }: Span) -> Interval {
+        Interval { start, end }
+    }
 }
 
 /// The whole fabric over time.

@@ -43,6 +43,8 @@ struct Description;
 pub struct App {
     pub service: Arc<Service>,
     pub downloads: Arc<Downloads>,
+    /// Whoever holds this may replay stored input, so that a worker stays free for scrapes.
+    pub replay_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl App {
@@ -64,7 +66,11 @@ impl App {
 
 /// Every route. With a token, each of them requires it.
 pub fn router(service: Arc<Service>, token: Option<String>) -> Router {
-    let downloads = Arc::default();
+    let app = App {
+        service,
+        downloads: Arc::default(),
+        replay_turn: Arc::default(),
+    };
 
     let mut router = Router::new()
         .route("/", get(async || Html(page::served())))
@@ -79,7 +85,7 @@ pub fn router(service: Arc<Service>, token: Option<String>) -> Router {
         .route("/api/v1/openapi.json", get(description))
         .merge(explore::router())
         .fallback(not_found)
-        .with_state(App { service, downloads });
+        .with_state(app);
 
     if let Some(token) = token {
         let token = Arc::<str>::from(token);

@@ -49,6 +49,7 @@ impl TestServer {
         let service = Service::new(ServiceParts {
             feeds: vec![Feed::stored("stored", reading(topology.clone()), problems)],
             history: Arc::new(Mutex::new(history(topology))),
+            explorer: crate::Explorer::default(),
             remote_writer: None,
             webhook: None,
             max_app_series: 0,

@@ -83,6 +83,27 @@ pub fn open_query(
     Ok(collectors)
 }
 
+/// The time that each part of a recording covers, as its files' names tell it.
+///
+/// A journal does not name its end, so it lasts until the next part begins, or for ever.
+pub fn spans(folder: &Path) -> Vec<Span> {
+    let mut spans = Vec::new();
+
+    for files in list_hosts(folder, &mut Vec::new()).values() {
+        let parts = part::list(files);
+
+        for (index, part) in parts.iter().enumerate() {
+            let mut span = part.span;
+            if let Some(next) = parts.get(index + 1) {
+                span.end = span.end.min(next.span.start).max(span.start);
+            }
+            spans.push(span);
+        }
+    }
+
+    spans
+}
+
 /// Lists each host's files, after refusing a newer format.
 pub fn open_hosts(
     folder: &Path,

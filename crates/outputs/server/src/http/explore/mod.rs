@@ -7,10 +7,13 @@ use super::downloads::Content;
 use super::routes::{App, JSON};
 use crate::api;
 use crate::explore::{Scene, When};
+use crate::explorer::{Refusal, ReplayError, Visit};
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
+use tokio::sync::OwnedMutexGuard;
+use tokio::task::{JoinHandle, spawn_blocking};
 use utoipa::OpenApi;
 use utoipa::openapi::OpenApi as Description;
 
@@ -51,22 +54,62 @@ impl App {
         when: When,
         make: impl FnOnce(&Scene) -> Option<D> + Send + 'static,
     ) -> Response {
+        let find = move |visit: &Visit| visit.scene(when);
+        self.answer(when, find, |scene| make(&scene)).await
+    }
+
+    /// Makes a document of what `find` finds. That is tried again if it has to wait for its turn.
+    async fn answer<T: Send + 'static, D: Serialize>(
+        self,
+        when: When,
+        find: impl Fn(&Visit) -> Result<T, Refusal> + Clone + Send + 'static,
+        make: impl FnOnce(T) -> Option<D> + Send + 'static,
+    ) -> Response {
         if let Err(refusal) = when.check() {
-            return (StatusCode::BAD_REQUEST, format!("{refusal}\n")).into_response();
+            return refuse(refusal);
         }
 
+        let mut found = self.visit(find.clone(), None).await;
+        if let Ok(Err(Refusal::NeedsTurn)) = found {
+            let turn = self.replay_turn.clone().lock_owned().await;
+            found = self.visit(find, Some(turn)).await;
+        }
+
+        let found = match found {
+            Ok(Ok(found)) => found,
+            Ok(Err(Refusal::Failed(error @ ReplayError::TooLong(_)))) => return refuse(error),
+            Ok(Err(Refusal::Failed(error))) => {
+                return (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")).into_response();
+            }
+            _ => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        };
+
         let work = move || {
-            let scene = self.service.scene();
-            let document = Content::document(api::to_json(&make(&scene)?));
+            let document = Content::document(api::to_json(&make(found)?));
             Some(self.downloads.body(document))
         };
 
-        match tokio::task::spawn_blocking(work).await {
+        match spawn_blocking(work).await {
             Ok(Some(body)) => ([(header::CONTENT_TYPE, JSON)], body).into_response(),
             Ok(None) => (StatusCode::NOT_FOUND, NOT_FOUND).into_response(),
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
     }
+
+    /// The worker holds the turn, since it goes on even if the client has gone.
+    fn visit<T: Send + 'static>(
+        &self,
+        find: impl Fn(&Visit) -> T + Send + 'static,
+        turn: Option<OwnedMutexGuard<()>>,
+    ) -> JoinHandle<T> {
+        let service = self.service.clone();
+        spawn_blocking(move || find(&Visit::new(&service, turn.is_some())))
+    }
+}
+
+/// The answer to a request that cannot be met as it stands.
+fn refuse(reason: impl std::fmt::Display) -> Response {
+    (StatusCode::BAD_REQUEST, format!("{reason}\n")).into_response()
 }
 
 const NOT_FOUND: &str = "Nothing of that name is known at this time.\n";

@@ -1,0 +1,119 @@
+//! Scenes of the past from a history alone, for input that cannot be read again.
+
+use super::Scene;
+use super::scene::figures;
+use fabtop_engine::RecentHistory;
+use fabtop_engine::past::{Spell, Step, overlaps};
+use fabtop_model::{Finding, FindingState, Frame, Layout, Report, Span};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// When each finding of a history held.
+pub fn spells(history: &RecentHistory) -> Vec<Spell> {
+    if !history.whole_past {
+        return history.past.spells.iter().cloned().collect();
+    }
+
+    let mut spells = Vec::new();
+    for finding in &history.report.findings {
+        let shared = Arc::new(finding.clone());
+
+        for span in spans_of(finding, history) {
+            let finding = shared.clone();
+            spells.push(Spell { span, finding });
+        }
+    }
+
+    spells
+}
+
+fn spans_of(finding: &Finding, history: &RecentHistory) -> Vec<Span> {
+    if !finding.episodes.is_empty() {
+        return finding
+            .episodes
+            .iter()
+            .map(|episode| episode.span)
+            .collect();
+    }
+
+    match (finding.first_seen, finding.last_seen) {
+        (Some(start), Some(end)) => vec![Span { start, end }],
+        _ => Vec::from_iter(history.past.span()),
+    }
+}
+
+/// The scene of the steps that have any of a span, if the history still knows them.
+pub fn scene(history: &RecentHistory, asked: Span) -> Option<Scene> {
+    let past = &history.past;
+    let steps: Vec<&Step> = past.steps_in(asked).filter(|step| !step.is_gap).collect();
+    let span = Span {
+        start: steps.first()?.span.start,
+        end: steps.last()?.span.end,
+    };
+    let topology = past.topology_at(asked.end.min(span.end))?.clone();
+
+    let mut report = if history.whole_past {
+        Report::clone(&history.report)
+    } else {
+        Report::clone(steps.iter().rev().find_map(|step| step.judged.as_ref())?)
+    };
+    report.window = Some(span);
+    report.findings = findings_during(history, span);
+    report.coverage.readings = steps.iter().map(|step| step.windows).sum::<usize>() + 1;
+    report.coverage.notes.push(FROM_MEMORY.into());
+
+    if past.spells.forgotten_until > Some(span.start) {
+        let cause = "some findings of this time are no longer kept; add --record to keep them";
+        report.no_verdict.push(cause.into());
+    }
+
+    Some(Scene {
+        title: history.title.clone(),
+        span: Some(span),
+        is_live: false,
+        figures: figures(past, &topology, span),
+        report: Arc::new(report),
+        frame: Arc::new(Frame::empty(Layout::new(topology.clone(), []), span.end)),
+        events: Vec::new(),
+        topology,
+    })
+}
+
+const FROM_MEMORY: &str = "This time is shown from memory, which has no totals and grows coarser \
+    with age. A recording keeps every reading.";
+
+fn findings_during(history: &RecentHistory, span: Span) -> Vec<Finding> {
+    let mut by_id: BTreeMap<String, Finding> = BTreeMap::new();
+
+    for spell in spells(history) {
+        if !overlaps(spell.span, span) {
+            continue;
+        }
+
+        let mut finding = Finding::clone(&spell.finding);
+        finding
+            .episodes
+            .retain(|episode| overlaps(episode.span, span));
+        finding.first_seen = Some(spell.span.start);
+        finding.last_seen = Some(spell.span.end.min(span.end));
+        if spell.span.end < span.end {
+            finding.state = FindingState::Cleared;
+        } else if finding.state == FindingState::Cleared {
+            finding.state = FindingState::Open;
+        }
+
+        if let Some(earlier) = by_id.remove(&finding.id) {
+            finding.first_seen = earlier.first_seen;
+            finding.severity = finding.severity.max(earlier.severity);
+            finding.episodes.extend(earlier.episodes);
+            finding.episodes.sort_by_key(|episode| episode.span.start);
+            finding.episodes.dedup_by_key(|episode| episode.span.start);
+        }
+        by_id.insert(finding.id.clone(), finding);
+    }
+
+    let mut findings: Vec<Finding> = by_id.into_values().collect();
+    findings.sort_by_key(|finding| (Reverse(finding.severity), Reverse(finding.victims.len())));
+    findings
+}
