@@ -6,6 +6,7 @@ mod inputs;
 mod lab;
 mod measure;
 mod offline;
+mod page;
 mod physical;
 mod probe;
 mod readers;
@@ -35,6 +36,7 @@ const PARTS: &[(&str, fn())] = &[
     ("sizing", running::sizing),
     ("history", history::history),
     ("readers", readers::stalled_readers),
+    ("page", page::page),
     ("release-files", release::files),
     ("release-fabric", release::fabric),
     ("release-large", release::large),

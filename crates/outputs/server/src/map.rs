@@ -94,7 +94,7 @@ fn nearest_switch(topology: &Topology, node: NodeId) -> NodeId {
 }
 
 /// Shorter names sort first, so that `leaf2` comes before `leaf10`.
-fn name_order(topology: &Topology, node: NodeId) -> impl Ord + use<> {
+pub(crate) fn name_order(topology: &Topology, node: NodeId) -> impl Ord + use<> {
     let name = topology[node].name();
     (name.len(), name)
 }

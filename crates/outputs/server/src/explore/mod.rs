@@ -2,6 +2,8 @@
 
 pub mod changes;
 pub mod finding;
+pub(crate) mod layout;
+pub(crate) mod loads;
 mod marks;
 pub(crate) mod memory;
 pub mod overview;

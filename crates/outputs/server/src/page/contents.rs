@@ -3,6 +3,8 @@
 use super::embedding::Embedding;
 use crate::explore::changes::{EventFilter, changes};
 use crate::explore::finding::{FindingDocument, finding};
+use crate::explore::layout;
+use crate::explore::loads::{MapFigure, Trees, loads};
 use crate::explore::overview::overview;
 use crate::explore::{Paging, Scene};
 use fabtop_model::Finding;
@@ -23,6 +25,7 @@ pub fn embed(scene: &Scene, embedding: &mut Embedding) {
     embed_findings(scene, first_findings, embedding);
 
     // The timeline and the map.
+    embed_map(scene, embedding);
 
     // The lists of hosts, switches and cables, and the probe.
 
@@ -73,6 +76,20 @@ fn embed_overview(scene: &Scene, embedding: &mut Embedding) {
         embedding.add("overview", &page.query(&[]), || {
             Some(overview(scene, page.paging))
         });
+    }
+}
+
+fn embed_map(scene: &Scene, embedding: &mut Embedding) {
+    let plan = layout::plan(&scene.topology);
+    embedding.add("layout", &[], || Some(&plan.document));
+
+    for (name, figure) in [
+        ("stall", MapFigure::Stall),
+        ("use", MapFigure::Use),
+        ("errors", MapFigure::Errors),
+    ] {
+        let make = || Some(loads(scene, figure, Trees::All));
+        embedding.add("loads", &[("figure", name)], make);
     }
 }
 

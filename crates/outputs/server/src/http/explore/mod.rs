@@ -1,6 +1,7 @@
 //! The routes with which the page explores a fabric. Each answers from a [`Scene`].
 
 mod findings;
+mod map;
 mod time;
 
 use super::downloads::Content;
@@ -28,6 +29,7 @@ pub fn router() -> Router<App> {
     router = router.merge(findings::router());
 
     // The map.
+    router = router.merge(map::router());
 
     // Hosts, switches, cables and probes.
 
@@ -43,6 +45,7 @@ pub fn describe(description: &mut Description) {
     description.merge(findings::Paths::openapi());
 
     // The map.
+    description.merge(map::Paths::openapi());
 
     // Hosts, switches, cables and probes.
 }
