@@ -10,6 +10,7 @@ import { evidenceCard } from "../findings/evidence.js";
 import { severityBadge } from "../findings/list.js";
 import { pageQuery } from "../findings/pager.js";
 import { episodesCard, hostsCard, repairsCard, victimsCard } from "../findings/parts.js";
+import { mapCard } from "../map/widget.js";
 
 /** @typedef {import("../core/address.js").Address} Address */
 
@@ -53,7 +54,8 @@ export function openFinding(id) {
   const charts = portCharts();
   const chartCard = html("section", { class: "card", hidden: true },
     html("h2", {}, "Over time"), charts.element);
-  const element = html("div", { class: "finding" }, head, columns, chartCard);
+  const map = mapCard();
+  const element = html("div", { class: "finding" }, head, map.element, columns, chartCard);
 
   /** @param {Address} address */
   async function refresh(address) {
@@ -61,6 +63,7 @@ export function openFinding(id) {
     const since = await fateOf(id, address);
 
     columns.hidden = finding === null;
+    map.element.hidden ||= finding === null;
     chartCard.hidden = finding === null || finding.charted.length === 0;
     if (finding === null) {
       update(head, missingCard(id, since));
@@ -71,12 +74,13 @@ export function openFinding(id) {
     update(left, victimsCard(finding), evidenceCard(finding.evidence));
     update(right, repairsCard(finding), hostsCard(finding), episodesCard(finding));
 
+    await map.refresh(whenOf(address), { finding: id });
     if (finding.charted.length > 0) {
       await charts.refresh(finding.charted, whenOf(address));
     }
   }
 
-  return { element, refresh };
+  return { element, refresh, close: map.close };
 }
 
 /**

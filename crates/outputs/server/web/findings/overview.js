@@ -9,6 +9,7 @@ import { healthCard, leftOutNotice } from "../findings/health.js";
 import { eventList, findingList } from "../findings/list.js";
 import { pageQuery, pager } from "../findings/pager.js";
 import { verdictCard } from "../findings/verdict.js";
+import { mapCard } from "../map/widget.js";
 
 /** @typedef {import("../findings/list.js").FindingSummary} FindingSummary */
 
@@ -43,7 +44,14 @@ import { verdictCard } from "../findings/verdict.js";
 
 /** @type {import("../core/view.js").OpenView} */
 export function openOverview() {
-  const element = html("div", { class: "overview" });
+  const head = html("div");
+  const findings = html("div");
+  const coverage = html("div");
+  const right = html("div");
+  const map = mapCard();
+  const columns = html("div", { class: "two-columns" },
+    html("div", {}, findings, map.element, coverage), right);
+  const element = html("div", { class: "overview" }, head, columns);
 
   /** @param {import("../core/address.js").Address} address */
   async function refresh(address) {
@@ -51,15 +59,15 @@ export function openOverview() {
     const loading = get("overview", { ...whenOf(address), ...pageQuery(address.params.page) });
     const [overview, status] = await Promise.all([loading, loadStatus()]);
 
-    update(element,
-      verdictCard(overview, status),
-      leftOutNotice(status),
-      html("div", { class: "two-columns", "data-key": "columns" },
-        html("div", {}, findingsCard(overview), coverageCard(overview)),
-        html("div", {}, extentCard(overview.extent), changesCard(overview), healthCard(status))));
+    update(head, verdictCard(overview, status), leftOutNotice(status));
+    update(findings, findingsCard(overview));
+    update(coverage, coverageCard(overview));
+    update(right, extentCard(overview.extent), changesCard(overview), healthCard(status));
+
+    await map.refresh(whenOf(address));
   }
 
-  return { element, refresh };
+  return { element, refresh, close: map.close };
 }
 
 /** @param {Overview} overview */
