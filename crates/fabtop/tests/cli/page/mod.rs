@@ -4,6 +4,8 @@ mod charts;
 
 mod map;
 
+mod past;
+
 mod shell;
 
 mod things;

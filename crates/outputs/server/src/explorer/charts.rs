@@ -25,7 +25,7 @@ impl Visit<'_> {
         if let Some(wanted) = self.span_to_replay(span) {
             match self.judged(wanted) {
                 Ok(replayed) => {
-                    document.add_steps(&replayed, wanted);
+                    document.add_steps(&replayed, span);
                     if !self.remembers(wanted) {
                         spells.splice(0..0, memory::spells(&replayed));
                     }
@@ -64,12 +64,12 @@ impl Visit<'_> {
             return Some(span);
         }
 
+        // All of them are read, so that a span that slides with the present finds them cached.
         let earlier = self.earlier_spans();
-        Some(Span {
-            start: span.start,
-            end: earlier.iter().map(|part| part.end).max()?,
-        })
-        .filter(|span| span.start < span.end)
+        let start = earlier.iter().map(|part| part.start).min()?;
+        let end = earlier.iter().map(|part| part.end).max()?;
+
+        (start < end).then_some(Span { start, end })
     }
 
     fn judged(&self, span: Span) -> Result<Arc<RecentHistory>, Refusal> {

@@ -212,7 +212,16 @@ impl<'a> Visit<'a> {
             _ => &[],
         };
 
-        earlier.iter().chain(&history.events)
+        // After a day, memory still has events that are older than its steps.
+        let first_remembered = history
+            .events
+            .front()
+            .map_or(Nanos::MAX, |event| event.time);
+        let only_recorded = earlier
+            .iter()
+            .filter(move |event| event.time < first_remembered);
+
+        only_recorded.chain(&history.events)
     }
 
     /// How far apart two readings near a span can be, unless there is a gap between them.

@@ -1,0 +1,91 @@
+//! Three days of one port's counters, with a gap of three hours and a burst of errors.
+
+use super::{api, at, between, faults_shown, seconds_of, sum};
+use crate::service::Agent;
+use crate::support::{BINARY, Folder, list};
+use serde_json::json;
+use std::ops::Range;
+
+const PORT: &str = "0x0002c90300434800:1";
+const HOUR: i64 = 3600;
+const END: i64 = 72 * HOUR;
+const GAP: Range<i64> = 10 * HOUR + 1..13 * HOUR;
+const BURST: i64 = 40 * HOUR;
+
+/// A reading each minute. The port sends 4,000 bytes a second, and counts 5,000 errors at once.
+fn folder() -> Folder {
+    let mut table = String::from("timestamp,node_guid,port_num,PortXmitData,SymbolErrorCounter\n");
+
+    for second in (0..=END).step_by(60).filter(|second| !GAP.contains(second)) {
+        let errors = if second >= BURST { 5000 } else { 0 };
+        let words = 1000 * second + 1;
+        table += &format!("{},0x0002c90300434800,1,{words},{errors}\n", at(second));
+    }
+
+    let folder = Folder::new();
+    folder.write("table.csv", table);
+    folder
+}
+
+#[test]
+fn three_days_keep_their_order_their_gap_and_every_error() {
+    let folder = folder();
+    let agent = Agent::start(&mut folder.command(BINARY), "table.csv");
+
+    let timeline = api(&agent, "timeline");
+    let series = api(&agent, &format!("series?ports={PORT},nothing:1"));
+
+    assert_eq!(seconds_of(&timeline["range"]), [0, END]);
+    let steps: Vec<[i64; 2]> = list(&series["steps"]).iter().map(seconds_of).collect();
+    let pauses = steps.windows(2).map(|pair| pair[0][1] + 1..pair[1][0]);
+    assert_eq!(
+        Vec::from_iter(pauses.filter(|pause| !pause.is_empty())),
+        [GAP]
+    );
+
+    let port = &series["ports"][0];
+    assert_eq!(sum(&port["errors"]), 5000);
+    assert!(list(&port["sent"]).iter().all(|rate| rate == 4000.0));
+    assert!(list(&port["stall"]).iter().all(|stall| stall.is_null()));
+    assert!(series["ports"][1]["errors"][0].is_null());
+    assert_eq!(list(&series["notes"]).len(), 1);
+
+    // The released route takes the same id, encoded or not.
+    let encoded = api(&agent, &format!("history/{}", PORT.replace(':', "%3A")));
+    assert_eq!(encoded, api(&agent, &format!("history/{PORT}")));
+}
+
+#[test]
+fn zooming_in_shows_each_reading() {
+    let folder = folder();
+    let agent = Agent::start(&mut folder.command(BINARY), "table.csv");
+    let when = between(BURST - 120, BURST + 60);
+
+    let series = api(&agent, &format!("series?ports={PORT}&{when}"));
+    let timeline = api(&agent, &format!("timeline?{when}"));
+
+    assert_eq!(series["ports"][0]["errors"], json!([0, 5000, 0]));
+    assert_eq!(seconds_of(&series["steps"][1]), [BURST - 60, BURST]);
+    assert_eq!(timeline["steps"][1]["errors"], 5000);
+    assert_eq!(seconds_of(&timeline["steps"][1]), [BURST - 60, BURST]);
+}
+
+#[test]
+fn a_time_without_readings_has_no_verdict_and_bad_requests_are_explained() {
+    let folder = folder();
+    let agent = Agent::start(&mut folder.command(BINARY), "table.csv");
+
+    for second in [-HOUR, 11 * HOUR, END + HOUR] {
+        let overview = api(&agent, &format!("overview?to={}", at(second)));
+        assert_eq!(overview["verdict"], "no-verdict", "{second}");
+    }
+
+    let moment = api(&agent, &format!("overview?to={}", at(BURST - 30)));
+    assert_eq!(seconds_of(&moment["extent"]), [BURST - 60, BURST]);
+    assert_eq!(moment["verdict"], "faults");
+    assert!(faults_shown(&agent, &between(0, HOUR)).is_empty());
+
+    let refusal = |request: String| agent.get(&format!("api/v1/{request}"));
+    assert!(refusal(format!("timeline?{}", between(9, 1))).contains("swap them"));
+    assert!(refusal(format!("series?ports={}", "a:1,".repeat(17))).contains("at most 16"));
+}
