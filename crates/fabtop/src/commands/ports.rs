@@ -3,6 +3,7 @@
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::Result;
+use fabtop_engine::describe_pcie;
 use fabtop_model::text::printable;
 use fabtop_model::{
     Identity, Lid, LinkLayer, Pcie, PortId, PortKey, PortRef, PortState, Topology, physical_state,
@@ -208,18 +209,4 @@ impl PortRow<'_> {
 
 fn in_hexadecimal(keys: &[u16]) -> Vec<String> {
     keys.iter().map(|key| format!("{key:#06x}")).collect()
-}
-
-fn describe_pcie(pcie: Pcie, is_degraded: bool) -> String {
-    let actual = format!("x{} at {} GT/s", pcie.width, pcie.speed);
-    if !pcie.degraded() {
-        return actual;
-    }
-
-    if !is_degraded {
-        return format!("{actual}, all that its slot supports");
-    }
-
-    let maximum = format!("x{} at {} GT/s", pcie.max_width, pcie.max_speed);
-    format!("{actual}, BELOW its maximum of {maximum}")
 }

@@ -60,7 +60,7 @@ fn probed(second: i64, gbps: f64) -> Topology {
     topology
 }
 
-fn record_probe(folder: &Folder, name: &str, recorder: &str, second: i64, gbps: f64) {
+pub fn record_probe(folder: &Folder, name: &str, recorder: &str, second: i64, gbps: f64) {
     let layout = Layout::new(Arc::new(probed(second, gbps)), []);
     record(
         folder,

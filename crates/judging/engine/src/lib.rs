@@ -14,6 +14,7 @@ mod detection;
 mod engine;
 mod expected_ports;
 mod feed;
+mod hardware;
 mod history;
 mod job_scope;
 mod merged;
@@ -42,6 +43,7 @@ pub use detection::{Context, Description, Detection, Evidence, Pressure, cable_e
 pub use engine::Engine;
 pub use expected_ports::{ExpectedPorts, InvalidExpectedPorts};
 pub use feed::{Feed, FeedStatus, Pace};
+pub use hardware::{Levels, PortLevels, cables, dbm, describe_pcie};
 pub use history::{Figure, RecentHistory};
 pub use job_scope::is_in_job;
 pub use merged::MergedCollector;

@@ -7,12 +7,12 @@ use super::format::{Format, FormatArgs};
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output;
 use anyhow::{Result, bail};
-use fabtop_engine::cable_ends;
+use fabtop_engine::Levels;
 use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::text::matches;
 use fabtop_model::{Frame, Needs, PortId, Topology, Windower};
 use fabtop_topology::Named;
-use row::{CableRow, Levels};
+use row::CableRow;
 use serde::Serialize;
 use std::io::Write;
 use std::time::Duration;
@@ -97,7 +97,7 @@ fn last_values(input: &mut Input) -> Result<Option<Frame>> {
     Ok(windower.last().cloned())
 }
 
-/// The ends of each cable. A module whose far end is down or unknown is a cable with one end.
+/// The ends of each cable that the arguments choose.
 fn choose_cables(
     args: &Args,
     input: &Input,
@@ -116,27 +116,12 @@ fn choose_cables(
         pattern.is_none_or(|pattern| fits_module(pattern, topology, end))
     };
 
-    let mut cables = Vec::new();
-    for port in topology.nodes().iter().flat_map(|node| node.ports()) {
-        let ends = cable_ends(topology, port);
-
-        let is_plugged = ends.len() > 1
-            || topology[port].module().is_some()
-            || levels.has_any(&topology.reference(port));
-        let is_internal = ends
-            .iter()
-            .any(|&end| topology.node_of(end).is_aggregation());
-        if ends[0] != port || !is_plugged || is_internal {
-            continue;
-        }
-
-        if input.concerns(topology, port)
+    let mut cables = fabtop_engine::cables(topology, levels);
+    cables.retain(|ends| {
+        input.concerns(topology, ends[0])
             && ends.iter().any(is_named)
             && ends.iter().any(has_serial)
-        {
-            cables.push(ends);
-        }
-    }
+    });
 
     Ok(cables)
 }

@@ -1,41 +1,8 @@
 //! All that is known of a cable, under the names that JSON gives it.
 
-use fabtop_model::{Fec, Frame, Identity, Measure, Medium, PortId, PortKey, PortRef, Topology};
+use fabtop_engine::{Levels, dbm};
+use fabtop_model::{Fec, Identity, Measure, Medium, PortId, PortKey, Topology};
 use serde::Serialize;
-use std::collections::HashMap;
-
-/// A module reports no light below this, which is its least count of 0.1 µW.
-const DARK_DBM: f64 = -40.0;
-
-/// The last value of each measure of each port.
-pub struct Levels(HashMap<PortRef, Vec<(Measure, f64)>>);
-
-impl Levels {
-    pub fn of(last: Option<&Frame>) -> Levels {
-        let mut by_port: HashMap<PortRef, Vec<(Measure, f64)>> = HashMap::new();
-        let Some(last) = last else {
-            return Levels(by_port);
-        };
-
-        for (index, port) in last.layout.ports() {
-            let owner = &last.layout.owners[index];
-
-            for &(measure, counter) in &owner.set.measures {
-                if let Some(raw) = last.get(owner.first + counter) {
-                    let levels = by_port.entry(last.layout.topology.reference(port));
-                    let value = owner.set.counters[counter].value(raw);
-                    levels.or_default().push((measure, value));
-                }
-            }
-        }
-
-        Levels(by_port)
-    }
-
-    pub fn has_any(&self, port: &PortRef) -> bool {
-        self.0.contains_key(port)
-    }
-}
 
 #[derive(Serialize)]
 pub struct CableRow {
@@ -99,11 +66,8 @@ impl End {
         let module = port.module().cloned().unwrap_or_default();
         let fec = port.physical.as_ref().and_then(|physical| physical.fec);
 
-        let levels = levels.0.get(&reference).map_or(&[][..], Vec::as_slice);
-        let level = |wanted| {
-            let found = levels.iter().find(|&&(measure, _)| measure == wanted);
-            found.map(|&(_, value)| value)
-        };
+        let levels = levels.at(&reference);
+        let level = |measure| levels.get(measure);
         let light = |of_lane: fn(u8) -> Measure| {
             let lanes = (0..Measure::LANES).filter_map(|lane| level(of_lane(lane)));
             lanes.map(dbm).collect()
@@ -129,21 +93,5 @@ impl End {
             effective_ber: level(Measure::EffectiveBer),
             symbol_ber: level(Measure::SymbolBer),
         }
-    }
-}
-
-/// Light in dBm, to the hundredth that modules' own tools print.
-fn dbm(milliwatts: f64) -> f64 {
-    let exact = (10.0 * milliwatts.log10()).max(DARK_DBM);
-    (exact * 100.0).round() / 100.0
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn light_is_given_in_dbm_and_darkness_is_a_number() {
-        assert_eq!([1.585, 0.25, 0.0].map(dbm), [2.0, -6.02, -40.0]);
     }
 }

@@ -8,10 +8,12 @@ mod marks;
 pub(crate) mod memory;
 pub mod overview;
 mod paging;
+pub mod probe;
 mod scene;
 mod series;
 mod status;
 mod summaries;
+pub mod things;
 mod timeline;
 mod victims;
 

@@ -1,11 +1,13 @@
 //! What a single file holds, in order of its worth.
 
 use super::embedding::Embedding;
+use super::things::{embed_blamed, embed_cables_and_pairs, embed_devices, embed_pages};
 use crate::explore::changes::{EventFilter, changes};
 use crate::explore::finding::{FindingDocument, finding};
 use crate::explore::layout;
 use crate::explore::loads::{MapFigure, Trees, loads};
 use crate::explore::overview::overview;
+use crate::explore::things::Things;
 use crate::explore::{Paging, Scene};
 use fabtop_model::Finding;
 
@@ -28,14 +30,19 @@ pub fn embed(scene: &Scene, embedding: &mut Embedding) {
     embed_map(scene, embedding);
 
     // The lists of hosts, switches and cables, and the probe.
+    let things = Things::of(scene);
+    embed_devices(scene, &things, embedding);
 
     // The pages and the charts of what findings touch.
+    embed_blamed(scene, &things, embedding);
 
     // The other findings, and the events.
     embed_findings(scene, other_findings, embedding);
     embed_events(scene, embedding);
 
     // The pages and the charts of everything else.
+    embed_cables_and_pairs(scene, &things, embedding);
+    embed_pages(scene, &things, embedding);
 }
 
 /// A page of a list, with the text by which a view asks for it.

@@ -4,6 +4,7 @@ mod contents;
 mod embedding;
 pub(crate) mod files;
 mod standalone;
+mod things;
 
 pub use standalone::standalone;
 

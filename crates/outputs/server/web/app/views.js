@@ -4,6 +4,11 @@ import { openEvents } from "../findings/events.js";
 import { openFinding } from "../findings/finding.js";
 import { openOverview } from "../findings/overview.js";
 import { openMap } from "../map/view.js";
+import { probeView } from "../probe/view.js";
+import { searchView } from "../search/view.js";
+import { cableView } from "../things/cable.js";
+import { hostView, switchView } from "../things/device.js";
+import { cablesView, hostsView, switchesView } from "../things/lists.js";
 
 /** @type {Map<string, import("../core/view.js").OpenView>} */
 export const VIEWS = new Map([
@@ -11,8 +16,14 @@ export const VIEWS = new Map([
   ["finding", openFinding],
   ["events", openEvents],
 
-  // map, search
   ["map", openMap],
 
-  // hosts, host, switches, switch, cables, cable, probe
+  ["hosts", hostsView],
+  ["host", hostView],
+  ["switches", switchesView],
+  ["switch", switchView],
+  ["cables", cablesView],
+  ["cable", cableView],
+  ["probe", probeView],
+  ["search", searchView],
 ]);

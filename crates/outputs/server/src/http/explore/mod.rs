@@ -2,6 +2,7 @@
 
 mod findings;
 mod map;
+mod things;
 mod time;
 
 use super::downloads::Content;
@@ -32,6 +33,7 @@ pub fn router() -> Router<App> {
     router = router.merge(map::router());
 
     // Hosts, switches, cables and probes.
+    router = router.merge(things::router());
 
     router
 }
@@ -48,6 +50,7 @@ pub fn describe(description: &mut Description) {
     description.merge(map::Paths::openapi());
 
     // Hosts, switches, cables and probes.
+    description.merge(things::Paths::openapi());
 }
 
 impl App {
