@@ -1,12 +1,13 @@
 //! `fabtop diagnose`: the engine, run for a few seconds or over stored input.
 
+use super::diagnose_page::PageNotes;
 use super::format::{Format, FormatArgs};
 use crate::input::{self, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::probed::{Pairs, ReportWithPairs};
 use crate::{output, pacing};
 use anyhow::{Result, bail};
-use fabtop_engine::{Engine, Options, Outlook, RecentHistory};
+use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_formats::write::work_order;
 use fabtop_infiniband::DiscoveryOptions;
 use fabtop_model::{Finding, PortRef, Report, Severity, hostlist};
@@ -93,11 +94,11 @@ pub fn run(args: Args) -> Result<u8> {
         engine.set_baseline(input::baseline(&args.baseline, &mut input)?);
     }
 
-    let mut history = input.board();
-    history.whole_past = true;
+    let new_notes = || PageNotes::new(&input, engine.options());
+    let mut notes = args.html.is_some().then(new_notes);
 
     if !input.live || needs.counters || args.duration.is_some() {
-        watch(&args, &mut input, &mut engine, &mut history)?;
+        watch(&args, &mut input, &mut engine, &mut notes)?;
     }
 
     input.source().conclude();
@@ -121,11 +122,8 @@ pub fn run(args: Args) -> Result<u8> {
     withhold_verdict(&args, &input, &mut report);
     let report = Arc::new(report);
 
-    if let Some(path) = &args.html {
-        history.set_topology(&topology);
-        history.report = report.clone();
-
-        let page = fabtop_server::page::standalone(&history, &input.problems.list);
+    if let Some((path, notes)) = args.html.as_ref().zip(notes) {
+        let page = notes.into_page(&input, report.clone());
         output::save(path, |file| file.write_all(page.as_bytes()))?;
     }
 
@@ -143,10 +141,9 @@ fn watch(
     args: &Args,
     input: &mut Input,
     engine: &mut Engine,
-    history: &mut RecentHistory,
+    notes: &mut Option<PageNotes>,
 ) -> Result<()> {
     let duration = args.duration.unwrap_or(DEFAULT_WATCH);
-    let draws_charts = args.html.is_some();
 
     let bar = if input.live {
         ProgressBar::new(duration.as_millis() as u64)
@@ -164,8 +161,11 @@ fn watch(
         was_blind = !frame.present.is_empty() && !frame.present.contains(&true);
 
         let window = engine.push(frame);
-        if draws_charts && let Some(window) = window {
-            history.push(window, args.checks.tick);
+        if let Some(notes) = notes {
+            notes.push_reading(frame);
+            if let Some(window) = window {
+                notes.push_window(window);
+            }
         }
 
         bar.set_position(bar.elapsed().as_millis() as u64);
@@ -182,7 +182,9 @@ fn watch(
     }
 
     for window in engine.finish_differences() {
-        history.push(&window, args.checks.tick);
+        if let Some(notes) = notes {
+            notes.push_window(&window);
+        }
     }
 
     Ok(())

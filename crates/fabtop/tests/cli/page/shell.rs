@@ -158,7 +158,10 @@ fn a_pulled_link_appears_and_clears_while_focus_and_selection_stay() {
     );
     wait_for_two_refreshes(&browser);
     assert_eq!(browser.script("return getSelection().toString()"), selected);
-    assert_eq!(browser.script("return document.activeElement.textContent"), selected);
+    assert_eq!(
+        browser.script("return document.activeElement.textContent"),
+        selected
+    );
 
     browser.press(key::ENTER);
     browser.wait_for_text(".finding h1", "leaf3");

@@ -6,7 +6,7 @@ use crate::explore::{Scene, Status};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use fabtop_engine::RecentHistory;
-use fabtop_model::Problem;
+use fabtop_model::{Frame, Problem};
 use serde_json::{Map, json};
 use std::sync::Arc;
 
@@ -16,8 +16,12 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'unsafe-in
     form-action 'none'";
 
 /// The page with its modules, and with the documents that a server would give.
-pub fn standalone(history: &RecentHistory, problems: &[Problem]) -> String {
-    let scene = Scene::of(history, Arc::default());
+pub fn standalone(
+    history: &RecentHistory,
+    last_reading: Arc<Frame>,
+    problems: &[Problem],
+) -> String {
+    let scene = Scene::of(history, last_reading);
     let mut embedding = Embedding::new(MAX_BYTES, MAX_TIME);
     contents::embed(&scene, &mut embedding);
 

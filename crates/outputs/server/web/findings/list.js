@@ -3,6 +3,7 @@
 import { linkTo } from "../core/address.js";
 import { html } from "../core/dom.js";
 import { count, moment } from "../core/format.js";
+import { isOffline } from "../core/source.js";
 
 /** @typedef {"critical" | "warning" | "info"} Severity */
 /** @typedef {"open" | "unobserved" | "cleared"} State */
@@ -30,6 +31,8 @@ import { count, moment } from "../core/format.js";
  * @property {Severity | null} severity
  * @property {string | null} port The id of its first port.
  */
+
+const NO_EVENTS = isOffline ? "This file holds no events." : "No change has been seen.";
 
 /** Each severity has a shape as well as a colour. */
 const MARKS = { critical: "◆", warning: "▲", info: "●" };
@@ -76,7 +79,7 @@ function findingRow(finding) {
  * @param {EventSummary[]} events
  * @param {string} [whenEmpty]
  */
-export function eventList(events, whenEmpty = "No change has been seen.") {
+export function eventList(events, whenEmpty = NO_EVENTS) {
   if (events.length === 0) {
     return html("p", { class: "faint" }, whenEmpty);
   }
