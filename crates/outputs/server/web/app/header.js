@@ -54,9 +54,12 @@ export function pageHeader() {
     draw(status, showing) {
       const mode = status === null ? null : modeOf(status, showing);
 
+      // The badge says this.
+      const input = status?.simulated ? status.input.replace(/^SIMULATED: /, "") : status?.input;
+
       update(identity,
         html("strong", { class: "brand" }, "fabtop"),
-        html("span", { class: "input", title: status?.input }, status?.input),
+        html("span", { class: "input", title: input }, input),
         status?.simulated && html("span", { class: "badge simulated" }, "Simulated"),
         mode !== null && html("span", { class: `badge mode ${mode.toLowerCase()}` }, mode));
     },

@@ -3,6 +3,7 @@
 import { queryOf } from "../core/address.js";
 
 const TIMEOUT_MS = 30_000;
+const LEFT_OUT = "This file does not hold that. To see all, give its input to “fabtop serve”.";
 
 /** @type {Record<string, unknown> | null} Each embedded document, by its route and query. */
 const embedded = JSON.parse(document.getElementById("data")?.textContent ?? "null");
@@ -35,7 +36,7 @@ export async function get(route, params = {}) {
   }
 
   if (!Object.hasOwn(embedded, request)) {
-    throw new SourceError("left-out", "This file had to leave that out. `fabtop serve` shows all.");
+    throw new SourceError("left-out", LEFT_OUT);
   }
   return embedded[request];
 }
@@ -45,8 +46,11 @@ async function download(request) {
   let response;
   let text;
 
+  // A relative URL would inherit a token in the page's address, and `fetch` refuses that.
+  const url = new URL(`api/v1/${request}`, location.origin + location.pathname);
+
   try {
-    response = await fetch(`api/v1/${request}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     text = await response.text();
   } catch {
     throw new SourceError("no-answer", "The server does not answer.");

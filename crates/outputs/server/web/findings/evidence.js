@@ -57,6 +57,10 @@ export function evidenceCard(evidence) {
 
 /** @param {string} name */
 function readable(name) {
+  if (name === "seconds") {
+    return "Duration";
+  }
+
   const words = name.replace(UNIT_SUFFIX, "").replaceAll("_", " ")
     .replace(ABBREVIATIONS, (_, letters, plural) => letters.toUpperCase() + plural);
   return words.charAt(0).toUpperCase() + words.slice(1);

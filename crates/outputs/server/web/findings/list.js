@@ -89,11 +89,11 @@ export function eventList(events, whenEmpty = NO_EVENTS) {
 /** @param {EventSummary} event */
 function eventRow(event) {
   const key = `${event.time} ${event.kind} ${event.finding ?? event.location}`;
-  const then = linkTo("overview", "", { from: undefined, to: event.time });
+  const then = !isOffline && linkTo("overview", "", { from: undefined, to: event.time });
   const time = html("time", { datetime: event.time }, moment(event.time));
 
   return html("li", { "data-key": key },
-    html("a", { class: "when", href: then, title: "Show the fabric as it was then" }, time),
+    html("a", { class: "when", href: then, title: then && "Show the fabric as it was" }, time),
     html("span", { class: "kind" }, event.kind.replaceAll("-", " ")),
     html("div", {},
       event.severity !== null && [severityBadge(event.severity), " "],

@@ -62,7 +62,7 @@ export function openOverview() {
     update(head, verdictCard(overview, status), leftOutNotice(status));
     update(findings, findingsCard(overview));
     update(coverage, coverageCard(overview));
-    update(right, extentCard(overview.extent), changesCard(overview), healthCard(status));
+    update(right, extentCard(overview.extent), healthCard(status), changesCard(overview));
 
     await map.refresh(whenOf(address));
   }

@@ -3,6 +3,7 @@
 import { linkTo, linkWith } from "../core/address.js";
 import { html } from "../core/dom.js";
 import { count, duration, moment, percent } from "../core/format.js";
+import { isOffline } from "../core/source.js";
 import { pager } from "../findings/pager.js";
 
 /** @typedef {import("../findings/finding.js").Finding} Finding */
@@ -64,7 +65,7 @@ function repairEnd(end) {
 
   return html("span", {},
     html("a", { href: deviceLink(end) }, end.device),
-    end.port !== null && [" ", html("a", { href: cable }, port)],
+    end.port !== null && [", ", html("a", { href: cable }, port)],
     end.rack !== null && html("span", { class: "faint" }, ` in ${end.rack}`));
 }
 
@@ -81,7 +82,7 @@ export function victimsCard(finding) {
   const { items, total } = finding.victims;
   const isTree = items.some((victim) => victim.depth !== null);
   const heading = isTree
-    ? `Congestion tree: ${count(total, "port waits", "ports wait")}, each for the one above it`
+    ? `Congestion tree: ${count(total, "port waits", "ports wait")} for the root`
     : count(total, "port suffers", "ports suffer");
 
   const rows = items.map(victimRow);
@@ -120,7 +121,7 @@ export function hostsCard(finding) {
 export function episodesCard(finding) {
   const rows = finding.episodes.items.map(({ start, end, peak_stall, victims }) => {
     const length = duration((Date.parse(end) - Date.parse(start)) / 1000);
-    const href = linkWith({ from: start, to: end, episodes: undefined });
+    const href = !isOffline && linkWith({ from: start, to: end, episodes: undefined });
 
     return html("li", { "data-key": start },
       html("a", { href }, `${moment(start)} for ${length}`), " ",
