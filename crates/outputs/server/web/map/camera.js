@@ -7,6 +7,7 @@
 const MAX_SCALE = 14;
 const MAX_FITTED_SCALE = 4.5;
 const MARGIN_PIXELS = 20;
+const BUTTONS_PIXELS = 34;
 
 export class Camera {
   /** The point of the layout that is in the middle. */
@@ -61,7 +62,7 @@ export class Camera {
    * @param {Box} box
    */
   fitting(box) {
-    const across = Math.max(this.width - 2 * MARGIN_PIXELS, 1) / box.width;
+    const across = Math.max(this.width - 2 * BUTTONS_PIXELS, 1) / box.width;
     const down = Math.max(this.height - 2 * MARGIN_PIXELS, 1) / box.height;
     const scale = Math.min(across, down, MAX_FITTED_SCALE);
     return { x: box.x + box.width / 2, y: box.y + box.height / 2, scale };

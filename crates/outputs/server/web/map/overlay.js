@@ -89,16 +89,20 @@ export function paintTree(pen, picture, { mark }) {
   const senders = [...mark.ports, ...mark.tree.slice(0, MAX_BRANCHES)];
   const cabled = senders.filter((port) => fabric.peer[port] >= 0);
 
+  // A large tree is drawn thinner, so that its branches stay apart.
+  const thinning = Math.min(Math.max(Math.sqrt(40 / cabled.length), 0.26, pen.camera.scale / 3), 1);
+
   for (const port of cabled.toReversed()) {
     const isRoot = mark.ports.includes(port);
     const grade = gradeOf(loads.figure, values[port]);
     const colour = grade === 0 ? "map-node" : GRADES[grade].colour;
-    pen.use(isRoot ? { colour: "text", width: 4.5 } : { ...GRADES[grade], colour });
+    const branch = { ...GRADES[grade], colour, width: GRADES[grade].width * thinning };
+    pen.use(isRoot ? { colour: "text", width: 4.5 } : branch);
 
     for (const curve of curvesFrom(fabric, port)) {
       pen.stroke(curve);
-      if (lengthOf(curve) * pen.camera.scale >= MIN_ARROW_PIXELS) {
-        pen.arrow(curve, 0.6, isRoot ? 9 : 7);
+      if (lengthOf(curve) * pen.camera.scale >= MIN_ARROW_PIXELS / (isRoot ? 1 : thinning)) {
+        pen.arrow(curve, 0.6, isRoot ? 9 : 3 + 4 * thinning);
       }
     }
   }

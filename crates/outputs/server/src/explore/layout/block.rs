@@ -160,7 +160,7 @@ impl Facing {
         let upper = blocks.into_iter().map(Block::upside_down).collect();
 
         // Each half has less than half of the screen's height.
-        let aspect = 3.0 * SCREEN_ASPECT;
+        let aspect = 4.0 * SCREEN_ASPECT;
         Facing {
             upper: pack(upper, gap, aspect),
             lower: pack(lower, gap, aspect),

@@ -41,8 +41,9 @@ fn every_node_has_a_place_of_its_own_on_a_map_that_suits_a_screen() {
         assert!(layout.nodes.x.iter().all(|&x| 0 < x && x < layout.width));
         assert!(layout.nodes.y.iter().all(|&y| 0 < y && y < layout.height));
 
+        // The canvas on a laptop is a little over twice as wide as high. Allow twice that, or half.
         let aspect = layout.width as f32 / layout.height as f32;
-        assert!((0.9..4.0).contains(&aspect), "{form}: {aspect}");
+        assert!((0.9..4.4).contains(&aspect), "{form}: {aspect}");
     }
 }
 
