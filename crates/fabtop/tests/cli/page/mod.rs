@@ -1,6 +1,8 @@
 //! The web page, in headless Chromium.
 
 mod charts;
+mod drawing;
+mod timeline;
 
 mod map;
 

@@ -83,7 +83,7 @@ fn roots(result: &Run) -> Vec<Value> {
 }
 
 /// An instrumented program that runs until it is dropped.
-fn start_application(folder: &Folder) -> Daemon {
+pub fn start_application(folder: &Folder) -> Daemon {
     folder.compile("cc prefix/share/fabtop/solver.c $FLAGS");
 
     let mut command = folder.command("./a.out");

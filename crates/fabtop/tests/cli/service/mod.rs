@@ -9,3 +9,4 @@ mod recording;
 mod webhook;
 
 pub use agent::Agent;
+pub use databases::{Database, start_application};
