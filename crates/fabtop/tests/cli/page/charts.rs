@@ -265,3 +265,25 @@ fn an_exception_in_the_page_fails_a_test() {
     let browser = Browser::start();
     browser.open("data:text/html,<script>throw new Error('left uncaught')</script>");
 }
+
+#[test]
+fn a_single_file_has_the_timeline_and_the_charts() {
+    let folder = Folder::new();
+    let diagnosis = folder.fabtop("diagnose --sim burst --html page.html --json");
+    let episode = &diagnosis.warnings()[0]["episodes"][0];
+    let start = seconds(&episode["start"]);
+    let browser = reader();
+
+    browser.open(&format!("file://{}", folder.path("page.html").display()));
+    browser.click(".timeline .episode.critical");
+
+    let used = Drawing::of(&browser, &chart("Utilisation"));
+    used.assert_value(start + 0.5, Some(1.0));
+    assert!(used.value(start - 0.5).unwrap() < 0.5);
+    assert!(browser.texts(".chart-legend .unknown").is_empty());
+
+    // It has no other time to offer.
+    browser.drag(used.point(start), used.point(start + 2.0));
+    assert_eq!(picked(&browser, "to"), None);
+    assert!(browser.texts(".timeline button").is_empty());
+}

@@ -3,26 +3,18 @@
 import { Chart, MAX_LINES, swatch } from "../charts/chart.js";
 import { ERRORS, RECEIVED, SENT, STALL, USE, measureIn } from "../charts/measures.js";
 import { peakOf } from "../charts/samples.js";
+import { loadSeries } from "../charts/series.js";
 import { linkTo } from "../core/address.js";
 import { html, update, widget } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { SourceError, get } from "../core/source.js";
+import { SourceError } from "../core/source.js";
 import { pickedOf, spanOf } from "../time/pick.js";
 
 /** @typedef {import("../charts/samples.js").Values} Values */
 /** @typedef {import("../core/address.js").When} When */
-/** @typedef {import("../time/pick.js").Interval} Interval */
 /** @typedef {{id: string, label: string}} Port */
-/** @typedef {"use" | "stall" | "errors" | "sent" | "received"} Figure */
-
-/**
- * @typedef {object} SeriesDocument
- * @property {Interval | null} span
- * @property {Interval[]} steps
- * @property {Record<Figure, Values>[]} ports
- * @property {{name: string, unit: string, values: Values}[]} apps
- * @property {string[]} notes
- */
+/** @typedef {import("../charts/series.js").Figure} Figure */
+/** @typedef {import("../charts/series.js").SeriesDocument} SeriesDocument */
 
 /** @type {{figure: Figure, measure: import("../charts/chart.js").Measure}[]} */
 const FIGURES = [
@@ -54,7 +46,7 @@ export function portCharts() {
   async function refresh(ports, when) {
     requests += 1;
     const request = requests;
-    const series = await load(ports.slice(0, MAX_LINES), when);
+    const series = await loadSeries(ports.slice(0, MAX_LINES).map((port) => port.id), when);
     if (request !== requests) {
       return;
     }
@@ -102,7 +94,10 @@ export function portCharts() {
     };
 
     for (const [index, { figure, measure }] of FIGURES.entries()) {
-      const lines = shown.map(({ label }, port) => ({ label, values: series.ports[port][figure] }));
+      const lines = shown.map(({ label }, port) => ({
+        label,
+        values: series.ports[port]?.[figure] ?? series.steps.map(() => null),
+      }));
       charts[index].show(measure, { ...times, lines });
     }
 
@@ -149,36 +144,20 @@ function isIdle(values) {
 
 /**
  * @param {Port[]} ports
- * @param {When} when
- * @returns {Promise<SeriesDocument | SourceError>}
- */
-async function load(ports, when) {
-  const ids = ports.map(({ id }) => id.replaceAll("%", "%25").replaceAll(",", "%2C"));
-
-  try {
-    return await get("series", { ports: ids.join(","), ...when });
-  } catch (error) {
-    if (error instanceof SourceError) {
-      return error;
-    }
-    throw error;
-  }
-}
-
-/**
- * @param {Port[]} ports
  * @param {SeriesDocument} series
  */
 function legend(ports, series) {
   const entries = ports.slice(0, MAX_LINES).map(({ id, label }, index) => {
-    const isUnread = FIGURES.every(({ figure }) => peakOf(series.ports[index][figure]) === null);
+    const figures = series.ports[index];
+    const isUnread = FIGURES.every(({ figure }) => peakOf(figures?.[figure] ?? []) === null);
+    const reason = figures === null ? " left out of this file" : " no readings";
 
     return html(
       "li",
       {},
       ports.length > 1 && swatch(index),
       html("a", { href: linkTo("cable", id) }, label),
-      isUnread && html("span", { class: "unknown" }, " no readings"),
+      isUnread && html("span", { class: "unknown" }, reason),
     );
   });
 
