@@ -7,7 +7,7 @@ use crate::explore::{SeriesDocument, TimelineDocument, When};
 use fabtop_engine::RecentHistory;
 use fabtop_model::{Finding, PortRef};
 
-/// How many of a finding's ports, and of its victims, are charted before other findings' are.
+/// How many of a finding's ports its view charts.
 const FIRST_PORTS: usize = 8;
 
 /// Adds the timeline, and the steps and applications that all charts share.
@@ -20,7 +20,7 @@ pub fn embed_timeline(history: &RecentHistory, embedding: &mut Embedding) {
     });
 }
 
-/// Adds the charts of the ports that these findings blame or name as victims, and of their peers.
+/// Adds the charts of the ports that these findings' views show, and of their peers.
 pub fn embed_finding_charts(
     history: &RecentHistory,
     findings: &[Finding],
@@ -30,8 +30,9 @@ pub fn embed_finding_charts(
 
     for finding in findings {
         let blamed = finding.ports.iter().take(FIRST_PORTS);
+        let first_victim = finding.tree.first().map(|branch| &branch.port);
 
-        for port in blamed.chain(finding.victims.iter().take(FIRST_PORTS)) {
+        for port in blamed.chain(first_victim) {
             embed_port(history, port, embedding);
 
             if let Some(peer) = topology.find_port(port).and_then(|port| topology[port].peer) {

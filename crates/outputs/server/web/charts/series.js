@@ -1,6 +1,7 @@
 // Loads the figures of some ports and of all applications.
 
 import { SourceError, get, isOffline } from "../core/source.js";
+import { chartedTime } from "../time/context.js";
 
 /** @typedef {import("../charts/samples.js").Values} Values */
 /** @typedef {import("../core/address.js").When} When */
@@ -28,7 +29,7 @@ export async function loadSeries(ids, when) {
     if (isOffline) {
       return await assemble(ids, when);
     }
-    return await get("series", { ports: escaped.join(","), ...when });
+    return await get("series", { ports: escaped.join(","), ...(await chartedTime(when)) });
   } catch (error) {
     if (error instanceof SourceError) {
       return error;

@@ -30,10 +30,10 @@ export function step(picked, { extent, span, columns }, direction) {
 
   // The readings go on beyond what the timeline shows.
   if (span !== null && direction < 0 && span.from > extent.from) {
-    return { to: span.from - 1 };
+    return { to: Math.min(to, span.from) - 1 };
   }
   if (span !== null && direction > 0 && span.to < extent.to) {
-    return { to: span.to + 1 };
+    return { to: Math.max(to, span.to) + 1 };
   }
   return null;
 }

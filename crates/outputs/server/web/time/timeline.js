@@ -3,14 +3,13 @@
 import { Plot } from "../charts/plot.js";
 import { currentAddress, whenOf } from "../core/address.js";
 import { html, update, widget } from "../core/dom.js";
-import { SourceError, isOffline } from "../core/source.js";
+import { SourceError } from "../core/source.js";
+import { loadTimeline } from "../time/context.js";
 import { timeControls } from "../time/controls.js";
-import { loadHistory } from "../time/history.js";
 import { pickedOf } from "../time/pick.js";
 import { strip } from "../time/strip.js";
 
 /** @typedef {import("../time/history.js").History} History */
-/** @typedef {import("../time/pick.js").Picked} Picked */
 
 /** @returns {import("../core/view.js").View} */
 export function timeline() {
@@ -40,7 +39,7 @@ export function timeline() {
     controls.show(picked, history);
 
     try {
-      history = await loadAround(picked, history);
+      history = await loadTimeline(picked);
     } catch (error) {
       if (!(error instanceof SourceError)) {
         throw error;
@@ -69,35 +68,6 @@ export function timeline() {
   }
 
   return { element, refresh };
-}
-
-/**
- * A span fills the timeline. A moment is shown amid what came before and after it.
- * @param {Picked} picked
- * @param {History | null} shown
- */
-async function loadAround(picked, shown) {
-  const moment = picked.to;
-  if (isOffline || picked.from !== undefined || moment === undefined) {
-    return await loadHistory(isOffline ? {} : picked);
-  }
-
-  const holdsMoment = (/** @type {History} */ { span }) =>
-    span !== null && span.from <= moment && moment <= span.to;
-
-  // What the reader has just clicked on must not move, but past its end there may be more by now.
-  if (shown !== null && holdsMoment(shown) && moment !== shown.extent?.to) {
-    return shown;
-  }
-
-  const usual = await loadHistory({});
-  const span = shown?.span ?? usual.span;
-  if (span === null || holdsMoment(usual)) {
-    return usual;
-  }
-
-  const half = Math.ceil((span.to - span.from) / 2);
-  return await loadHistory({ from: moment - half, to: moment + half });
 }
 
 /**
