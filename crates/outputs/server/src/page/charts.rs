@@ -35,7 +35,10 @@ pub fn embed_finding_charts(
         for port in blamed.chain(first_victim) {
             embed_port(history, port, embedding);
 
-            if let Some(peer) = topology.find_port(port).and_then(|port| topology[port].peer) {
+            if let Some(peer) = topology
+                .find_port(port)
+                .and_then(|port| topology[port].peer)
+            {
                 embed_port(history, &topology.reference(peer), embedding);
             }
         }
@@ -59,6 +62,8 @@ fn embed_port(history: &RecentHistory, port: &PortRef, embedding: &mut Embedding
 
     let ids = [port.to_string()];
     embedding.add("series", &[("port", &ids[0])], || {
-        SeriesDocument::of(history, &ids, When::default()).ports.pop()
+        SeriesDocument::of(history, &ids, When::default())
+            .ports
+            .pop()
     });
 }

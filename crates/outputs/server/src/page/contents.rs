@@ -1,5 +1,6 @@
 //! What a single file holds, in order of its worth.
 
+use super::charts::{embed_all_charts, embed_finding_charts, embed_timeline};
 use super::embedding::Embedding;
 use super::things::{embed_blamed, embed_cables_and_pairs, embed_devices, embed_pages};
 use crate::explore::changes::{EventFilter, changes};
@@ -9,6 +10,7 @@ use crate::explore::loads::{MapFigure, Trees, loads};
 use crate::explore::overview::overview;
 use crate::explore::things::Things;
 use crate::explore::{Paging, Scene};
+use fabtop_engine::RecentHistory;
 use fabtop_model::Finding;
 
 /// How many items the page asks for at once. It is `PAGE_SIZE` in `findings/pager.js`.
@@ -18,7 +20,7 @@ const PAGE_SIZE: usize = 50;
 const FIRST_FINDINGS: usize = 200;
 
 /// Adds each document that a view may ask for.
-pub fn embed(scene: &Scene, embedding: &mut Embedding) {
+pub fn embed(scene: &Scene, history: &RecentHistory, embedding: &mut Embedding) {
     let findings = &scene.report.findings;
     let (first_findings, other_findings) = findings.split_at(FIRST_FINDINGS.min(findings.len()));
 
@@ -28,6 +30,7 @@ pub fn embed(scene: &Scene, embedding: &mut Embedding) {
 
     // The timeline and the map.
     embed_map(scene, embedding);
+    embed_timeline(history, embedding);
 
     // The lists of hosts, switches and cables, and the probe.
     let things = Things::of(scene);
@@ -35,6 +38,7 @@ pub fn embed(scene: &Scene, embedding: &mut Embedding) {
 
     // The pages and the charts of what findings touch.
     embed_blamed(scene, &things, embedding);
+    embed_finding_charts(history, first_findings, embedding);
 
     // The other findings, and the events.
     embed_findings(scene, other_findings, embedding);
@@ -43,6 +47,8 @@ pub fn embed(scene: &Scene, embedding: &mut Embedding) {
     // The pages and the charts of everything else.
     embed_cables_and_pairs(scene, &things, embedding);
     embed_pages(scene, &things, embedding);
+    embed_finding_charts(history, other_findings, embedding);
+    embed_all_charts(history, embedding);
 }
 
 /// A page of a list, with the text by which a view asks for it.

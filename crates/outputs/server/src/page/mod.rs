@@ -1,5 +1,6 @@
 //! The web page, as a server gives it and as one file.
 
+mod charts;
 mod contents;
 mod embedding;
 pub(crate) mod files;

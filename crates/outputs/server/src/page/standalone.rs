@@ -23,7 +23,7 @@ pub fn standalone(
 ) -> String {
     let scene = Scene::of(history, last_reading);
     let mut embedding = Embedding::new(MAX_BYTES, MAX_TIME);
-    contents::embed(&scene, &mut embedding);
+    contents::embed(&scene, history, &mut embedding);
 
     let status = Status {
         left_out: embedding.left_out(),
