@@ -42,7 +42,7 @@ pub fn seconds(time: &Value) -> f64 {
 
 /// A time as RFC 3339.
 pub fn rfc3339(seconds: f64) -> String {
-    fabtop_model::time::rfc3339((seconds * 1e3).round() as u64 * 1_000_000)
+    fabtop_model::time::rfc3339((seconds * 1e3).round() as i64 * 1_000_000)
 }
 
 /// The seconds since 1970 of a date and a time on the reader's clock.
