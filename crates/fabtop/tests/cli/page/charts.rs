@@ -55,13 +55,35 @@ fn three_days() -> String {
     table
 }
 
+/// Shows the charts of the table's port by themselves, and has them follow the address.
+fn chart_the_table(browser: &Browser) {
+    let script = "return (async () => {
+        const { portCharts } = await import('./page/charts/ports.js');
+        const { currentAddress, whenOf } = await import('./page/core/address.js');
+        const charts = portCharts();
+        const ports = [{id: arguments[0], label: 'port'}];
+        const refresh = () => charts.refresh(ports, whenOf(currentAddress()));
+
+        document.querySelector('main').hidden = true;
+        document.body.append(charts.element);
+        addEventListener('hashchange', refresh);
+        await refresh();
+    })()";
+
+    browser.wait_for("main");
+    browser.script_with(script, json!([TABLE_PORT]));
+}
+
 /// Compares every step of the root's charts with what the API gives for the same time.
 fn assert_charts_match(browser: &Browser, agent: &Agent, when: &str) {
     let series = document(agent, &format!("series?ports={ROOT}&{when}"));
     let steps = list(&series["steps"]);
     assert!(steps.len() >= 2, "{series}");
 
-    browser.open(&format!("{}#/cable/{ROOT}?{when}", agent.url));
+    browser.open(&format!(
+        "{}#/finding/congestion-root:{ROOT}?{when}",
+        agent.url
+    ));
     browser.reload();
 
     for (title, figure) in [("Utilisation", "use"), ("Sent", "sent")] {
@@ -114,7 +136,8 @@ fn three_days_with_a_gap_and_5000_errors_are_charted_where_they_happened() {
     let browser = reader();
     let hour = |hours: f64| table_start() + hours * HOUR;
 
-    browser.open(&format!("{}#/cable/{TABLE_PORT}", agent.url));
+    browser.open(&agent.url);
+    chart_the_table(&browser);
 
     browser.wait_for_text(".time-shown", "2026-03-01 14:30:00 to 2026-03-04 14:30:00");
     browser.wait_for_text(".time-zone", "UTC+05:30");
@@ -179,21 +202,20 @@ fn a_single_sample_shows_and_a_history_that_fails_looks_unknown() {
     let agent = Agent::start(&mut folder.command(BINARY), "table.csv");
     let browser = reader();
 
-    browser.open(&format!("{}#/cable/{TABLE_PORT}", agent.url));
+    browser.open(&agent.url);
+    chart_the_table(&browser);
     let sent = Drawing::of(&browser, &chart("Sent"));
     sent.assert_value(table_start() + 300.0, Some(1e9));
 
     // In a whole week the sample is narrower than a pixel.
     let from = rfc3339(table_start() - 84.0 * HOUR);
     let to = rfc3339(table_start() + 84.0 * HOUR);
-    browser.open(&format!(
-        "{}#/cable/{TABLE_PORT}?from={from}&to={to}",
-        agent.url
-    ));
+    browser.open(&format!("{}#/overview?from={from}&to={to}", agent.url));
     browser.wait_for(&format!("{} .line .shape", chart("Sent")));
 
     browser.block(&["*/api/v1/series*", "*/api/v1/timeline*"]);
     browser.reload();
+    chart_the_table(&browser);
 
     browser.wait_for_text(".chart .gap", "could not be loaded");
     browser.wait_for_text(".timeline", "could not be loaded");
@@ -221,7 +243,7 @@ fn a_live_simulator_is_charted_beside_an_application() {
     browser.wait_for_text(".plot-tip", HOSTILE_NAME);
     assert!(browser.texts("img").is_empty());
 
-    // The two ends of the cable differ in dashes and shapes, and not only in colour.
+    // The root and its victim differ in dashes and shapes, and not only in colour.
     browser.wait_until(
         "new Set([...document.querySelectorAll('.chart-legend .stroke')]\
          .map((line) => getComputedStyle(line).strokeDasharray)).size === 2",

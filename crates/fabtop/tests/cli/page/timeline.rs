@@ -48,7 +48,7 @@ fn a_moment_of_a_recording_changes_the_findings_and_survives_reload_and_back() {
     } = &Burst::serve();
     let browser = reader();
 
-    browser.open(&format!("{}#/cable/{ROOT}", agent.url));
+    browser.open(&format!("{}#/finding/congestion-root:{ROOT}", agent.url));
     let used = Drawing::of(&browser, &chart("Utilisation"));
     used.assert_value(start + 0.5, Some(1.0));
     used.assert_value(end - 0.5, Some(1.0));
