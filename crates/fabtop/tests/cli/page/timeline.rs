@@ -155,9 +155,9 @@ fn spans_are_picked_by_dragging_and_by_the_keyboard() {
 #[test]
 fn a_bare_topology_has_one_line_for_a_timeline() {
     let folder = Folder::new();
-    let topology = folder.fabtop("discover --sim healthy --json").out;
-    folder.write("topology.json", topology);
-    let agent = Agent::start(&mut folder.command(BINARY), "topology.json");
+    let dump = folder.fabtop("discover --sim healthy --format ibnetdiscover");
+    folder.write("topology.txt", dump.out);
+    let agent = Agent::start(&mut folder.command(BINARY), "topology.txt");
     let browser = reader();
 
     browser.open(&agent.url);
