@@ -187,7 +187,7 @@ fn three_days_with_a_gap_and_5000_errors_are_charted_where_they_happened() {
     browser.resize(390, 800);
     browser.wait_until(
         "[...document.querySelectorAll('.plot')].every((plot) => \
-         plot.querySelector('svg').getBBox().width < 390 && \
+         plot.getBoundingClientRect().right <= 390 && \
          plot.querySelectorAll('.time-tick').length <= 4)",
     );
     let errors = Drawing::of(&browser, &chart("Errors"));

@@ -60,7 +60,7 @@ fn a_moment_of_a_recording_changes_the_findings_and_survives_reload_and_back() {
     let timeline = Drawing::of(&browser, TIMELINE);
     assert!(timeline.has(&timeline.episodes, *start, *end));
 
-    browser.move_to(timeline.point(start + 0.5));
+    browser.move_to(timeline.point(end - 0.5));
     browser.wait_for_text(".timeline .plot-tip", "Worst stall87%");
     browser.wait_for_text(".timeline .plot-tip", "congestion-root at leaf06[5]");
 

@@ -115,7 +115,11 @@ function timeChooser() {
   );
   const element = widget(html("details", { class: "time-chooser" }, summary, form));
 
-  element.onkeydown = (event) => event.key === "Escape" && close();
+  element.onkeydown = (event) => {
+    if (event.key === "Escape") {
+      close();
+    }
+  };
   addEventListener("pointerdown", (event) => {
     element.open &&= event.composedPath().includes(element);
   });
