@@ -1,5 +1,6 @@
 // The axis of time and the hatching of gaps, which charts and the timeline share.
 
+import { clamp } from "../charts/scale.js";
 import { svg } from "../core/dom.js";
 
 /** @typedef {import("../charts/scale.js").Span} Span */
@@ -18,21 +19,31 @@ export const AXIS_HEIGHT = 30;
  * @param {number} width Of the whole drawing, within which the labels must stay.
  */
 export function timeAxis(scale, top, bottom, width) {
-  const ticks = scale.ticks().map(({ value, label, date }) => {
-    const x = scale.x(value);
-    const text = (/** @type {string} */ words, /** @type {number} */ y) => {
-      const half = (words.length * CHARACTER_WIDTH) / 2;
-      return svg("text", { x: Math.min(Math.max(x, half), width - half), y }, words);
-    };
+  const halfOf = (/** @type {string} */ words) => (words.length * CHARACTER_WIDTH) / 2;
+  const middleOf = (/** @type {string} */ words, /** @type {number} */ x) =>
+    clamp(x, halfOf(words), width - halfOf(words));
 
-    return svg(
+  const ticks = [];
+  let takenUpTo = -Infinity;
+
+  for (const { value, label, date } of scale.ticks()) {
+    const x = scale.x(value);
+    const middle = middleOf(label, x);
+
+    // The edge pushes the last label inwards, where it may meet the one before.
+    if (middle !== x && middle - halfOf(label) < takenUpTo + CHARACTER_WIDTH) {
+      continue;
+    }
+    takenUpTo = middle + halfOf(label);
+
+    ticks.push(svg(
       "g",
       { class: "time-tick" },
       svg("line", { x1: x, x2: x, y1: top, y2: bottom + 3 }),
-      text(label, bottom + 15),
-      date ? text(date, bottom + 27) : null,
-    );
-  });
+      svg("text", { x: middle, y: bottom + 15 }, label),
+      date ? svg("text", { x: middleOf(date, x), y: bottom + 27 }, date) : null,
+    ));
+  }
 
   return svg("g", { "aria-hidden": "true" }, ticks);
 }

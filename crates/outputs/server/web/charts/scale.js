@@ -169,7 +169,8 @@ export function dateOf(time) {
 export function clockOf(time, step) {
   const clock = localOf(time).slice("2026-03-01T".length);
   if (step < SECOND) {
-    return clock;
+    const idleDigits = Math.floor(Math.log10(Math.max(step, 1)));
+    return clock.slice(0, clock.length - idleDigits);
   }
   return clock.slice(0, step < MINUTE ? "14:05:09".length : "14:05".length);
 }

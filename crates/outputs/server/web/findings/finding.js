@@ -71,8 +71,13 @@ export function openFinding(id) {
     }
 
     update(head, stateNotice(finding) ?? since, headCard(finding));
-    update(left, victimsCard(finding), evidenceCard(finding.evidence));
-    update(right, repairsCard(finding), hostsCard(finding), episodesCard(finding));
+
+    // A list of ports is long, so the evidence then stands beside it.
+    const evidence = evidenceCard(finding.evidence);
+    const hasVictims = finding.victims.total > 0;
+    update(left, victimsCard(finding), !hasVictims && evidence);
+    update(right, repairsCard(finding), hostsCard(finding), episodesCard(finding),
+      hasVictims && evidence);
 
     await map.refresh(whenOf(address), { finding: id });
     if (finding.charted.length > 0) {

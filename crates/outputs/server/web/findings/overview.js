@@ -46,11 +46,10 @@ import { mapCard } from "../map/widget.js";
 export function openOverview() {
   const head = html("div");
   const findings = html("div");
-  const coverage = html("div");
   const right = html("div");
   const map = mapCard();
   const columns = html("div", { class: "two-columns" },
-    html("div", {}, findings, map.element, coverage), right);
+    html("div", {}, findings, map.element), right);
   const element = html("div", { class: "overview" }, head, columns);
 
   /** @param {import("../core/address.js").Address} address */
@@ -61,8 +60,8 @@ export function openOverview() {
 
     update(head, verdictCard(overview, status), leftOutNotice(status));
     update(findings, findingsCard(overview));
-    update(coverage, coverageCard(overview));
-    update(right, extentCard(overview.extent), healthCard(status), changesCard(overview));
+    update(right, extentCard(overview.extent), healthCard(status), changesCard(overview),
+      coverageCard(overview));
 
     await map.refresh(whenOf(address));
   }

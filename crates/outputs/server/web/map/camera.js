@@ -7,7 +7,12 @@
 const MAX_SCALE = 14;
 const MAX_FITTED_SCALE = 4.5;
 const MARGIN_PIXELS = 20;
-const BUTTONS_PIXELS = 34;
+
+/** The corner that the buttons for zooming cover, in pixels. */
+export const BUTTONS = { width: 34, height: 94 };
+
+/** A narrower screen cannot spare a margin for the buttons. */
+const MIN_WIDTH_FOR_MARGIN = 480;
 
 export class Camera {
   /** The point of the layout that is in the middle. */
@@ -62,7 +67,8 @@ export class Camera {
    * @param {Box} box
    */
   fitting(box) {
-    const across = Math.max(this.width - 2 * BUTTONS_PIXELS, 1) / box.width;
+    const margin = this.width < MIN_WIDTH_FOR_MARGIN ? 0 : BUTTONS.width + 4;
+    const across = Math.max(this.width - 2 * margin, 1) / box.width;
     const down = Math.max(this.height - 2 * MARGIN_PIXELS, 1) / box.height;
     const scale = Math.min(across, down, MAX_FITTED_SCALE);
     return { x: box.x + box.width / 2, y: box.y + box.height / 2, scale };

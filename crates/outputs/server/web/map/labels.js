@@ -7,7 +7,7 @@ import { lengthOf, placeOf, pointOn } from "../map/curves.js";
 
 /** The scales from which names are written, in pixels a step. */
 const MIN_SWITCH_SCALE = 0.9;
-const MIN_HOST_SCALE = 2;
+const MIN_HOST_SCALE = 3.2;
 const MIN_ADAPTER_SCALE = 6;
 const MIN_PORT_SCALE = 5;
 

@@ -2,25 +2,30 @@
 
 import { html } from "../core/dom.js";
 import { count } from "../core/format.js";
+import { UNREAD } from "../map/data.js";
 import { portName } from "../map/fabric.js";
 import { MAX_BRANCHES } from "../map/overlay.js";
-import { scaleKeys } from "../map/scale.js";
+import { key, ROOT, scaleKeys } from "../map/scale.js";
 
 /**
  * @param {import("../map/paint.js").Painted} painted
  * @param {import("../map/selection.js").Selection} selection
  */
 export function legend({ picture, strands, isPartial }, { mark }) {
-  const { fabric, loads } = picture;
+  const { fabric, loads, values } = picture;
+  const keys = scaleKeys(loads.figure);
   const notes = [];
 
   if (fabric.nodes.id.length === 0) {
     notes.push("This input names no device, so there is nothing to draw.");
+  } else if (values.every((value) => value === UNREAD)) {
+    notes.push("No port has a reading of this, so only the cabling is shown.");
   }
 
   if (mark !== undefined && mark.tree.length > 0) {
     const root = mark.ports.length > 0 ? portName(fabric, mark.ports[0]) : "a port that is gone";
     notes.push(`Arrows follow the waiting traffic to its root, ${root}.`);
+    keys.push(key(ROOT, "root"));
 
     if (mark.tree.length > MAX_BRANCHES) {
       notes.push(`The nearest ${MAX_BRANCHES} of ${count(mark.tree.length, "port")} have one.`);
@@ -40,5 +45,5 @@ export function legend({ picture, strands, isPartial }, { mark }) {
   }
 
   const text = notes.join(" ");
-  return [...scaleKeys(loads.figure), html("p", { class: "faint", title: text }, text)];
+  return [...keys, html("p", { class: "faint", title: text }, text)];
 }

@@ -1,7 +1,7 @@
 // What lies over the cables: the selection, and a congestion tree.
 
 import { curvesFrom, curvesOf, lengthOf, partOf, placeOf } from "../map/curves.js";
-import { GRADES, gradeOf } from "../map/scale.js";
+import { GRADES, gradeOf, ROOT } from "../map/scale.js";
 
 /** @typedef {import("../map/data.js").Picture} Picture */
 /** @typedef {import("../map/pen.js").Pen} Pen */
@@ -97,7 +97,7 @@ export function paintTree(pen, picture, { mark }) {
     const grade = gradeOf(loads.figure, values[port]);
     const colour = grade === 0 ? "map-node" : GRADES[grade].colour;
     const branch = { ...GRADES[grade], colour, width: GRADES[grade].width * thinning };
-    pen.use(isRoot ? { colour: "text", width: 4.5 } : branch);
+    pen.use(isRoot ? ROOT : branch);
 
     for (const curve of curvesFrom(fabric, port)) {
       pen.stroke(curve);

@@ -6,7 +6,7 @@ import { labelGroups, labelNodes, labelPorts } from "../map/labels.js";
 import { cablesOfTree, paintRings, paintSelectedCables, paintTree } from "../map/overlay.js";
 import { paintPins } from "../map/pins.js";
 import { GRADES, gradeOf, UNREAD_GRADE } from "../map/scale.js";
-import { involvedNodes } from "../map/selection.js";
+import { beyondRoot, involvedNodes } from "../map/selection.js";
 import { chooseStrands } from "../map/strands.js";
 
 /** @typedef {import("../map/data.js").Picture} Picture */
@@ -61,7 +61,7 @@ export function paint(pen, picture, selection) {
 
   const nodes = paintNodes(pen, picture);
   paintRings(pen, fabric, selection);
-  const pins = paintPins(pen, picture, selection.mark);
+  const pins = paintPins(pen, picture, selection);
 
   labelGroups(pen, groups);
   for (const node of camera.scale < MIN_LEAF_FRAME_SCALE ? [] : nodes) {
@@ -69,6 +69,7 @@ export function paint(pen, picture, selection) {
     pen.reserveAround(camera.toScreen(placeOf(fabric, node)), radius - 1);
   }
 
+  labelNodes(pen, fabric, beyondRoot(fabric, selection), true);
   if (selection.kind !== "none") {
     labelNodes(pen, fabric, involvedNodes(fabric, selection), true);
   }

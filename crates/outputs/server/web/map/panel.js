@@ -131,7 +131,7 @@ function placeName({ fabric }, { ports, nodes }) {
   }
 
   const first = ports.length > 0 ? portName(fabric, ports[0]) : fabric.nodes.name[nodes[0]];
-  return total === 1 ? first : `${first} +${total - 1}`;
+  return total === 1 ? first : `${first} and ${total - 1} more`;
 }
 
 /** @param {Picture} picture */
@@ -157,7 +157,7 @@ function summary(picture) {
     html("h2", {}, "The fabric"),
     html("p", { class: "faint" }, sizes.join(", ")),
     ...list("Findings", loads.marks, (mark) => markRow(picture, mark)),
-    ...list("Highest ports", worst, (port) => portRow(picture, port)),
+    ...list(`Ports with the most ${loads.figure}`, worst, (port) => portRow(picture, port)),
   ];
 }
 

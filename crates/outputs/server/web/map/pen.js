@@ -1,5 +1,6 @@
 // Drawing on the canvas in the theme's colours, with labels that keep clear of each other.
 
+import { BUTTONS } from "../map/camera.js";
 import { pointOn } from "../map/curves.js";
 
 /** @typedef {import("../map/curves.js").Curve} Curve */
@@ -8,6 +9,7 @@ import { pointOn } from "../map/curves.js";
 
 const FONT = "11px system-ui, sans-serif";
 const LINE_HEIGHT = 13;
+const OUTLINE_WIDTH = 3;
 const MAX_LABELS = 320;
 const MAX_LABEL_LENGTH = 44;
 
@@ -36,6 +38,7 @@ export class Pen {
     this.camera = camera;
     this.#columns = Math.ceil(camera.width / SQUARE) + 1;
     this.#taken = new Uint8Array(this.#columns * (Math.ceil(camera.height / SQUARE) + 1));
+    this.#reserve({ x: camera.width - BUTTONS.width, y: 0, ...BUTTONS });
   }
 
   /**
@@ -186,10 +189,11 @@ export class Pen {
         this.#reserve(box);
         this.#labelCount += 1;
 
-        context.globalAlpha = 0.65;
-        context.fillStyle = this.colour("card");
-        context.fillRect(box.x, box.y, box.width, box.height);
-        context.globalAlpha = 1;
+        // An outline keeps the text legible, and hides less of the cables than a box would.
+        this.use({ colour: "card", width: OUTLINE_WIDTH });
+        context.lineJoin = "round";
+        context.strokeText(text, x, y + 0.5);
+
         context.fillStyle = this.colour(colour);
         context.fillText(text, x, y + 0.5);
         return true;

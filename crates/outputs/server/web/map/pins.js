@@ -8,11 +8,14 @@ import { SIGNS } from "../map/scale.js";
 /** @typedef {import("../map/data.js").Picture} Picture */
 /** @typedef {import("../map/pen.js").Pen} Pen */
 
-/** @typedef {import("../map/curves.js").Point & {mark: Mark, name: string}} Pin On the screen. */
+/** @typedef {import("../map/curves.js").Point & {mark: Mark, node: number, name: string}} Pin */
 
 export const PIN_RADIUS = 8;
 
 const MAX_NAMED_PINS = 150;
+
+/** How much is left of the other findings' pins while one finding is selected. */
+const ASIDE_OPACITY = 0.45;
 
 /** A pin stands above its node, and pins of one place stand side by side. */
 const PIN_LIFT = 14;
@@ -22,16 +25,18 @@ const MAX_PINS_ABREAST = 3;
  * Pins every finding's places, and names as many as there is room for, the worst first.
  * @param {Pen} pen
  * @param {Picture} picture
- * @param {Mark | undefined} chosen
+ * @param {import("../map/selection.js").Selection} selection
  */
-export function paintPins(pen, picture, chosen) {
+export function paintPins(pen, picture, { kind, mark: chosen }) {
   const { context } = pen;
   const pins = pinsOf(pen.camera, picture, chosen);
+  const isAside = (/** @type {Pin} */ pin) => kind === "finding" && pin.mark !== chosen;
   context.font = "bold 11px system-ui, sans-serif";
 
   for (const pin of pins.toReversed()) {
     const { severity, is_cleared } = pin.mark;
     pen.use({ colour: is_cleared ? "faint" : severity, width: 1 });
+    context.globalAlpha = isAside(pin) ? ASIDE_OPACITY : 1;
 
     context.beginPath();
     context.arc(pin.x, pin.y, PIN_RADIUS, 0.75 * Math.PI, 0.25 * Math.PI);
@@ -46,10 +51,16 @@ export function paintPins(pen, picture, chosen) {
     pen.reserveAround(pin, PIN_RADIUS - 1);
   }
 
+  context.globalAlpha = 1;
+
   for (const pin of pins.slice(0, MAX_NAMED_PINS)) {
-    const colour = pin.mark.is_cleared ? "faint" : pin.mark.severity;
-    const gap = PIN_RADIUS + 4;
-    pen.label(pin.name, pin, { sides: ["right", "left", "above"], gap, colour, isBold: true });
+    const colour = pin.mark.is_cleared || isAside(pin) ? "faint" : pin.mark.severity;
+    const style = { gap: PIN_RADIUS + 4, colour, isBold: !isAside(pin) };
+
+    // The pin's name holds its node's, which need not be written again.
+    if (pen.label(pin.name, pin, { sides: ["right", "left", "above"], ...style })) {
+      pen.named.add(pin.node);
+    }
   }
 
   return pins;
@@ -87,7 +98,7 @@ function pinsOf(camera, { fabric, loads }, chosen) {
 
       const name = port < 0 ? fabric.nodes.name[node] : portName(fabric, port);
       const y = point.y - PIN_LIFT - camera.radius(fabric.nodes.is_switch[node]);
-      pins.push({ x: point.x + crowd * PIN_LIFT, y, mark, name });
+      pins.push({ x: point.x + crowd * PIN_LIFT, y, mark, node, name });
     }
   }
 

@@ -25,6 +25,9 @@ export const GRADES = [
 
 export const UNREAD_GRADE = 1;
 
+/** The cable at the root of a congestion tree. */
+export const ROOT = { colour: "text", width: 4.5, dash: [] };
+
 /** A sign for each severity, so that colour is not alone. */
 export const SIGNS = { critical: "!!", warning: "!", info: "i" };
 
@@ -81,18 +84,17 @@ export function scaleKeys(figure) {
     if (next !== undefined) {
       text = next === lowest + 1 ? `${lowest}${unit}` : `${lowest}–${next - 1}${unit}`;
     }
-    return key(gradeOf(figure, lowest), text);
+    return key(GRADES[gradeOf(figure, lowest)], text);
   });
 
-  return [html("strong", {}, meaning), ...keys, key(UNREAD_GRADE, "not read")];
+  return [html("strong", {}, meaning), ...keys, key(GRADES[UNREAD_GRADE], "not read")];
 }
 
 /**
- * @param {number} grade
+ * @param {{colour: string, width: number, dash: number[]}} look
  * @param {string} text
  */
-function key(grade, text) {
-  const { colour, width, dash } = GRADES[grade];
+export function key({ colour, width, dash }, text) {
   const line = svg("path", {
     d: "M0 5H20",
     style: `stroke: var(--${colour})`,

@@ -92,6 +92,20 @@ export function involvedNodes(fabric, { nodes, ports, mark }) {
 }
 
 /**
+ * The nodes to which the root of the drawn tree sends.
+ * @param {import("../map/fabric.js").Fabric} fabric
+ * @param {Selection} selection
+ */
+export function beyondRoot(fabric, { mark }) {
+  if (mark === undefined || mark.tree.length === 0) {
+    return [];
+  }
+
+  const peers = mark.ports.map((port) => fabric.peer[port]).filter((peer) => peer >= 0);
+  return peers.map((peer) => fabric.nodeOf[peer]);
+}
+
+/**
  * The box that shows a selection with its neighbours, or nothing where all should be shown.
  * @param {import("../map/fabric.js").Fabric} fabric
  * @param {Selection} selection

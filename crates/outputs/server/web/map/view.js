@@ -1,8 +1,8 @@
 // The map's own view. Its figure, selection and camera are all in the address.
 
+import { spanInWords } from "../charts/scale.js";
 import { currentAddress, linkWith, queryOf, remember, whenOf } from "../core/address.js";
 import { html, update } from "../core/dom.js";
-import { moment } from "../core/format.js";
 import { parsePosition } from "../map/camera.js";
 import { loadPicture } from "../map/data.js";
 import { panel } from "../map/panel.js";
@@ -112,7 +112,8 @@ function toolbar({ figure, start, end }) {
     return html("a", { href, "aria-current": choice === figure && "true" }, name);
   });
 
-  const span = start !== null && `${moment(start)} to ${moment(end)}`;
+  const isTimed = start !== null && end !== null;
+  const span = isTimed && spanInWords({ from: Date.parse(start), to: Date.parse(end) });
   return [
     html("h1", {}, "Map"),
     html("nav", { class: "map-figures", "aria-label": "Figure" }, choices),

@@ -28,10 +28,13 @@ export function errorRatio(ratio) {
   return ratio === 0 ? "0" : ratio.toExponential(1);
 }
 
-/** @param {number | null} share */
-function meter(share) {
+/**
+ * @param {number | null} share
+ * @param {"use" | "stall"} kind
+ */
+function meter(share, kind) {
   const style = `--share: ${Math.min(share ?? 0, 1) * 100}%`;
-  return html("span", { class: "share-meter", style }, percent(share));
+  return html("span", { class: `share-meter ${kind}`, style }, percent(share));
 }
 
 /** @param {Standing} row */
@@ -73,14 +76,14 @@ export const ACTIVITY = [
     heading: "Peak use",
     isNumber: true,
     value: (row) => row.used,
-    cell: (row) => meter(row.used),
+    cell: (row) => meter(row.used, "use"),
   },
   {
     key: "stall",
     heading: "Peak stall",
     isNumber: true,
     value: (row) => row.stall,
-    cell: (row) => meter(row.stall),
+    cell: (row) => meter(row.stall, "stall"),
   },
   {
     key: "errors",

@@ -72,6 +72,7 @@ function backdrop({ columns, stall }, scale) {
   const y = (/** @type {number} */ share) => BOTTOM - Math.min(share, 1) * (BOTTOM - TOP);
   const area = runsOf(columns, stall).map((run) => areaOf(run, scale, y));
   const known = columns.filter((_, index) => stall[index] !== null);
+  const bounds = [TOP, BOTTOM].map((level) => `M${LEFT},${level}H${scale.right}`);
   const label = (/** @type {string} */ words, /** @type {number} */ y) =>
     svg("text", { class: "row-label", x: LEFT - 5, y, "aria-hidden": "true" }, words);
 
@@ -80,9 +81,10 @@ function backdrop({ columns, stall }, scale) {
     {},
     label("events", EVENT_Y + 3),
     label("findings", FIRST_LANE + 12),
-    label("stall", BOTTOM - 6),
+    label("stall", BOTTOM - 9),
     hatching(gapsOf(scale.span, columns), scale, 0, TOP, ""),
     hatching(gapsOf(scale.span, known), scale, TOP, BOTTOM, UNKNOWN),
+    svg("path", { class: "bounds", d: bounds.join("") }),
     svg("path", { class: "backdrop", d: area.join("") }),
   );
 }
