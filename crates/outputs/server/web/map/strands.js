@@ -25,6 +25,9 @@ const MIN_DROP_SCALE = 0.75;
 const MAX_STRANDS = 1800;
 const MAX_INK_PIXELS = 170_000;
 
+/** On a small screen, cables are bundled once their ink would cover this share of it. */
+const MAX_INK_SHARE = 0.4;
+
 /** So many cables are prepared before the browser gets a turn. */
 const CABLES_PER_TASK = 6000;
 
@@ -167,6 +170,8 @@ export function chooseStrands(families, sight, scale, valueOf) {
   let isPartial = false;
 
   const inkOf = (/** @type {Strand} */ { curve }) => Math.min(lengthOf(curve), sight.width) * scale;
+  const screenPixels = sight.width * sight.height * scale ** 2;
+  const legibleInk = Math.min(screenPixels * MAX_INK_SHARE, MAX_INK_PIXELS);
 
   for (const family of families.filter(({ minScale }) => scale >= minScale)) {
     /** @type {Strand[]} */
@@ -174,8 +179,9 @@ export function chooseStrands(families, sight, scale, valueOf) {
     let fits = false;
 
     for (const way of family.ways) {
+      const maxInk = way === family.ways.at(-1) ? MAX_INK_PIXELS : legibleInk;
       seen = way.filter((strand) => isInSight(strand, sight));
-      fits = seen.length <= MAX_STRANDS && seen.reduce((n, s) => n + inkOf(s), 0) <= MAX_INK_PIXELS;
+      fits = seen.length <= MAX_STRANDS && seen.reduce((n, s) => n + inkOf(s), 0) <= maxInk;
       if (fits) {
         break;
       }

@@ -16,7 +16,7 @@ import { whenAt } from "../time/pick.js";
 /** @typedef {import("../time/history.js").Happening} Happening */
 /** @typedef {import("../time/pick.js").Picked} Picked */
 
-const LEFT = 48;
+const LEFT = 50;
 const LANES = 3;
 const LANE_HEIGHT = 7;
 const EVENT_Y = 6;
