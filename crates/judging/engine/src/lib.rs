@@ -30,6 +30,7 @@ mod strangers;
 mod testing;
 mod tracked;
 mod tracker;
+mod twins;
 mod verdict;
 mod view;
 mod withheld;

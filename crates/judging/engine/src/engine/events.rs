@@ -14,8 +14,20 @@ impl Engine {
         let view = self.panel.setting.view(&self.inventory.topology);
         let mut events = self.changes.update(&view, self.windower.window(), now);
 
-        for runner in &mut self.panel.runners {
-            events.extend(runner.tracker.take_events(now));
+        let runners = self.panel.runners.iter();
+        let names: Vec<&str> = runners.map(|runner| runner.definition.name).collect();
+
+        for (index, runner) in self.panel.runners.iter_mut().enumerate() {
+            let namesakes = names.iter().filter(|&&name| name == names[index]);
+            let has_twin = namesakes.count() > 1;
+
+            for event in runner.tracker.take_events(now) {
+                if has_twin {
+                    events.extend(self.twins.merge(index, event));
+                } else {
+                    events.push(event);
+                }
+            }
         }
 
         events.retain_mut(|event| match &mut event.finding {

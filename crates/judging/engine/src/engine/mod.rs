@@ -12,6 +12,7 @@ use crate::overspeed::Overspeed;
 use crate::panel::Panel;
 use crate::slowdown::Progress;
 use crate::tracker::{Outlook, horizon};
+use crate::twins::Twins;
 use crate::withheld::Withheld;
 use crate::{baseline, coverage};
 use fabtop_model::time::SECOND;
@@ -30,6 +31,7 @@ pub struct Engine {
     outlook: Outlook,
     inventory: Inventory,
     changes: ChangeLog,
+    twins: Twins,
     withheld: Withheld,
     overspeed: Overspeed,
     windower: Windower,
@@ -74,6 +76,7 @@ impl Engine {
             outlook,
             inventory: Inventory::default(),
             changes: ChangeLog::default(),
+            twins: Twins::default(),
             withheld: Withheld::default(),
             overspeed: Overspeed::default(),
             windower: Windower::default(),
