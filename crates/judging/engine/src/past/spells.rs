@@ -11,7 +11,7 @@ const MAX_ENDED: usize = 5_000;
 /// The most victims that those may have in all, since a congestion tree can have thousands.
 const MAX_VICTIMS: usize = 100_000;
 
-/// An unbroken time during which a finding held.
+/// An unbroken time during which a finding held, and grew neither worse nor milder.
 #[derive(Clone)]
 pub struct Spell {
     /// When it held.
@@ -41,21 +41,26 @@ impl Spells {
                 finding: Arc::new(finding.clone()),
             };
 
-            if let Some(earlier) = before.remove(&finding.id) {
-                spell.span.start = earlier.span.start;
-                if earlier.finding.severity > finding.severity {
-                    spell.finding = earlier.finding;
+            match before.remove(&finding.id) {
+                Some(earlier) if continues(&earlier.finding, finding) => {
+                    spell.span.start = earlier.span.start;
+                    if earlier.finding.severity > finding.severity {
+                        spell.finding = earlier.finding;
+                    }
                 }
-            } else if let Some(episode) = finding.episodes.last() {
-                // Congestion may be reported only once it has lasted.
-                spell.span.start = spell.span.start.min(episode.span.start);
+                Some(earlier) => self.end(earlier),
+                None => {
+                    // Congestion may be reported only once it has lasted.
+                    if let Some(episode) = finding.episodes.last() {
+                        spell.span.start = spell.span.start.min(episode.span.start);
+                    }
+                }
             }
             self.ongoing.insert(finding.id.clone(), spell);
         }
 
         for spell in before.into_values() {
-            self.ended_victims += spell.finding.victims.len();
-            self.ended.push_back(spell);
+            self.end(spell);
         }
 
         while (self.ended.len() > MAX_ENDED || self.ended_victims > MAX_VICTIMS)
@@ -66,9 +71,23 @@ impl Spells {
         }
     }
 
+    fn end(&mut self, spell: Spell) {
+        self.ended_victims += spell.finding.victims.len();
+        self.ended.push_back(spell);
+    }
+
     /// Every spell. Those of one finding come in order of time.
     pub fn iter(&self) -> impl Iterator<Item = &Spell> {
         self.ended.iter().chain(self.ongoing.values())
+    }
+}
+
+/// Congestion's severity wavers from window to window, so only a rise begins a new spell of it.
+fn continues(earlier: &Finding, finding: &Finding) -> bool {
+    if finding.episodes.is_empty() {
+        finding.severity == earlier.severity
+    } else {
+        finding.severity <= earlier.severity
     }
 }
 

@@ -98,3 +98,24 @@ fn a_port_that_goes_keeps_its_past_and_gets_no_other_ports_present() {
     assert_eq!(past.topology_at(SECOND).unwrap().ports().len(), 2);
     assert_eq!(past.topology_at(SECOND + 1).unwrap().ports().len(), 1);
 }
+
+#[test]
+fn a_finding_is_critical_neither_before_it_became_so_nor_after() {
+    use fabtop_model::Severity::{Critical, Info};
+
+    let mut spells = Spells::default();
+    for (start, severity) in (0..).zip([Info, Info, Critical, Critical, Info]) {
+        let mut finding = crate::testing::finding("link-errors", Vec::new());
+        finding.severity = severity;
+
+        let end = start + 1;
+        spells.update(&[finding], Span { start, end });
+    }
+
+    let told = spells.iter();
+    let told = told.map(|spell| (spell.span.start, spell.span.end, spell.finding.severity));
+    assert_eq!(
+        Vec::from_iter(told),
+        [(0, 2, Info), (2, 4, Critical), (4, 5, Info)]
+    );
+}

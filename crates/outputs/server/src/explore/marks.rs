@@ -4,7 +4,7 @@ use super::timeline::{TimelineEvent, TimelineFinding, TimelineStep};
 use super::{Interval, TimelineDocument, When, memory};
 use fabtop_engine::RecentHistory;
 use fabtop_engine::past::{Spell, overlaps};
-use fabtop_model::{Event, Span};
+use fabtop_model::{Event, Severity, Span};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -113,12 +113,18 @@ fn finding_of(spells: &[&Spell]) -> Option<TimelineFinding> {
     let findings = spells.iter().map(|spell| &spell.finding);
     let worst = findings.max_by_key(|finding| finding.severity)?;
 
+    // The bar has the look of the worst, so it leaves out the time in which this was only a note.
+    let least = worst.severity.min(Severity::Warning);
+    let drawn = spells
+        .iter()
+        .filter(|spell| spell.finding.severity >= least);
+
     Some(TimelineFinding {
         id: worst.id.clone(),
         check: worst.check.clone(),
         severity: worst.severity.name(),
         location: worst.location.clone(),
-        spans: joined(spells.iter().map(|spell| spell.span).collect(), MAX_SPANS),
+        spans: joined(drawn.map(|spell| spell.span).collect(), MAX_SPANS),
     })
 }
 
