@@ -1,11 +1,12 @@
 //! Reading the input of `serve` again, or its recording, to show an earlier time.
 
 use crate::commands::diagnose::add_recorded_findings;
+use crate::held;
 use crate::input::{Input, InputArgs, OpenOptions};
 use fabtop_checks::REGISTRY;
 use fabtop_engine::past::overlaps;
 use fabtop_engine::{Engine, Options, Outlook, RecentHistory};
-use fabtop_model::{Event, Frame, Nanos, PortRef, Span, Topology, Windower};
+use fabtop_model::{Event, Finding, Frame, Nanos, PortRef, Span, Topology, Windower};
 use fabtop_server::{Archive, Excerpt, Replay, ReplayError};
 use fabtop_store::is_recording;
 use std::path::{Path, PathBuf};
@@ -104,6 +105,7 @@ impl Reopener {
             engine,
             history: self.history(),
             last: Frame::default(),
+            held: Vec::new(),
         }
     }
 }
@@ -113,6 +115,8 @@ struct Judging {
     engine: Engine,
     history: RecentHistory,
     last: Frame,
+    /// What recorders held to be open during it.
+    held: Vec<Finding>,
 }
 
 impl Judging {
@@ -126,7 +130,7 @@ impl Judging {
         std::mem::swap(&mut self.last, frame);
     }
 
-    fn finish(mut self, input: &Input, topology: &Arc<Topology>) -> Replay {
+    fn finish(mut self, input: &mut Input, topology: &Arc<Topology>) -> Replay {
         for window in self.engine.finish_differences() {
             self.history
                 .push_to_past(&window, self.engine.options().tick);
@@ -135,6 +139,7 @@ impl Judging {
 
         let mut report = self.engine.report();
         let options = self.engine.options();
+        input.recorded_findings = held::reconcile(&mut report, self.held, &self.history.past);
         add_recorded_findings(&mut report, input, options);
 
         let voiding = input.problems.voiding().collect();
@@ -155,15 +160,34 @@ impl Archive for Reopener {
         let mut input = self.open(span, None)?;
         let mut judging = self.begin(&mut input);
 
+        let mut first = None;
         let mut frame = Frame::default();
         while input.read(&mut frame) {
             if began.elapsed() > limit {
                 return Err(ReplayError::TooLong(limit));
             }
+            first.get_or_insert(frame.time);
             judging.push(&mut frame);
         }
 
-        Ok(judging.finish(&input, &input.topology()))
+        if let Some(first) = first {
+            let files = &self.flags.files;
+            let mut problems = Vec::new();
+
+            judging.held = held::open_at(files, judging.last.time, &mut problems);
+
+            // A moment has only what was still open once its window had ended.
+            if span.start < span.end {
+                held::add_cleared(
+                    &mut judging.held,
+                    held::open_at(files, first, &mut problems),
+                );
+            }
+            input.problems.extend(problems);
+        }
+
+        let topology = input.topology();
+        Ok(judging.finish(&mut input, &topology))
     }
 
     fn judge_moment(&self, time: Nanos, around: Span) -> Result<Replay, ReplayError> {
@@ -194,10 +218,11 @@ impl Archive for Reopener {
                 judging.push(before);
             }
             judging.push(&mut frame);
-            return Ok(judging.finish(&input, &topology));
+            return Ok(judging.finish(&mut input, &topology));
         }
 
-        Ok(judging.finish(&input, &input.topology()))
+        let topology = input.topology();
+        Ok(judging.finish(&mut input, &topology))
     }
 
     fn read(&self, request: &Excerpt, limit: Duration) -> Result<RecentHistory, ReplayError> {

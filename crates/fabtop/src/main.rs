@@ -2,6 +2,7 @@
 
 mod archive;
 mod commands;
+mod held;
 mod input;
 mod judging;
 mod logging;

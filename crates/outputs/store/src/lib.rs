@@ -28,7 +28,7 @@ mod write;
 pub use files::manifest::{FORMAT, Manifest, is_manifest, is_recording};
 pub use read::events::{events, records_events};
 pub use read::history::{PortFilter, Query, open, open_query, spans};
-pub use read::moment::{State, state_at};
+pub use read::moment::{State, open_findings, state_at};
 pub use write::recorder::Recorder;
 pub use write::retention::Bounds;
 

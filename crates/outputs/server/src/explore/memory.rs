@@ -1,11 +1,11 @@
 //! Scenes of the past from a history alone, for input that cannot be read again.
 
 use super::Scene;
-use super::scene::figures;
+use super::scene::{figures, has_gaps};
 use fabtop_engine::RecentHistory;
 use fabtop_engine::past::{Spell, Step, overlaps};
-use fabtop_model::{Finding, FindingState, Frame, Layout, Report, Span};
-use std::cmp::Reverse;
+use fabtop_model::{Finding, FindingState, Frame, Layout, Report, Severity, Span};
+use std::cmp::{Reverse, max_by_key};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -72,6 +72,8 @@ pub fn scene(history: &RecentHistory, asked: Span) -> Option<Scene> {
         title: history.title.clone(),
         span: Some(span),
         is_live: false,
+        is_known: true,
+        has_gaps: has_gaps(past, span),
         figures: figures(past, &topology, span),
         report: Arc::new(report),
         frame: Arc::new(Frame::empty(Layout::new(topology.clone(), []), span.end)),
@@ -104,11 +106,7 @@ fn findings_during(history: &RecentHistory, span: Span) -> Vec<Finding> {
         }
 
         if let Some(earlier) = by_id.remove(&finding.id) {
-            finding.first_seen = earlier.first_seen;
-            finding.severity = finding.severity.max(earlier.severity);
-            finding.episodes.extend(earlier.episodes);
-            finding.episodes.sort_by_key(|episode| episode.span.start);
-            finding.episodes.dedup_by_key(|episode| episode.span.start);
+            finding = joined(earlier, finding);
         }
         by_id.insert(finding.id.clone(), finding);
     }
@@ -116,4 +114,26 @@ fn findings_during(history: &RecentHistory, span: Span) -> Vec<Finding> {
     let mut findings: Vec<Finding> = by_id.into_values().collect();
     findings.sort_by_key(|finding| (Reverse(finding.severity), Reverse(finding.victims.len())));
     findings
+}
+
+/// Two spells of a finding as one, in the words of the worse. A mere note prolongs no fault.
+fn joined(earlier: Finding, later: Finding) -> Finding {
+    match (earlier.severity, later.severity) {
+        (Severity::Info, Severity::Info) => {}
+        (Severity::Info, _) => return later,
+        (_, Severity::Info) => return earlier,
+        _ => {}
+    }
+
+    let mut episodes = [later.episodes.as_slice(), &earlier.episodes].concat();
+    episodes.sort_by_key(|episode| episode.span.start);
+    episodes.dedup_by_key(|episode| episode.span.start);
+
+    Finding {
+        first_seen: earlier.first_seen,
+        last_seen: later.last_seen,
+        state: later.state,
+        episodes,
+        ..max_by_key(earlier, later, |finding| finding.severity)
+    }
 }

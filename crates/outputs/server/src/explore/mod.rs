@@ -18,7 +18,7 @@ mod timeline;
 mod victims;
 
 pub use paging::{Paged, Paging};
-pub use scene::{Figures, Scene, When, find_port, port_refs};
+pub use scene::{Figures, Scene, When, find_port, has_gaps, port_refs};
 pub use series::{MAX_SERIES_PORTS, SeriesDocument, parse_port_list};
 pub use status::Status;
 pub use summaries::{EventSummary, FindingSummary};

@@ -1,12 +1,14 @@
 //! The answer to "is it fine?".
 
-use super::{EventSummary, FindingSummary, Paged, Paging, Scene};
+use super::{EventSummary, Figures, FindingSummary, Paged, Paging, Scene};
+use fabtop_model::text::count;
 use fabtop_model::{Report, Severity, time};
 use fabtop_terminal::report as wording;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 const LATEST_EVENTS: usize = 6;
+const CONGESTION_CHECK: &str = "congestion-root";
 
 /// What the checks make of the fabric.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
@@ -27,6 +29,10 @@ pub struct Overview {
     verdict: Verdict,
     /// Why the lack of findings would not mean "fine", as clauses.
     no_verdict: Vec<String>,
+    /// The chief thing that a verdict of `fine` does not cover, as a clause.
+    reservation: Option<String>,
+    /// Whether anything is known of this time. If not, the counts here mean nothing.
+    is_known: bool,
     /// How many findings are critical.
     critical: usize,
     /// How many findings are warnings.
@@ -84,6 +90,8 @@ pub fn overview(scene: &Scene, paging: Paging) -> Overview {
     Overview {
         verdict: verdict(report),
         no_verdict: doubts(report),
+        reservation: reservation(scene),
+        is_known: scene.is_known,
         critical: number_of(Severity::Critical),
         warnings: number_of(Severity::Warning),
         info: number_of(Severity::Info),
@@ -91,7 +99,7 @@ pub fn overview(scene: &Scene, paging: Paging) -> Overview {
         judged: report.judged.clone(),
         skipped: report.skipped.len(),
         caveats: wording::caveats(report),
-        extent: extent(report),
+        extent: extent(scene),
         findings: paging.page(report.findings.iter(), FindingSummary::new),
         events: latest_events.map(EventSummary::new).collect(),
     }
@@ -117,7 +125,41 @@ fn doubts(report: &Report) -> Vec<String> {
     report.no_verdict.clone()
 }
 
-fn extent(report: &Report) -> Extent {
+fn reservation(scene: &Scene) -> Option<String> {
+    let report = &scene.report;
+    let ports = report.coverage.ports;
+    let unread = ports.saturating_sub(ports_read(scene));
+
+    if report.window.is_none() {
+        Some("traffic was not judged".into())
+    } else if unread > 0 {
+        Some(format!("{} went unread", count(unread, "port")))
+    } else if scene.has_gaps {
+        Some("some of this time has no readings".into())
+    } else if !report.judged.iter().any(|check| check == CONGESTION_CHECK) {
+        Some("congestion was not judged".into())
+    } else {
+        None
+    }
+}
+
+/// A report counts each port that was ever read, even if it has since fallen silent.
+fn ports_read(scene: &Scene) -> usize {
+    let coverage = &scene.report.coverage;
+    if scene.span.is_none() {
+        return coverage.ports_read;
+    }
+
+    let ports = scene.topology.ports().iter().zip(&scene.figures);
+    let cabled = ports.filter(|(port, _)| port.peer.is_some());
+    let silent = cabled.filter(|(_, figures)| **figures == Figures::default());
+
+    let heard = coverage.ports.saturating_sub(silent.count());
+    coverage.ports_read.min(heard)
+}
+
+fn extent(scene: &Scene) -> Extent {
+    let report = &scene.report;
     let coverage = &report.coverage;
 
     Extent {
@@ -127,7 +169,7 @@ fn extent(report: &Report) -> Extent {
         links: coverage.links,
         subnets: coverage.subnets,
         ports: coverage.ports,
-        ports_read: coverage.ports_read,
+        ports_read: ports_read(scene),
         start: report.window.map(|span| time::rfc3339(span.start)),
         end: report.window.map(|span| time::rfc3339(span.end)),
     }

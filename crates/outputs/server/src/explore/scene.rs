@@ -7,6 +7,9 @@ use serde::Deserialize;
 use std::sync::Arc;
 use utoipa::IntoParams;
 
+/// So much time may lack readings without a word being said.
+const TRIFLE_SECONDS: f64 = 1.0;
+
 /// The time that a request asks about. With neither end it is the present, or all of stored input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -57,6 +60,7 @@ pub struct Figures {
 }
 
 /// All that is known of one span of time. It never changes, so no lock is held while it is read.
+#[derive(Clone)]
 pub struct Scene {
     /// The name of the input.
     pub title: String,
@@ -64,6 +68,10 @@ pub struct Scene {
     pub span: Option<Span>,
     /// Whether it is the present of live input, and so is soon replaced.
     pub is_live: bool,
+    /// Whether anything is known of its time.
+    pub is_known: bool,
+    /// Whether some of the time that was asked about has no readings.
+    pub has_gaps: bool,
     /// The topology at its end. It is empty for a time of which nothing is known.
     pub topology: Arc<Topology>,
     /// The findings that held during it. Their lack means "fine" only if `no_verdict` is empty.
@@ -91,6 +99,8 @@ impl Scene {
             title: history.title.clone(),
             span,
             is_live: !history.whole_past,
+            is_known: true,
+            has_gaps: history.whole_past && span.is_some_and(|span| has_gaps(past, span)),
             report: history.report.clone(),
             figures: match span {
                 Some(span) => figures(past, &topology, span),
@@ -108,6 +118,8 @@ impl Scene {
             title: title.to_owned(),
             span: None,
             is_live: false,
+            is_known: false,
+            has_gaps: true,
             topology: Arc::default(),
             report: Arc::new(Report {
                 no_verdict: vec![cause],
@@ -118,6 +130,14 @@ impl Scene {
             events: Vec::new(),
         }
     }
+}
+
+/// Whether the steps leave more than a trifle of a span uncovered.
+pub fn has_gaps(past: &Past, span: Span) -> bool {
+    let steps = past.steps_in(span).filter(|step| !step.is_gap);
+    let seen: f64 = steps.map(|step| step.span.seconds()).sum();
+
+    span.seconds() - seen > TRIFLE_SECONDS
 }
 
 /// What each port of a topology did in the steps that have any of a span.

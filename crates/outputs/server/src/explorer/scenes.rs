@@ -1,7 +1,7 @@
 //! The scene of any time.
 
 use super::{Archive, REPLAY_LIMIT, Refusal, Replay, ReplayError, Visit, clipped};
-use crate::explore::{Scene, When, memory};
+use crate::explore::{Scene, When, has_gaps, memory};
 use fabtop_engine::past::overlaps;
 use fabtop_model::{Nanos, Span, time};
 use std::sync::Arc;
@@ -15,6 +15,28 @@ impl Visit<'_> {
             return Ok(self.present.scene.clone());
         }
 
+        let mut scene = self.scene_within_range(when)?;
+        if scene.is_known && !scene.has_gaps && self.reaches_beyond_range(when) {
+            note_gaps(Arc::make_mut(&mut scene));
+        }
+
+        Ok(scene)
+    }
+
+    /// Whether a span begins before the first reading or ends after the last, by more than a pause.
+    fn reaches_beyond_range(&self, when: When) -> bool {
+        let Some(range) = self.range() else {
+            return false;
+        };
+        let margin = self.longest_window(range);
+
+        when.span_within(Some(range)).is_some_and(|asked| {
+            asked.start < range.start.saturating_sub(margin)
+                || asked.end > range.end.saturating_add(margin)
+        })
+    }
+
+    fn scene_within_range(&self, when: When) -> Result<Arc<Scene>, Refusal> {
         let range = self.range();
         let asked = when.span_within(range);
         let Some(mut span) = asked
@@ -109,14 +131,8 @@ impl Visit<'_> {
             report.no_verdict = fabtop_engine::no_verdict(report, Vec::new(), only, &scene.title);
         }
 
-        let steps = self
-            .history()
-            .past
-            .steps_in(asked)
-            .filter(|step| !step.is_gap);
-        let seen: f64 = steps.map(|step| step.span.seconds()).sum();
-        if self.remembers(asked) && asked.seconds() - seen > 1.0 {
-            report.coverage.notes.push(HAS_GAPS.into());
+        if self.remembers(asked) && has_gaps(&self.history().past, asked) {
+            note_gaps(&mut scene);
         }
 
         Arc::new(scene)
@@ -134,6 +150,13 @@ impl Visit<'_> {
 
         Arc::new(Scene::unknown(&self.history().title, cause))
     }
+}
+
+fn note_gaps(scene: &mut Scene) {
+    scene.has_gaps = true;
+
+    let report = Arc::make_mut(&mut scene.report);
+    report.coverage.notes.push(HAS_GAPS.into());
 }
 
 fn scene_of(replay: Replay) -> Scene {

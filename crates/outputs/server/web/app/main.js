@@ -5,8 +5,9 @@ import { pageHeader } from "../app/header.js";
 import { Panel } from "../app/panel.js";
 import { keepScrollPositions, savedScrollPosition } from "../app/scroll.js";
 import { loadStatus } from "../app/status.js";
+import { isUnknownTime } from "../app/unknown.js";
 import { VIEWS } from "../app/views.js";
-import { currentAddress, linkTo, whenOf } from "../core/address.js";
+import { currentAddress, linkTo, queryOf, whenOf } from "../core/address.js";
 import { html, update } from "../core/dom.js";
 import { timeline } from "../time/timeline.js";
 
@@ -14,6 +15,8 @@ import { timeline } from "../time/timeline.js";
 
 const REFRESH_MS = 2000;
 const TICK_MS = 500;
+
+const UNKNOWN_TIME = "Nothing is known of this time. Pick one that has readings.";
 
 const header = pageHeader();
 const freshness = new Freshness();
@@ -26,6 +29,7 @@ const main = html("main", { tabindex: -1 });
 let view = null;
 let shown = currentAddress();
 let isAskingStatus = false;
+let isTimeUnknown = false;
 
 /** @param {Address} address */
 function isPresent(address) {
@@ -66,6 +70,7 @@ async function navigate(isFirst) {
   header.follow(address);
   if (isFirst || isOtherTime) {
     void time.follow();
+    void checkTime();
   }
   if (isOtherView) {
     scrollTo(0, 0);
@@ -79,6 +84,17 @@ async function navigate(isFirst) {
 
   if (panel === view && position !== null && (isFirst || isOtherView)) {
     scrollTo(0, position);
+  }
+}
+
+async function checkTime() {
+  const when = whenOf(shown);
+  isTimeUnknown = false;
+
+  const isUnknown = await isUnknownTime(when);
+  if (queryOf(when) === queryOf(whenOf(shown))) {
+    isTimeUnknown = isUnknown;
+    drawFrame();
   }
 }
 
@@ -120,7 +136,13 @@ function drawFrame() {
 
   // A server that is gone fails the view too, and one line says enough.
   const isExplained = failure?.kind === "no-answer" && freshness.isSilent() && isFollowing();
+
+  // The overview's verdict says so itself.
+  const isBlank = isTimeUnknown && shown.view !== "overview";
+  main.hidden = isBlank;
+
   update(alerts,
+    isBlank && html("p", { class: "notice unknown-time" }, UNKNOWN_TIME),
     warnings.map((warning) => html("p", { class: "notice stale" }, warning)),
     failure !== null && !isExplained &&
       html("p", { class: "notice failure", role: "alert" }, failure.message));

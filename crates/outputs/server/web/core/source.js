@@ -3,6 +3,7 @@
 import { queryOf } from "../core/address.js";
 
 const TIMEOUT_MS = 30_000;
+const BAD_QUERY = "Failed to deserialize query string: ";
 const LEFT_OUT = "This file does not hold that. To see all, give its input to “fabtop serve”.";
 
 /** @type {Record<string, unknown> | null} Each embedded document, by its route and query. */
@@ -58,7 +59,8 @@ async function download(request) {
 
   if (!response.ok) {
     const kind = response.status === 404 ? "not-found" : "refused";
-    throw new SourceError(kind, text.trim() || `The server answered ${response.status}.`);
+    const reason = text.trim().replace(BAD_QUERY, "The address has a bad value for ");
+    throw new SourceError(kind, reason || `The server answered ${response.status}.`);
   }
   return JSON.parse(text);
 }

@@ -1,5 +1,6 @@
 // One finding: what is wrong, what to do, and why fabtop thinks so.
 
+import { loadStatus } from "../app/status.js";
 import { portCharts } from "../charts/ports.js";
 import { linkTo, whenOf } from "../core/address.js";
 import { html, update } from "../core/dom.js";
@@ -10,6 +11,7 @@ import { evidenceCard } from "../findings/evidence.js";
 import { severityBadge } from "../findings/list.js";
 import { pageQuery } from "../findings/pager.js";
 import { episodesCard, hostsCard, repairsCard, victimsCard } from "../findings/parts.js";
+import { peaksNote } from "../findings/peaks.js";
 import { mapCard } from "../map/widget.js";
 
 /** @typedef {import("../core/address.js").Address} Address */
@@ -55,6 +57,7 @@ export function openFinding(id) {
   const chartCard = html("section", { class: "card", hidden: true },
     html("h2", {}, "Over time"), charts.element);
   const map = mapCard();
+  const peaks = map.element.appendChild(html("div"));
   const element = html("div", { class: "finding" }, head, map.element, columns, chartCard);
 
   /** @param {Address} address */
@@ -79,6 +82,7 @@ export function openFinding(id) {
     update(right, repairsCard(finding), hostsCard(finding), episodesCard(finding),
       hasVictims && evidence);
 
+    update(peaks, finding.episodes.total > 0 && peaksNote(await loadStatus(), whenOf(address)));
     await map.refresh(whenOf(address), { finding: id });
     if (finding.charted.length > 0) {
       await charts.refresh(finding.charted, whenOf(address));

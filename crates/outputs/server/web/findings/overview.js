@@ -8,6 +8,7 @@ import { get } from "../core/source.js";
 import { healthCard, leftOutNotice } from "../findings/health.js";
 import { eventList, findingList } from "../findings/list.js";
 import { pageQuery, pager } from "../findings/pager.js";
+import { peaksNote } from "../findings/peaks.js";
 import { verdictCard } from "../findings/verdict.js";
 import { mapCard } from "../map/widget.js";
 
@@ -30,6 +31,8 @@ import { mapCard } from "../map/widget.js";
  * @typedef {object} Overview
  * @property {"fine" | "faults" | "no-verdict"} verdict
  * @property {string[]} no_verdict
+ * @property {string | null} reservation
+ * @property {boolean} is_known
  * @property {number} critical
  * @property {number} warnings
  * @property {number} info
@@ -48,6 +51,7 @@ export function openOverview() {
   const findings = html("div");
   const right = html("div");
   const map = mapCard();
+  const peaks = map.element.appendChild(html("div"));
   const columns = html("div", { class: "two-columns" },
     html("div", {}, findings, map.element), right);
   const element = html("div", { class: "overview" }, head, columns);
@@ -59,6 +63,9 @@ export function openOverview() {
     const [overview, status] = await Promise.all([loading, loadStatus()]);
 
     update(head, verdictCard(overview, status), leftOutNotice(status));
+    columns.hidden = !overview.is_known;
+    update(peaks, overview.findings.total > 1 && overview.extent.start !== null &&
+      peaksNote(status, whenOf(address)));
     update(findings, findingsCard(overview));
     update(right, extentCard(overview.extent), healthCard(status), changesCard(overview),
       coverageCard(overview));
@@ -70,10 +77,12 @@ export function openOverview() {
 }
 
 /** @param {Overview} overview */
-function findingsCard({ findings }) {
+function findingsCard({ findings, judged }) {
+  const nothing = judged.length > 0 ? "The checks that ran found nothing." : "No check could run.";
+
   return html("section", { class: "card" },
     html("h2", {}, "Findings, worst first"),
-    findingList(findings.items, findings.total > 0 ? "" : "The checks that ran found nothing."),
+    findingList(findings.items, findings.total > 0 ? "" : nothing),
     pager(findings, "page"));
 }
 

@@ -56,8 +56,8 @@ function lookOf(overview, doubts) {
   if (doubts.length > 0) {
     return { tone: "unjudged", mark: "?", headline: "No verdict" };
   }
-  if (overview.extent.start === null) {
-    return { tone: "partial", mark: "○", headline: "No faults found, but traffic was not judged" };
+  if (overview.reservation !== null) {
+    return { tone: "partial", mark: "○", headline: `No faults found, but ${overview.reservation}` };
   }
   return { tone: "fine", mark: "✓", headline: "No faults found" };
 }

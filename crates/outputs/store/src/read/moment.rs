@@ -54,6 +54,25 @@ pub fn state_at(
     Ok(states)
 }
 
+/// The findings that the hosts which were recording at `time` held to be open. No reading is read.
+pub fn open_findings(
+    folder: &Path,
+    time: Nanos,
+    problems: &mut Vec<Problem>,
+) -> Result<Vec<Finding>, Problem> {
+    let mut findings = Vec::new();
+
+    for files in open_hosts(folder, problems)?.values() {
+        let has_time = |part: &Part| (part.span.start..=part.span.end).contains(&time);
+
+        if part::list(files).iter().any(has_time) {
+            findings.extend(findings_at(folder, files, time, problems));
+        }
+    }
+
+    Ok(findings)
+}
+
 /// The last part that began by `time`, and the one after it.
 fn parts_around(files: &HostFiles, time: Nanos) -> Vec<Part> {
     let parts = part::list(files);

@@ -3,7 +3,7 @@
 use super::{api, faults_shown, sum};
 use crate::service::Agent;
 use crate::support::{BINARY, Folder, list, text};
-use fabtop_lab::eventually;
+use fabtop_lab::{Lab, eventually, net};
 use serde_json::Value;
 
 const ERRORS: &str = "counters/symbol_error";
@@ -86,4 +86,54 @@ fn a_recording_shows_its_journal_and_its_earlier_runs() {
         text(&began)
     );
     assert_eq!(sum(&api(&second, &request)["ports"][0]["errors"]), 5000);
+}
+
+/// The time of the latest event of a kind, once there is one.
+fn time_of(agent: &Agent, kind: &str) -> String {
+    let latest = || api(agent, &format!("changes?kind={kind}"))["events"]["items"][0].clone();
+    eventually(kind, || !latest().is_null());
+
+    text(&latest()["time"]).to_owned()
+}
+
+#[test]
+fn a_link_that_was_down_is_so_in_each_span_of_that_time_and_not_once_it_is_back() {
+    let mut lab = Lab::up(&net::fat_tree(4, 2), "minhop", &[]);
+    let folder = Folder::new();
+    let flags = format!(
+        "--fabric --interval 200ms --only link-down --record {}",
+        folder.path("run").display()
+    );
+    let agent = Agent::start(&mut lab.command(BINARY), &flags);
+    eventually("some steps", || steps(&agent).len() > 1);
+
+    lab.console("Unlink \"leaf3\"[3]");
+    let opened = time_of(&agent, "finding-opened");
+    let known = steps(&agent).len();
+    eventually("later steps", || steps(&agent).len() > known + 3);
+    let while_down = during(&steps(&agent)[known + 2]);
+
+    lab.console("ReLink \"leaf3\"[3]");
+    let cleared = time_of(&agent, "finding-cleared");
+    let known = steps(&agent).len();
+    eventually("later steps", || steps(&agent).len() > known + 3);
+
+    assert_eq!(faults_shown(&agent, &format!("to={opened}")).len(), 1);
+    assert_eq!(faults_shown(&agent, &while_down).len(), 1);
+    assert_eq!(faults_shown(&agent, &format!("to={cleared}")), [""; 0]);
+}
+
+#[test]
+fn old_errors_that_rise_again_open_one_finding() {
+    let folder = Folder::new();
+    folder.port("mlx5_0", 1, &[(ERRORS, "0")]);
+    folder.port("mlx5_1", 1, &[(ERRORS, "0")]);
+    folder.port("mlx5_2", 1, &[(ERRORS, "20000")]);
+    let agent = Agent::start(&mut folder.command(BINARY), "--root . --interval 200ms");
+    time_of(&agent, "finding-opened");
+
+    folder.port("mlx5_2", 1, &[(ERRORS, "25000")]);
+    time_of(&agent, "finding-changed");
+
+    assert_eq!(api(&agent, "changes")["kinds"]["finding-opened"], 1);
 }

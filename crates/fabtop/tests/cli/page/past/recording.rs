@@ -1,6 +1,7 @@
 //! A recording with two bursts of congestion, and a host that goes between them.
 
 use super::{START, api, at, between, faults, faults_shown, seconds_of};
+use crate::browser::Browser;
 use crate::service::Agent;
 use crate::support::{BINARY, Folder, list};
 use fabtop_model::time::SECOND;
@@ -130,4 +131,55 @@ fn a_host_that_has_gone_is_there_in_the_past_with_each_of_its_readings() {
     let when = between(BURSTS[0] - 1, BURSTS[0] + 2);
     let root = api(&agent, &format!("series?ports={}&{when}", leaf_port(1)));
     assert_eq!(root["ports"][0]["stall"], json!([0.0, 0.8, 0.8]));
+}
+
+#[test]
+fn a_recorded_burst_has_the_figures_of_the_moment_and_ends_when_it_ends() {
+    let folder = folder();
+    folder.fabtop("record run --tick 1ns -o judged");
+    let agent = Agent::start(&mut folder.command(BINARY), "judged --tick 1ns");
+    let overview = |second| api(&agent, &format!("overview?to={}", at(second)));
+
+    let during = overview(BURSTS[0] + 10);
+    let finding = &during["findings"]["items"][0];
+    assert_eq!(finding["first_seen"], at(BURSTS[0]));
+    assert_eq!(finding["last_seen"], at(BURSTS[0] + 10));
+
+    let after = overview(BURSTS[0] + BURST_SECONDS + 10);
+    assert_eq!(faults(&after["findings"]["items"]), [""; 0]);
+}
+
+#[test]
+fn a_span_that_begins_before_the_readings_is_not_plainly_fine() {
+    let folder = folder();
+    let agent = Agent::start(&mut folder.command(BINARY), "run --tick 1ns");
+    let reservation = |from| {
+        let request = format!("overview?{}", between(from, 50));
+        api(&agent, &request)["reservation"].take()
+    };
+
+    assert!(reservation(0).is_null());
+    assert_eq!(reservation(-3600), "some of this time has no readings");
+}
+
+#[test]
+fn the_page_says_when_bursts_share_a_map_and_when_a_time_is_unknown() {
+    let folder = folder();
+    folder.fabtop("diagnose run --tick 1ns --html page.html");
+    let agent = Agent::start(&mut folder.command(BINARY), "run --tick 1ns");
+    let browser = Browser::start();
+
+    browser.open(&format!("file://{}", folder.path("page.html").display()));
+    browser.wait_for_text(".peaks", "need not have happened at once");
+
+    browser.open(&format!("{}#/events?to={}", agent.url, at(-3600)));
+    browser.wait_for_text("#alerts", "Nothing is known of this time");
+    browser.wait_until("!document.querySelector('main').checkVisibility()");
+
+    browser.script("location.hash = location.hash.replace('events', 'overview')");
+    browser.wait_for_text(".verdict", "No verdict");
+    browser.wait_until("!document.querySelector('.extent').checkVisibility()");
+
+    browser.script("location.hash = '#/overview?to=noon'");
+    browser.wait_for_text("#alerts", "The address has a bad value");
 }

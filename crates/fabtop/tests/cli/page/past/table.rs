@@ -89,3 +89,43 @@ fn a_time_without_readings_has_no_verdict_and_bad_requests_are_explained() {
     assert!(refusal(format!("timeline?{}", between(9, 1))).contains("swap them"));
     assert!(refusal(format!("series?ports={}", "a:1,".repeat(17))).contains("at most 16"));
 }
+
+#[test]
+fn a_time_in_which_a_port_or_its_waits_went_unread_is_not_plainly_fine() {
+    let topology = "Switch 2 \"S-0000000000001000\" # \"leaf\" base port 0 lid 1 lmc 0\n\
+        [1] \"H-0000000000002000\"[1](2001) # \"gpu1 mlx5_0\" lid 2 4xHDR\n\n\
+        Ca 1 \"H-0000000000002000\" # \"gpu1 mlx5_0\"\n\
+        [1](2001) \"S-0000000000001000\"[1] # lid 2 lmc 0 \"leaf\" lid 1 4xHDR\n";
+
+    let mut table = String::from("timestamp,node_guid,port_num,PortXmitData,SymbolErrorCounter\n");
+    for second in 0..20 {
+        table += &format!("{},0x0000000000001000,1,{second},0\n", at(second));
+        if second < 10 {
+            table += &format!("{},0x0000000000002000,1,{second},0\n", at(second));
+        }
+    }
+
+    let folder = Folder::new();
+    folder.write("fabric.txt", topology);
+    folder.write("table.csv", table);
+    let agent = Agent::start(&mut folder.command(BINARY), "fabric.txt table.csv");
+
+    let early = api(&agent, &format!("overview?{}", between(2, 5)));
+    let late = api(&agent, &format!("overview?{}", between(12, 15)));
+
+    assert_eq!(early["reservation"], "congestion was not judged");
+    assert_eq!(late["reservation"], "1 port went unread");
+}
+
+#[test]
+fn the_description_has_the_refusals_of_each_route_that_takes_a_time() {
+    let folder = folder();
+    let agent = Agent::start(&mut folder.command(BINARY), "table.csv");
+
+    let description = api(&agent, "openapi.json");
+    let responses = |route: &str| &description["paths"][route]["get"]["responses"];
+
+    assert!(responses("/api/v1/hosts")["400"].is_object());
+    assert!(responses("/api/v1/overview")["503"].is_object());
+    assert!(responses("/api/v1/status")["400"].is_null());
+}

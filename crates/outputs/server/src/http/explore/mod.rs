@@ -18,6 +18,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::task::{JoinHandle, spawn_blocking};
 use utoipa::OpenApi;
 use utoipa::openapi::OpenApi as Description;
+use utoipa::openapi::path::Operation;
 
 /// Every route of this folder.
 pub fn router() -> Router<App> {
@@ -51,6 +52,28 @@ pub fn describe(description: &mut Description) {
 
     // Hosts, switches, cables and probes.
     description.merge(things::Paths::openapi());
+
+    let paths = description.paths.paths.values_mut();
+    for operation in paths.filter_map(|path| path.get.as_mut()) {
+        describe_refusals(operation);
+    }
+}
+
+/// Any route that takes a time may refuse it.
+fn describe_refusals(operation: &mut Operation) {
+    let mut parameters = operation.parameters.iter().flatten();
+    if !parameters.any(|parameter| parameter.name == "from") {
+        return;
+    }
+
+    for (status, reason) in [
+        ("400", "The query is not valid, or its span takes too long."),
+        ("503", "The past cannot be read."),
+    ] {
+        let response = utoipa::openapi::Response::new(reason);
+        let responses = &mut operation.responses.responses;
+        responses.entry(status.into()).or_insert(response.into());
+    }
 }
 
 impl App {
