@@ -1,7 +1,7 @@
 //! `serve --webhook`, with a receiver on loopback.
 
 use super::Agent;
-use crate::support::{BINARY, fabtop, list, text};
+use crate::support::{BINARY, Folder, fabtop, list, text};
 use fabtop_lab::{Lab, eventually, net};
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -158,4 +158,23 @@ fn a_webhook_that_cannot_work_is_refused_without_being_repeated() {
 
     bad_url.refuses("must be like https://");
     assert!(!bad_url.err.contains(SECRET));
+}
+
+#[test]
+fn errors_that_rise_are_posted_though_old_totals_have_opened_their_finding() {
+    const ERRORS: &str = "counters/symbol_error";
+
+    let receiver = Receiver::start(&[]);
+    let folder = Folder::new();
+    folder.port("mlx5_0", 1, &[(ERRORS, "0")]);
+    folder.port("mlx5_1", 1, &[(ERRORS, "0")]);
+    folder.port("mlx5_2", 1, &[(ERRORS, "20000")]);
+    let flags = format!("--root . --interval 200ms --webhook {}", receiver.url);
+    let _agent = Agent::start(&mut folder.command(BINARY), &flags);
+    receiver.wait_for("finding-opened", "link-errors");
+
+    folder.port("mlx5_2", 1, &[(ERRORS, "25000")]);
+
+    let tells_of_rise = |body: &Value| text(&body["text"]).contains("+5000");
+    eventually("the rise", || receiver.bodies().iter().any(tells_of_rise));
 }

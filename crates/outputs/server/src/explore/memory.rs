@@ -4,9 +4,9 @@ use super::Scene;
 use super::scene::{figures, has_gaps};
 use fabtop_engine::RecentHistory;
 use fabtop_engine::past::{Spell, Step, overlaps};
-use fabtop_model::{Finding, FindingState, Frame, Layout, Report, Severity, Span};
+use fabtop_model::{EventKind, Finding, FindingState, Frame, Layout, Report, Severity, Span};
 use std::cmp::{Reverse, max_by_key};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 /// When each finding of a history held.
@@ -22,6 +22,31 @@ pub fn spells(history: &RecentHistory) -> Vec<Spell> {
         for span in spans_of(finding, history) {
             let finding = shared.clone();
             spells.push(Spell { span, finding });
+        }
+    }
+
+    spells.extend(brief_spells(history));
+    spells
+}
+
+/// A report on stored input leaves out what was soon over, such as a link's short absence.
+fn brief_spells(history: &RecentHistory) -> Vec<Spell> {
+    let reported = history.report.findings.iter();
+    let reported: HashSet<&str> = reported.map(|finding| finding.id.as_str()).collect();
+    let mut spells = Vec::new();
+
+    for event in &history.events {
+        // Congestion that cleared and is not reported was a guess that has been withdrawn.
+        if event.kind == EventKind::FindingCleared
+            && let Some(finding) = event.finding.as_deref()
+            && finding.episodes.is_empty()
+            && !reported.contains(finding.id.as_str())
+            && let Some((start, end)) = finding.first_seen.zip(finding.last_seen)
+        {
+            spells.push(Spell {
+                span: Span { start, end },
+                finding: Arc::new(finding.clone()),
+            });
         }
     }
 

@@ -1,7 +1,7 @@
 //! The body of a post: `text` for a chat to show, and `events` for a program to read.
 
 use fabtop_model::text::{count, printable};
-use fabtop_model::{Event, EventKind, Nanos, PortRef, Severity, time};
+use fabtop_model::{Event, EventKind, Finding, FindingState, Nanos, PortRef, Severity, time};
 use serde::Serialize;
 
 const SCHEMA_VERSION: u32 = 1;
@@ -39,14 +39,16 @@ pub struct Notice {
 impl Notice {
     /// The notice of an event, if it is one to post.
     pub fn of(event: &Event) -> Option<Notice> {
-        let finding = match event.kind {
-            EventKind::FindingOpened | EventKind::FindingCleared => event.finding.as_ref()?,
+        let finding = event.finding.as_deref()?;
+        let kind = match event.kind {
+            EventKind::FindingOpened | EventKind::FindingCleared => event.kind,
+            EventKind::FindingChanged if is_worth_repeating(finding) => EventKind::FindingOpened,
             _ => return None,
         };
 
         Some(Notice {
             time: event.time,
-            kind: event.kind,
+            kind,
             id: finding.id.clone(),
             check: finding.check.clone(),
             severity: finding.severity,
@@ -67,6 +69,13 @@ impl Notice {
         let severity = self.severity.name().to_uppercase();
         format!("{severity} {what}: {}", self.summary)
     }
+}
+
+/// Old totals must not hide that errors now rise. Congestion changes too often to tell of it.
+fn is_worth_repeating(finding: &Finding) -> bool {
+    finding.state == FindingState::Open
+        && finding.severity >= Severity::Warning
+        && finding.episodes.is_empty()
 }
 
 #[derive(Serialize)]

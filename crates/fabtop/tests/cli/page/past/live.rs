@@ -121,6 +121,14 @@ fn a_link_that_was_down_is_so_in_each_span_of_that_time_and_not_once_it_is_back(
     assert_eq!(faults_shown(&agent, &format!("to={opened}")).len(), 1);
     assert_eq!(faults_shown(&agent, &while_down).len(), 1);
     assert_eq!(faults_shown(&agent, &format!("to={cleared}")), [""; 0]);
+
+    agent.stop();
+    let stored = Agent::start(&mut folder.command(BINARY), "run --only link-down");
+    assert_eq!(faults_shown(&stored, &while_down).len(), 1);
+    assert_eq!(
+        api(&stored, "timeline")["findings"][0]["check"],
+        "link-down"
+    );
 }
 
 #[test]
