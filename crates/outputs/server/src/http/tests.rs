@@ -154,9 +154,15 @@ fn a_port_is_found_by_its_id_whether_or_not_that_is_percent_encoded() {
 
 #[test]
 fn the_description_covers_each_route_and_its_document() {
-    let description = TestServer::small().get("/api/v1/openapi.json").json();
+    let server = TestServer::small();
+    let description = server.get("/api/v1/openapi.json").json();
 
-    assert_eq!(description["paths"].as_object().unwrap().len(), 4);
+    let routes = description["paths"].as_object().unwrap();
+    assert_eq!(routes.len(), 21);
+    for route in routes.keys().filter(|route| !route.contains('{')) {
+        assert_ne!(server.get(route).status(), "404", "{route}");
+    }
+
     let history = &description["components"]["schemas"]["PortHistory"];
     assert_eq!(history["required"], json!(["use", "stall", "errors"]));
 }
