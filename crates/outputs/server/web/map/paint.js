@@ -31,17 +31,19 @@ const MIN_HALVED_PIXELS = 24;
 
 const MIN_LEAF_FRAME_SCALE = 0.5;
 const MIN_ROUND_RADIUS = 2.5;
+const NODES_PER_STEP = 2000;
 
 /** @type {WeakMap<Picture, Uint8Array>} */
 const nodeGrades = new WeakMap();
 
 /**
+ * Paints in steps, between which the caller may give the browser a turn.
  * @param {Pen} pen
  * @param {Picture} picture
  * @param {import("../map/selection.js").Selection} selection
- * @returns {Painted}
+ * @returns {Generator<void, Painted>}
  */
-export function paint(pen, picture, selection) {
+export function* paint(pen, picture, selection) {
   const { camera, context } = pen;
   const { fabric } = picture;
   const sight = camera.sight();
@@ -51,17 +53,21 @@ export function paint(pen, picture, selection) {
 
   const valueOf = (/** @type {Strand} */ strand) => valueOfStrand(picture, strand);
   const { strands, isPartial } = chooseStrands(fabric.families, sight, camera.scale, valueOf);
+  yield;
 
   context.globalAlpha = selection.kind === "none" ? 1 : DIMMED;
   paintStrands(pen, picture, strands, cablesOfTree(fabric, selection));
   context.globalAlpha = 1;
+  yield;
 
   const selected = paintSelectedCables(pen, picture, selection.ports);
   const branches = paintTree(pen, picture, selection);
+  yield;
 
-  const nodes = paintNodes(pen, picture);
+  const nodes = yield* paintNodes(pen, picture);
   paintRings(pen, fabric, selection);
   const pins = paintPins(pen, picture, selection);
+  yield;
 
   labelGroups(pen, groups);
   for (const node of camera.scale < MIN_LEAF_FRAME_SCALE ? [] : nodes) {
@@ -74,6 +80,8 @@ export function paint(pen, picture, selection) {
     labelNodes(pen, fabric, involvedNodes(fabric, selection), true);
   }
   labelPorts(pen, fabric, selected, true);
+  yield;
+
   labelNodes(pen, fabric, nodes, false);
   labelPorts(pen, fabric, strands, false);
 
@@ -172,11 +180,13 @@ function paintStrands(pen, picture, strands, drawnApart) {
  * Draws switches as squares and adapters as dots, each in the colour of its worst cable.
  * @param {Pen} pen
  * @param {Picture} picture
+ * @returns {Generator<void, number[]>}
  */
-function paintNodes(pen, picture) {
+function* paintNodes(pen, picture) {
   const { context, camera } = pen;
   const { fabric } = picture;
   const grades = gradesOfNodes(picture);
+  yield;
 
   /** @type {number[][]} */
   const byGrade = GRADES.map(() => []);
@@ -189,7 +199,11 @@ function paintNodes(pen, picture) {
   for (const [grade, nodes] of byGrade.entries()) {
     pen.use({ colour: grade === 0 ? "map-node" : GRADES[grade].colour, width: 1.2 });
 
-    for (const node of nodes) {
+    for (const [index, node] of nodes.entries()) {
+      if (index % NODES_PER_STEP === 0) {
+        yield;
+      }
+
       const point = camera.toScreen(placeOf(fabric, node));
       const isSwitch = fabric.nodes.is_switch[node];
       const radius = camera.radius(isSwitch);

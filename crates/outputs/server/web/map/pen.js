@@ -28,12 +28,15 @@ export class Pen {
   #labelCount = 0;
   #columns;
   #taken;
+  #themed;
 
   /**
    * @param {CanvasRenderingContext2D} context
    * @param {import("../map/camera.js").Camera} camera
+   * @param {HTMLElement} themed An element of the page, from which colours are read.
    */
-  constructor(context, camera) {
+  constructor(context, camera, themed) {
+    this.#themed = themed;
     this.context = context;
     this.camera = camera;
     this.#columns = Math.ceil(camera.width / SQUARE) + 1;
@@ -48,8 +51,8 @@ export class Pen {
   colour(name) {
     let colour = this.#colours.get(name);
     if (colour === undefined) {
-      this.context.canvas.style.color = `var(--${name})`;
-      colour = getComputedStyle(this.context.canvas).color;
+      this.#themed.style.color = `var(--${name})`;
+      colour = getComputedStyle(this.#themed).color;
       this.#colours.set(name, colour);
     }
 

@@ -29,7 +29,7 @@ const MAX_INK_PIXELS = 170_000;
 const MAX_INK_SHARE = 0.4;
 
 /** So many cables are prepared before the browser gets a turn. */
-const CABLES_PER_TASK = 6000;
+const CABLES_PER_TASK = 3000;
 
 /**
  * @param {import("../map/fabric.js").Wired} fabric
@@ -54,7 +54,7 @@ export async function strandsOf(fabric) {
   const stride = fabric.groups.length + y.length;
 
   for (let cable = 0; cable < fabric.cables.from.length; cable += 1) {
-    if (cable % CABLES_PER_TASK === 0 && y.length > CABLES_PER_TASK / 10) {
+    if (cable % CABLES_PER_TASK === 0 && y.length > CABLES_PER_TASK / 5) {
       await new Promise((resolve) => setTimeout(resolve));
     }
 

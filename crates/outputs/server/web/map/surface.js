@@ -5,8 +5,8 @@ import { Camera } from "../map/camera.js";
 import { listen, ZOOM_STEP } from "../map/gestures.js";
 import { legend } from "../map/legend.js";
 import { paint } from "../map/paint.js";
-import { Pen } from "../map/pen.js";
 import { nearestNode, pick } from "../map/pick.js";
+import { Sketch } from "../map/sketch.js";
 
 /** @typedef {import("../map/curves.js").Point} Point */
 /** @typedef {import("../map/data.js").Box} Box */
@@ -32,6 +32,11 @@ export class Surface {
   #themes = new MutationObserver(() => this.#redraw());
   #closing = new AbortController();
   #frame = 0;
+  /** Whether something has changed since the last frame was begun. */
+  #isStale = false;
+
+  /** @type {Sketch | undefined} The frame that is being painted. */
+  #sketch;
 
   /** @type {{picture: import("../map/data.js").Picture,
    *   selection: import("../map/selection.js").Selection} | undefined} */
@@ -108,6 +113,7 @@ export class Surface {
 
   /** Shows nothing, since what was drawn is not of the time that was asked for. */
   clear() {
+    this.#abandonSketch();
     this.#shown = undefined;
     this.#painted = undefined;
     this.#canvas.width = 0;
@@ -125,6 +131,7 @@ export class Surface {
   }
 
   close() {
+    this.#abandonSketch();
     cancelAnimationFrame(this.#frame);
     this.#closing.abort();
     this.#resizes.disconnect();
@@ -132,15 +139,18 @@ export class Surface {
   }
 
   #redraw() {
-    cancelAnimationFrame(this.#frame);
-    this.#frame = requestAnimationFrame(() => this.#draw());
+    this.#isStale = true;
+
+    if (this.#sketch === undefined) {
+      cancelAnimationFrame(this.#frame);
+      this.#frame = requestAnimationFrame(() => this.#draw());
+    }
   }
 
   #draw() {
     const { camera } = this;
     const canvas = this.#canvas;
-    const context = canvas.getContext("2d");
-    if (this.#shown === undefined || context === null || canvas.clientWidth === 0) {
+    if (this.#shown === undefined || canvas.clientWidth === 0) {
       return;
     }
 
@@ -148,23 +158,28 @@ export class Surface {
     camera.width = canvas.clientWidth;
     camera.height = canvas.clientHeight;
     camera.world = { x: 0, y: 0, width: picture.fabric.width, height: picture.fabric.height };
+
     const hasLanded = this.#fly();
+    const position = hasLanded ? String(camera) : "";
+    this.#isStale = !hasLanded;
 
-    // Setting the size also clears the canvas.
-    canvas.width = Math.round(camera.width * devicePixelRatio);
-    canvas.height = Math.round(camera.height * devicePixelRatio);
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.textAlign = "center";
-    context.textBaseline = "middle";
+    this.#sketch = new Sketch(canvas, camera, (pen) => paint(pen, picture, selection));
+    this.#sketch.finish((painted) => {
+      this.#sketch = undefined;
+      this.#painted = painted;
+      update(this.#legend, legend(painted, selection));
 
-    this.#painted = paint(new Pen(context, camera), picture, selection);
-    update(this.#legend, legend(this.#painted, selection));
+      canvas.dataset.version = picture.fabric.version;
+      canvas.dataset.at = position;
+      if (this.#isStale) {
+        this.#redraw();
+      }
+    });
+  }
 
-    canvas.dataset.version = picture.fabric.version;
-    canvas.dataset.at = hasLanded ? String(camera) : "";
-    if (!hasLanded) {
-      this.#redraw();
-    }
+  #abandonSketch() {
+    this.#sketch?.abandon();
+    this.#sketch = undefined;
   }
 
   /** Moves the camera towards its goal, and returns whether it is there. */
