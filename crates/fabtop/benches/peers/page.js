@@ -1,5 +1,7 @@
 // What the benchmark `page` measures from inside the browser.
 
+/* exported awaitCounters, bytesOfRefresh, longestTasks */
+
 const PATIENCE_MS = 180_000;
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,7 +1,5 @@
 //! Headless Chromium, driven through ChromeDriver.
 
-#![allow(dead_code)]
-
 use crate::support::{Folder, get, list, text};
 use fabtop_lab::{Daemon, eventually, free_port};
 use serde_json::{Value, json};

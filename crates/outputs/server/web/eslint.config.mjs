@@ -23,4 +23,5 @@ export default [
       "no-restricted-imports": ["error", { patterns: [{ regex: "^(?!\\.\\./\\w+/[\\w-]+\\.js$)" }] }],
     },
   },
+  { files: ["benchmark.js"], languageOptions: { sourceType: "script" } },
 ];
