@@ -11,7 +11,7 @@ mod fabric;
 mod follow;
 mod own_port;
 pub mod performance;
-mod port_info;
+pub mod port_info;
 mod queries;
 mod sweep;
 #[cfg(test)]

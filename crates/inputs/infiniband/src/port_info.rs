@@ -25,6 +25,7 @@ pub struct SpeedFields {
 }
 
 impl SpeedFields {
+    /// Reads the masks of an end port.
     pub fn of(info: &[u8]) -> SpeedFields {
         let mask = field::CAPABILITIES.get(info) as u32;
         let mask_2 = field::CAPABILITIES_2.get(info) as u16;
@@ -101,7 +102,8 @@ pub fn differs(port: &Port, info: &[u8]) -> bool {
         || port.sm_lid != Lid::assigned(field::SM_LID.get(info))
 }
 
-fn active_rate(info: &[u8], valid: SpeedFields) -> Option<Rate> {
+/// The width and speed at which a link runs.
+pub fn active_rate(info: &[u8], valid: SpeedFields) -> Option<Rate> {
     let width = Rate::width_from_mask(field::WIDTH.get(info))?;
     let speed = valid.speed(
         field::SPEED.get(info),
@@ -140,7 +142,8 @@ fn mtu_bytes(code: u64) -> Option<u16> {
     }
 }
 
-fn lane_count(code: u64) -> Option<u8> {
+/// Decodes VLCap and OperationalVLs.
+pub fn lane_count(code: u64) -> Option<u8> {
     match code {
         1 => Some(1),
         2 => Some(2),

@@ -2,8 +2,8 @@
 
 use fabtop_infiniband::performance::FIELDS;
 use fabtop_infiniband::wire::{
-    Field, MAD_BYTES, class_port_info, mellanox_port_info, port_counters, port_info,
-    samples_control, sm_info,
+    Field, MAD_BYTES, class_port_info, mellanox_port_info, notice, port_counters, port_info,
+    samples_control, sm_info, switch_info,
 };
 use std::process::Command;
 
@@ -12,7 +12,46 @@ const COUNTER_NAMES: &str = "XMT_BYTES RCV_BYTES XMT_PKTS RCV_PKTS XMT_WAIT ERR_
     LINK_DOWNED ERR_RCV ERR_PHYSRCV ERR_SWITCH_REL XMT_DISCARDS ERR_XMTCONSTR ERR_RCVCONSTR \
     ERR_LOCALINTEG ERR_EXCESS_OVR VL15_DROPPED QP1_DROP XMT_UPKTS RCV_UPKTS XMT_MPKTS RCV_MPKTS";
 
-const OTHER_FIELDS: [(&str, Field); 12] = [
+const OTHER_FIELDS: &[(&str, Field)] = &[
+    ("PORT_GID_PREFIX", port_info::GID_PREFIX),
+    ("PORT_MKEY_LEASE", port_info::M_KEY_LEASE_PERIOD),
+    ("PORT_LOCAL_PORT", port_info::LOCAL_PORT),
+    ("PORT_LINK_DOWN_DEF", port_info::LINK_DOWN_DEFAULT),
+    ("PORT_MKEY_PROT_BITS", port_info::M_KEY_PROTECT_BITS),
+    ("PORT_SMSL", port_info::SM_SL),
+    ("PORT_VL_CAP", port_info::VL_CAP),
+    ("PORT_VL_HIGH_LIMIT", port_info::VL_HIGH_LIMIT),
+    (
+        "PORT_VL_ARBITRATION_HIGH_CAP",
+        port_info::VL_ARBITRATION_HIGH_CAP,
+    ),
+    (
+        "PORT_VL_ARBITRATION_LOW_CAP",
+        port_info::VL_ARBITRATION_LOW_CAP,
+    ),
+    ("PORT_MTU_CAP", port_info::MTU_CAP),
+    ("PORT_VL_STALL_COUNT", port_info::VL_STALL_COUNT),
+    ("PORT_HOQ_LIFE", port_info::HOQ_LIFE),
+    ("PORT_CLIENT_REREG", port_info::CLIENT_REREGISTER),
+    ("PORT_SUBN_TIMEOUT", port_info::SUBNET_TIMEOUT),
+    ("PORT_LOCAL_PHYS_ERR", port_info::LOCAL_PHY_ERRORS),
+    ("PORT_OVERRUN_ERR", port_info::OVERRUN_ERRORS),
+    ("SW_LINEAR_FDB_CAP", switch_info::LINEAR_FDB_CAP),
+    ("SW_MCAST_FDB_CAP", switch_info::MULTICAST_FDB_CAP),
+    ("SW_LIFE_TIME", switch_info::LIFE_TIME),
+    ("SW_STATE_CHANGE", switch_info::PORT_STATE_CHANGE),
+    ("SW_PARTITION_ENF_INB", switch_info::INBOUND_ENFORCEMENT_CAP),
+    (
+        "SW_PARTITION_ENF_OUTB",
+        switch_info::OUTBOUND_ENFORCEMENT_CAP,
+    ),
+    ("SW_MCAST_FDB_TOP", switch_info::MULTICAST_FDB_TOP),
+    ("NOTICE_TYPE", notice::TYPE),
+    ("NOTICE_PRODUCER", notice::PRODUCER),
+    ("NOTICE_TRAP_NUMBER", notice::TRAP_NUMBER),
+    ("NOTICE_ISSUER_LID", notice::ISSUER_LID),
+    ("NOTICE_DATA_144_LID", notice::CHANGED_LID),
+    ("NOTICE_DATA_144_CAPMASK", notice::CAPABILITIES),
     ("PSC_TICK", samples_control::TICK),
     ("CPI_CAPMASK", class_port_info::CAPABILITIES),
     ("CPI_CAPMASK2", class_port_info::CAPABILITIES_2),
@@ -61,7 +100,7 @@ fn named_fields() -> Vec<(String, Field)> {
         fields.push((format!("PC_EXT_{name}"), counter.wide));
     }
 
-    for (name, field) in OTHER_FIELDS {
+    for &(name, field) in OTHER_FIELDS {
         fields.push((name.to_owned(), field));
     }
 

@@ -6,7 +6,7 @@ use fabtop_model::{Lid, NodeId};
 use std::sync::Arc;
 
 /// No request fills in more of its attribute than this.
-const REQUEST_DATA_BYTES: usize = 36;
+const REQUEST_DATA_BYTES: usize = wire::SMP_DATA_BYTES;
 
 /// A directed route: the port by which to leave each node, from the local one on.
 pub type Route = Arc<[u8]>;
@@ -63,7 +63,7 @@ pub(super) enum Destination {
 }
 
 /// A Get or a Set of one attribute.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Request {
     pub(super) destination: Destination,
     class: u8,
@@ -71,6 +71,8 @@ pub struct Request {
     pub(super) attribute: u16,
     modifier: u32,
     data: [u8; REQUEST_DATA_BYTES],
+    /// The key that goes before the client's.
+    pub(super) m_key: Option<u64>,
 }
 
 impl Request {
@@ -83,6 +85,7 @@ impl Request {
             attribute,
             modifier,
             data: [0; REQUEST_DATA_BYTES],
+            m_key: None,
         }
     }
 
@@ -110,9 +113,22 @@ impl Request {
         Request::get(Destination::Lid(lid), class::VENDOR, attribute, modifier)
     }
 
-    /// Fills in a field within the first 36 bytes of the attribute.
+    /// Fills in a field within the first 64 bytes of the attribute.
     pub fn with(mut self, field: Field, value: u64) -> Request {
         field.set(&mut self.data, value);
+        self
+    }
+
+    /// Makes this a Set of a whole attribute. No port that [`crate::umad::open`] opens sends it.
+    pub fn setting(mut self, attribute: &[u8; wire::SMP_DATA_BYTES]) -> Request {
+        self.method = method::SET;
+        self.data = *attribute;
+        self
+    }
+
+    /// Sends this M_Key, whichever the client would choose.
+    pub fn with_m_key(mut self, m_key: u64) -> Request {
+        self.m_key = Some(m_key);
         self
     }
 

@@ -5,6 +5,7 @@ use super::request::Request;
 use super::retries::RetryTally;
 use super::transaction::{MAX_ATTEMPTS, Transaction};
 use super::transport::Transport;
+use crate::wire::MAD_BYTES;
 use fabtop_model::{Guid, Topology};
 use std::io;
 use std::sync::Arc;
@@ -30,7 +31,9 @@ const MANAGER_ATTEMPTS: u32 = 3;
 pub struct Settings {
     /// The most GMPs that await a reply at once. SMPs have a smaller window of their own.
     pub in_flight: usize,
-    /// The most of those that go to one node.
+    /// The size of that window, where it is not to follow from `in_flight`.
+    pub smps: Option<usize>,
+    /// The most requests that go to one node at once.
     pub per_node: usize,
     /// How long the first attempt waits. Later ones wait up to four times as long.
     pub timeout: Duration,
@@ -52,6 +55,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             in_flight: 16,
+            smps: None,
             per_node: 4,
             timeout: Duration::from_millis(100),
             attempts: 8,
@@ -67,8 +71,8 @@ impl Default for Settings {
 impl Settings {
     /// The window for SMPs, which grows only with a larger one than usual for GMPs.
     pub(super) fn smps_in_flight(&self) -> usize {
-        let share = self.in_flight / 4;
-        share.max(USUAL_SMPS_IN_FLIGHT).min(self.in_flight)
+        let share = (self.in_flight / 4).max(USUAL_SMPS_IN_FLIGHT);
+        self.smps.unwrap_or(share).min(self.in_flight)
     }
 
     #[inline]
@@ -141,6 +145,16 @@ impl Client {
         flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
+    /// The MADs sent so far, retries included.
+    pub fn sent(&self) -> u64 {
+        self.sent
+    }
+
+    /// Waits up to `wait` for a MAD while no request is under way, for a transport that answers some.
+    pub fn listen(&mut self, wait: Duration) {
+        self.transport.receive(&mut [0; MAD_BYTES], wait);
+    }
+
     /// Logs the sum of the retries since the last call, with the nodes that caused most.
     pub(crate) fn log_retries(&mut self, during: &str, topology: &Topology) {
         std::mem::take(&mut self.tally).log(during, topology);
@@ -179,6 +193,10 @@ impl Client {
     }
 
     fn key_for(&self, request: &Request) -> u64 {
+        if let Some(key) = request.m_key {
+            return key;
+        }
+
         if let Some(keyring) = &self.keyring
             && let Some(key) = keyring.key_for(request)
         {

@@ -33,14 +33,17 @@ pub struct RawPort {
 }
 
 /// The functions of `<infiniband/umad.h>`, without their prefix `umad_`.
+#[allow(missing_docs, reason = "the header documents them")]
 pub struct Library {
     pub get_cas_names: unsafe extern "C" fn(*mut RawName, c_int) -> c_int,
-    pub get_port: unsafe extern "C" fn(*const c_char, c_int, *mut RawPort) -> c_int,
-    pub release_port: unsafe extern "C" fn(*mut RawPort) -> c_int,
+    pub(super) get_port: unsafe extern "C" fn(*const c_char, c_int, *mut RawPort) -> c_int,
+    pub(super) release_port: unsafe extern "C" fn(*mut RawPort) -> c_int,
     pub open_port: unsafe extern "C" fn(*const c_char, c_int) -> c_int,
     pub close_port: unsafe extern "C" fn(c_int) -> c_int,
     pub register: unsafe extern "C" fn(c_int, c_int, c_int, u8, *mut c_long) -> c_int,
     pub get_mad: unsafe extern "C" fn(*mut c_void) -> *mut Mad,
+    pub get_mad_addr: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
+    pub get_issm_path: unsafe extern "C" fn(*const c_char, c_int, *mut c_char, c_int) -> c_int,
     pub set_addr: unsafe extern "C" fn(*mut c_void, c_int, c_int, c_int, c_int) -> c_int,
     pub set_pkey: unsafe extern "C" fn(*mut c_void, c_int) -> c_int,
     pub send: unsafe extern "C" fn(c_int, c_int, *mut c_void, c_int, c_int, c_int) -> c_int,
@@ -75,6 +78,8 @@ impl Library {
                 close_port: *loaded.get(b"umad_close_port")?,
                 register: *loaded.get(b"umad_register")?,
                 get_mad: *loaded.get(b"umad_get_mad")?,
+                get_mad_addr: *loaded.get(b"umad_get_mad_addr")?,
+                get_issm_path: *loaded.get(b"umad_get_issm_path")?,
                 set_addr: *loaded.get(b"umad_set_addr")?,
                 set_pkey: *loaded.get(b"umad_set_pkey")?,
                 send: *loaded.get(b"umad_send")?,

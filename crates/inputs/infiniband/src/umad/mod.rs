@@ -7,5 +7,6 @@ mod pair;
 mod transport;
 
 pub use choice::{choose, manager_of};
+pub use library::Library;
 pub use local_port::{LocalPort, local_ports};
 pub use transport::{Umad, open};

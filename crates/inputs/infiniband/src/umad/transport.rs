@@ -6,7 +6,7 @@ use super::local_port::{LocalPort, read_port};
 use super::pair::Pair;
 use crate::client::{Received, Transport};
 use crate::error::Error;
-use crate::wire::{MAD_BYTES, Mad, QueuePair, class, header};
+use crate::wire::{MAD_BYTES, Mad, QueuePair, class, header, method};
 use std::ffi::{CString, c_int};
 use std::io;
 use std::time::Duration;
@@ -123,12 +123,23 @@ fn check_open(result: c_int, port_name: &str) -> Result<c_int, Error> {
     })
 }
 
+/// Whether the MAD is more than a Get, or than the Set that clears counters.
+fn programs_device(mad: &Mad) -> bool {
+    let is_get = header::METHOD.get(mad) == u64::from(method::GET);
+    !is_get && header::CLASS.get(mad) != u64::from(class::PERFORMANCE)
+}
+
 impl Transport for Umad {
     fn send(&mut self, mad: &Mad, lid: u16, timeout: Duration) -> io::Result<()> {
         let class = header::CLASS.get(mad) as u8;
         let Some(agent) = self.agents.iter().find(|agent| agent.class == class) else {
             return Err(io::ErrorKind::Unsupported.into());
         };
+
+        // Whatever programs a device is in fabtop-sm, which has a transport of its own.
+        if programs_device(mad) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
 
         let QueuePair { number, q_key } = QueuePair::of_class(class);
         let timeout_ms = timeout.as_millis().clamp(1, c_int::MAX as u128) as c_int;
@@ -200,5 +211,27 @@ impl Drop for Umad {
     fn drop(&mut self) {
         // SAFETY: the port was opened by `open_for`, and is not used again.
         unsafe { (self.library.close_port)(self.descriptor) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_counters_can_be_set() {
+        let is_refused = |class: u8, method: u8| {
+            programs_device(&{
+                let mut mad = [0; MAD_BYTES];
+                header::CLASS.set(&mut mad, class.into());
+                header::METHOD.set(&mut mad, method.into());
+                mad
+            })
+        };
+
+        assert!(is_refused(class::DIRECTED, method::SET));
+        assert!(is_refused(class::VENDOR, method::SET));
+        assert!(!is_refused(class::DIRECTED, method::GET));
+        assert!(!is_refused(class::PERFORMANCE, method::SET));
     }
 }

@@ -28,12 +28,26 @@ pub mod node_info {
 pub mod switch_info {
     use crate::wire::field::Field;
 
+    /// How many LIDs the forwarding table can hold.
+    pub const LINEAR_FDB_CAP: Field = Field::new(0, 16);
+    /// How many multicast LIDs its multicast table can hold.
+    pub const MULTICAST_FDB_CAP: Field = Field::new(32, 16);
     /// The highest LID for which the forwarding table is valid.
     pub const LINEAR_FDB_TOP: Field = Field::new(48, 16);
+    /// The code of the time for which a packet may live in the switch.
+    pub const LIFE_TIME: Field = Field::new(88, 5);
+    /// Whether a link has come or gone. A Set of 1 clears it.
+    pub const PORT_STATE_CHANGE: Field = Field::new(93, 1);
     /// How many entries the partition table of each external port has.
     pub const PARTITION_ENFORCEMENT_CAP: Field = Field::new(112, 16);
+    /// Whether its ports can filter by partition what they receive.
+    pub const INBOUND_ENFORCEMENT_CAP: Field = Field::new(128, 1);
+    /// Whether they can filter what they send.
+    pub const OUTBOUND_ENFORCEMENT_CAP: Field = Field::new(129, 1);
     /// Whether the management port has counters of its own.
     pub const ENHANCED_PORT0: Field = Field::new(132, 1);
+    /// The highest multicast LID that it forwards.
+    pub const MULTICAST_FDB_TOP: Field = Field::new(144, 16);
 }
 
 /// The fields of PortInfo. Widths and speeds are masks, with one bit for each.
@@ -42,12 +56,18 @@ pub mod port_info {
 
     /// The key that guards the port.
     pub const M_KEY: Field = Field::new(0, 64);
+    /// The upper half of its GIDs.
+    pub const GID_PREFIX: Field = Field::new(64, 64);
     /// The port's base LID.
     pub const LID: Field = Field::new(128, 16);
     /// The LID of the subnet manager that it obeys.
     pub const SM_LID: Field = Field::new(144, 16);
     /// The CapabilityMask.
     pub const CAPABILITIES: Field = Field::new(160, 32);
+    /// The seconds after a violation for which it keeps its key.
+    pub const M_KEY_LEASE_PERIOD: Field = Field::new(208, 16);
+    /// The number of the port by which the request came in.
+    pub const LOCAL_PORT: Field = Field::new(224, 8);
     /// The widths that the port is set to accept.
     pub const WIDTH_ENABLED: Field = Field::new(232, 8);
     /// The widths that it is built for.
@@ -60,6 +80,10 @@ pub mod port_info {
     pub const STATE: Field = Field::new(260, 4);
     /// The PortPhysicalState.
     pub const PHYSICAL_STATE: Field = Field::new(264, 4);
+    /// The physical state that it takes when its link goes down.
+    pub const LINK_DOWN_DEFAULT: Field = Field::new(268, 4);
+    /// What a request with the wrong key may read.
+    pub const M_KEY_PROTECT_BITS: Field = Field::new(272, 2);
     /// The LID mask control.
     pub const LMC: Field = Field::new(277, 3);
     /// The link's speed, up to QDR.
@@ -68,10 +92,34 @@ pub mod port_info {
     pub const SPEED_ENABLED: Field = Field::new(284, 4);
     /// The code of the link's MTU.
     pub const NEIGHBOR_MTU: Field = Field::new(288, 4);
+    /// The service level on which it reaches the manager.
+    pub const SM_SL: Field = Field::new(292, 4);
+    /// The code of the number of data lanes that it has.
+    pub const VL_CAP: Field = Field::new(296, 4);
+    /// How much traffic of high priority may pass before that of low.
+    pub const VL_HIGH_LIMIT: Field = Field::new(304, 8);
+    /// The entries of its arbitration table of high priority.
+    pub const VL_ARBITRATION_HIGH_CAP: Field = Field::new(312, 8);
+    /// The entries of that of low priority.
+    pub const VL_ARBITRATION_LOW_CAP: Field = Field::new(320, 8);
+    /// The code of the largest MTU that it can take.
+    pub const MTU_CAP: Field = Field::new(332, 4);
+    /// The drops in a row that stall a lane.
+    pub const VL_STALL_COUNT: Field = Field::new(336, 3);
+    /// The code of the time for which a packet may head a queue.
+    pub const HOQ_LIFE: Field = Field::new(339, 5);
     /// The code of the number of data lanes in operation.
     pub const OPERATIONAL_VLS: Field = Field::new(344, 4);
     /// Whether a switch's port filters by partition, inbound and outbound.
     pub const PARTITION_ENFORCEMENT: Field = Field::new(348, 2);
+    /// A Set of 1 makes its users register with the administrator again.
+    pub const CLIENT_REREGISTER: Field = Field::new(408, 1);
+    /// The code of the longest time that a packet takes across the subnet.
+    pub const SUBNET_TIMEOUT: Field = Field::new(411, 5);
+    /// The physical errors after which it sends a trap.
+    pub const LOCAL_PHY_ERRORS: Field = Field::new(424, 4);
+    /// The overruns after which it sends a trap.
+    pub const OVERRUN_ERRORS: Field = Field::new(428, 4);
     /// The link's speed, beyond NDR.
     pub const EXTENDED_SPEED_2: Field = Field::new(449, 2);
     /// The speeds beyond NDR that the port is built for.
@@ -110,6 +158,32 @@ pub mod sm_info {
     pub const PRIORITY: Field = Field::new(160, 4);
     /// Whether it is master, standby or neither.
     pub const STATE: Field = Field::new(164, 4);
+}
+
+/// The fields of a Notice, which a trap carries.
+pub mod notice {
+    use crate::wire::field::Field;
+
+    /// Whether the specification defines it, and not a vendor.
+    pub const IS_GENERIC: Field = Field::new(0, 1);
+    /// How grave it is.
+    pub const TYPE: Field = Field::new(1, 7);
+    /// The type of its sender's node.
+    pub const PRODUCER: Field = Field::new(8, 24);
+    /// The trap's number.
+    pub const TRAP_NUMBER: Field = Field::new(32, 16);
+    /// Its sender's LID.
+    pub const ISSUER_LID: Field = Field::new(48, 16);
+    /// The number of the port, in traps 129 to 131.
+    pub const ERROR_PORT: Field = Field::new(112, 8);
+    /// The LID of the port that has changed, in trap 144.
+    pub const CHANGED_LID: Field = Field::new(96, 16);
+    /// Whether something beside its capabilities has changed.
+    pub const OTHER_LOCAL_CHANGES: Field = Field::new(127, 1);
+    /// Its new CapabilityMask.
+    pub const CAPABILITIES: Field = Field::new(128, 32);
+    /// What else has changed.
+    pub const CHANGE_FLAGS: Field = Field::new(160, 16);
 }
 
 /// The fields of ClassPortInfo.

@@ -67,6 +67,8 @@ pub mod header {
     pub const METHOD: Field = Field::new(24, 8);
     /// The status, without the bit that tells a directed route's direction.
     pub const STATUS: Field = Field::new(33, 15);
+    /// Whether a directed route is followed backwards, as by a reply.
+    pub const DIRECTION: Field = Field::new(32, 1);
     /// How far a directed route has been followed.
     pub const HOP_POINTER: Field = Field::new(48, 8);
     /// The length of a directed route.
@@ -119,10 +121,16 @@ pub mod method {
     pub const SET: u8 = 0x02;
     /// Answers either.
     pub const RESPONSE: u8 = 0x81;
+    /// Tells the manager of an event, again and again.
+    pub const TRAP: u8 = 0x05;
+    /// Makes a trap stop.
+    pub const TRAP_REPRESS: u8 = 0x07;
 }
 
 /// The attributes' ids, first of subnet management and then of performance management.
 pub mod attribute {
+    /// Notice describes an event.
+    pub const NOTICE: u16 = 0x02;
     /// NodeDescription holds a node's name.
     pub const NODE_DESCRIPTION: u16 = 0x10;
     /// NodeInfo tells what a node is, and by which port it was reached.
@@ -133,10 +141,14 @@ pub mod attribute {
     pub const PORT_INFO: u16 = 0x15;
     /// P_KeyTable is one block of a port's partition keys.
     pub const PARTITION_TABLE: u16 = 0x16;
+    /// SLtoVLMappingTable gives the lanes between one input and one output.
+    pub const SL2VL_TABLE: u16 = 0x17;
     /// VLArbitrationTable is one block of the weights of a port's lanes.
     pub const ARBITRATION_TABLE: u16 = 0x18;
     /// LinearForwardingTable is one block of a switch's routes.
     pub const FORWARDING_TABLE: u16 = 0x19;
+    /// MulticastForwardingTable gives 16 ports' part in 32 multicast groups.
+    pub const MULTICAST_TABLE: u16 = 0x1b;
     /// SMInfo describes the subnet manager on a port.
     pub const SM_INFO: u16 = 0x20;
     /// MlnxExtPortInfo tells FDR10 from QDR.

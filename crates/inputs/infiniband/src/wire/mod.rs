@@ -6,8 +6,8 @@ mod keys;
 mod mad;
 
 pub use attributes::{
-    class_port_info, mellanox_port_info, node_info, port_counters, port_info, samples_control,
-    sm_info, switch_info,
+    class_port_info, mellanox_port_info, node_info, notice, port_counters, port_info,
+    samples_control, sm_info, switch_info,
 };
 pub use field::Field;
 pub use keys::redact;
