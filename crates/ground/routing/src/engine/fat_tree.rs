@@ -20,7 +20,8 @@ struct Climb {
 
 /// A tree that also knows through which top switch each host's LID is reached.
 pub struct FatTree {
-    tree: Tree,
+    /// The switches in their order.
+    pub tree: Tree,
     /// Indexed by LID.
     tops: Vec<Option<usize>>,
     /// Indexed by switch, and sorted by top switch.
@@ -38,9 +39,7 @@ impl FatTree {
         let roots = choose_roots(topology, graph, roots)?;
         let tree = Tree::new(topology, graph, targets, &roots)?;
 
-        let top_switches: Vec<usize> = (0..graph.len())
-            .filter(|&switch| tree.up[switch].is_empty())
-            .collect();
+        let top_switches = tree.top_switches();
         let climbs = (0..graph.len())
             .into_par_iter()
             .map(|switch| climbs_from(switch, &tree, &top_switches))

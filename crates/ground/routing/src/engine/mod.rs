@@ -6,6 +6,7 @@
 mod dragonfly;
 mod error;
 mod fat_tree;
+mod fill;
 mod kind;
 mod lids;
 mod minhop;
@@ -24,8 +25,8 @@ use crate::graph::{Graph, UNREACHABLE};
 use dragonfly::Dragonfly;
 use fabtop_model::{Lft, NodeId, Topology};
 use fat_tree::FatTree;
+use fill::Filler;
 use minhop::Minhop;
-use rayon::prelude::*;
 use rule::Rule;
 use std::sync::Arc;
 use targets::Targets;
@@ -41,12 +42,25 @@ pub struct Options {
     pub roots: Vec<NodeId>,
     /// Assigns all LIDs afresh, with this LMC.
     pub lmc: Option<u8>,
+    /// Keeps each entry of the present tables that the engine allows, so that few routes move.
+    pub keeps_routes: bool,
+}
+
+/// What an engine chose beside the tables.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Routed {
+    /// The switches from which `updn` or `ftree` can only descend.
+    pub roots: Vec<NodeId>,
 }
 
 /// Replaces the topology's routes, lanes and service levels, and gives a LID to each port.
 ///
 /// After an error the old forwarding tables remain, but the LIDs and lanes may have changed.
-pub fn route(topology: &mut Topology, engine: Engine, options: &Options) -> Result<(), RouteError> {
+pub fn route(
+    topology: &mut Topology,
+    engine: Engine,
+    options: &Options,
+) -> Result<Routed, RouteError> {
     let graph = Graph::of(topology);
     if !(1..=MAX_SWITCHES).contains(&graph.len()) {
         return Err(RouteError::SwitchCount {
@@ -71,17 +85,36 @@ pub fn route(topology: &mut Topology, engine: Engine, options: &Options) -> Resu
         });
     }
 
-    let fill = |rule: &dyn Rule| -> Vec<Lft> {
-        (0..graph.len())
-            .into_par_iter()
-            .map(|switch| fill_lft(switch, &targets, rule, &minhop))
-            .collect()
+    let present: Vec<Option<Arc<Lft>>> = graph
+        .switches
+        .iter()
+        .map(|&node| topology[node].lft.clone().filter(|_| options.keeps_routes))
+        .collect();
+
+    let fill = |rule: &dyn Rule| {
+        let filler = Filler {
+            graph: &graph,
+            targets: &targets,
+            rule,
+            minhop: &minhop,
+        };
+        filler.fill_all(&present)
     };
+
     let roots = &options.roots;
+    let mut tops = Vec::new();
     let lfts = match engine {
         Engine::Minhop => fill(&minhop),
-        Engine::UpDown => fill(&up_down::tree(topology, &graph, &targets, roots, &minhop)?),
-        Engine::FatTree => fill(&FatTree::new(topology, &graph, &targets, roots)?),
+        Engine::UpDown => {
+            let rule = up_down::tree(topology, &graph, &targets, roots, &minhop)?;
+            tops = rule.top_switches();
+            fill(&rule)
+        }
+        Engine::FatTree => {
+            let rule = FatTree::new(topology, &graph, &targets, roots)?;
+            tops = rule.tree.top_switches();
+            fill(&rule)
+        }
         Engine::Torus => {
             let rule = DimensionOrder::new(topology, &graph)?;
             rule.assign_lanes(topology, &targets);
@@ -100,61 +133,7 @@ pub fn route(topology: &mut Topology, engine: Engine, options: &Options) -> Resu
     topology.adaptive = Some(false);
 
     tracing::debug!(engine = engine.name(), switches = graph.len(), "routed");
-    Ok(())
-}
-
-/// Computes one switch's table. It depends on no other's, so all are filled in parallel.
-fn fill_lft(switch: usize, targets: &Targets, rule: &dyn Rule, minhop: &Minhop) -> Lft {
-    let mut lft = Lft::default();
-    let mut lids_by_port = [0; 256];
-    let mut allowed = Vec::new();
-    let mut preferred = Vec::new();
-
-    for target in targets.all() {
-        if target.switch == switch {
-            for delivery in &target.deliveries {
-                lft.set(delivery.lid, delivery.port);
-            }
-            continue;
-        }
-
-        allowed.clear();
-        rule.allowed_ports(switch, target.switch, &mut allowed);
-        if allowed.is_empty() {
-            // Management traffic must get through even where no host's traffic may.
-            minhop.allowed_ports(switch, target.switch, &mut allowed);
-        }
-
-        for delivery in &target.deliveries {
-            preferred.clear();
-            rule.preferred_ports(switch, delivery.lid, &mut preferred);
-            preferred.retain(|port| allowed.contains(port));
-
-            let candidates = if preferred.is_empty() {
-                &allowed
-            } else {
-                &preferred
-            };
-            let Some(port) = least_loaded(candidates, &lids_by_port) else {
-                continue;
-            };
-
-            lft.set(delivery.lid, port);
-            if target.is_hosts {
-                lids_by_port[usize::from(port)] += 1;
-            }
-        }
-    }
-
-    lft
-}
-
-/// The port that has the fewest LIDs, and of those the lowest.
-#[inline]
-fn least_loaded(ports: &[u8], lids_by_port: &[u32; 256]) -> Option<u8> {
-    // With the load above the port's number in one integer, a minimum without branches finds both.
-    let key = |&port: &u8| (lids_by_port[usize::from(port)] << u8::BITS) | u32::from(port);
-
-    let lowest_key = ports.iter().map(key).min()?;
-    Some(lowest_key as u8)
+    Ok(Routed {
+        roots: tops.iter().map(|&top| graph.switches[top]).collect(),
+    })
 }

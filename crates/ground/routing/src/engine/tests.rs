@@ -59,7 +59,7 @@ fn assert_survives_failures(form: &str, engine: Engine) {
 fn refusal(mut topology: Topology, engine: Engine, roots: &[&str]) -> RouteError {
     let options = Options {
         roots: roots.iter().map(|name| node(&topology, name)).collect(),
-        lmc: None,
+        ..Options::default()
     };
 
     route(&mut topology, engine, &options).unwrap_err()

@@ -68,6 +68,13 @@ impl Tree {
         })
     }
 
+    /// The switches from which no edge goes up.
+    pub fn top_switches(&self) -> Vec<usize> {
+        (0..self.up.len())
+            .filter(|&switch| self.up[switch].is_empty())
+            .collect()
+    }
+
     /// Whether a path from `from` reaches `to` without climbing.
     #[inline]
     pub fn can_descend(&self, from: usize, to: usize) -> bool {

@@ -116,6 +116,7 @@ fn route(topology: &mut Topology, scenario: &Scenario) -> Result<(), SetupError>
 
 fn route_with(topology: &mut Topology, engine: Engine) -> Result<(), SetupError> {
     engine::route(topology, engine, &Options::default())
+        .map(drop)
         .map_err(|reason| SetupError::Unfit { engine, reason })
 }
 
