@@ -1,0 +1,115 @@
+//! What a running manager does for `drain`, `undrain`, `reroute` and SIGHUP.
+
+use super::Manager;
+use super::roles::Post;
+use crate::args::Command;
+use crate::config::Config;
+use anyhow::{Result, bail, ensure};
+use fabtop_model::text::count;
+use fabtop_subnet::routes::Drained;
+use std::collections::BTreeSet;
+
+impl Manager {
+    /// Carries a command out, and says what came of it.
+    pub(super) fn carry_out(&mut self, command: &Command) -> Result<String> {
+        ensure!(
+            self.post == Post::Master,
+            "this manager is not master; ask the one that is"
+        );
+
+        match command {
+            Command::Drain { name } => self.drain(name),
+            Command::Undrain { name } => self.undrain(name),
+            Command::Reroute => {
+                self.discards_routes = true;
+                let moved = self.reroute();
+                self.discards_routes = false;
+
+                Ok(format!(
+                    "All routes were chosen afresh, which moved {}.",
+                    moved?
+                ))
+            }
+            Command::Status { .. } => Ok(self.status.lock().to_string()),
+        }
+    }
+
+    fn drain(&mut self, name: &str) -> Result<String> {
+        let item = Drained::named(&self.subnet, name)?;
+        item.check(&self.subnet, &self.state.drained)?;
+
+        let mut drained = self.state.drained.clone();
+        drained.insert(item);
+        let moved = self.reroute_with(drained)?;
+
+        let name = item.name(&self.subnet);
+        tracing::info!("drained {name}");
+        Ok(format!("{name} is drained, which moved {moved}."))
+    }
+
+    fn undrain(&mut self, name: &str) -> Result<String> {
+        let item = Drained::named(&self.subnet, name)?;
+        let other_end = item.other_end(&self.subnet);
+        let name = item.name(&self.subnet);
+
+        let mut drained = self.state.drained.clone();
+        drained.retain(|&other| other != item && Some(other) != other_end);
+        ensure!(
+            drained != self.state.drained,
+            "{name} is not drained; `status` lists what is"
+        );
+
+        let moved = self.reroute_with(drained)?;
+        tracing::info!("took {name} back");
+        Ok(format!("{name} is in use again, which moved {moved}."))
+    }
+
+    fn reroute_with(&mut self, drained: BTreeSet<Drained>) -> Result<String> {
+        let before = self.state.drained.clone();
+        self.state.set_drained(drained)?;
+
+        let moved = self.reroute();
+
+        // Without a plan nothing was sent, so the request is forgotten.
+        if self.needs_plan {
+            self.state.set_drained(before)?;
+        }
+        moved
+    }
+
+    /// Plans and sends the routes, and returns the number that moved, in words.
+    fn reroute(&mut self) -> Result<String> {
+        self.needs_plan = true;
+        let pass = self.program()?;
+
+        if let Some(problem) = pass.problems.first() {
+            bail!("not all routes have moved yet, since {problem}; the manager tries again");
+        }
+        Ok(count(pass.changes.moved_routes, "route"))
+    }
+
+    /// Reads the site's files again, and keeps the old settings if they have a mistake.
+    pub(super) fn reload(&mut self) {
+        let config = Config::load(&self.args).and_then(|config| {
+            if let (Some(path), None) = (&self.config.partition_file, &config.partition_file) {
+                bail!(
+                    "{} has gone, and only a restart opens its partitions",
+                    path.display()
+                );
+            }
+            Ok(config)
+        });
+
+        match config {
+            Ok(config) => {
+                tracing::info!("the configuration was read again");
+                self.config = config;
+            }
+            Err(error) => tracing::error!("the configuration stays as it was: {error:#}"),
+        }
+
+        self.subnet.forget_tables();
+        self.needs_plan = true;
+        self.show_identity();
+    }
+}

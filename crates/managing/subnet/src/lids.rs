@@ -1,0 +1,210 @@
+//! Giving each end port its LIDs, and the same ones whenever it comes back.
+
+use crate::model::{PortAt, Subnet};
+use fabtop_infiniband::wire::{port_info, switch_info};
+use fabtop_model::{Guid, Lid};
+use fabtop_opensm::LidRange;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The LIDs of every port that has been seen, present or not.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LidStore(BTreeMap<Guid, LidRange>);
+
+impl LidStore {
+    /// Adds the entries of a file, in place of any for the same ports.
+    pub fn add(&mut self, ranges: &[LidRange]) {
+        for &range in ranges {
+            self.0.insert(Guid(range.guid), range);
+        }
+    }
+
+    /// The store in the format of OpenSM's `guid2lid`, which has an empty line after each entry.
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        for (guid, range) in &self.0 {
+            text += &format!("{guid} {:#06x} {:#06x}\n\n", range.first, range.last);
+        }
+        text
+    }
+}
+
+/// The ports need more LIDs than there are.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the ports need more than the {0} LIDs that every switch can route; lower the LMC")]
+pub struct OutOfLids(usize);
+
+/// Assigns LIDs, and notes them in `store`.
+///
+/// A port that carries traffic keeps what it has, since a change would break its connections.
+/// Then come the store, a LID that an idle port still has, and the lowest that is free.
+pub fn assign(
+    subnet: &mut Subnet,
+    store: &mut LidStore,
+    lmc: u8,
+    prefers_store: bool,
+) -> Result<(), OutOfLids> {
+    let mut waiting = in_order(subnet);
+    for &port in &waiting {
+        subnet[port].lid = None;
+        subnet[port].lmc = if subnet[port.node].is_switch() {
+            0
+        } else {
+            lmc
+        };
+    }
+
+    let mut space = Space::new(subnet, store);
+    let stored = |subnet: &Subnet, port: PortAt| Some(store.0.get(&subnet[port].guid?)?.first);
+    let present = |subnet: &Subnet, port: PortAt| Some(subnet[port].get(port_info::LID) as u16);
+    let running =
+        |subnet: &Subnet, port| present(subnet, port).filter(|_| is_running(subnet, port));
+
+    // Of two running ports with one LID, the one that had it first keeps it.
+    space.grant(subnet, &mut waiting, |subnet, port| {
+        stored(subnet, port).filter(|&lid| prefers_store || Some(lid) == running(subnet, port))
+    });
+    space.grant(subnet, &mut waiting, running);
+    space.grant(subnet, &mut waiting, stored);
+
+    space.spares_reserved = true;
+    space.grant(subnet, &mut waiting, present);
+    space.grant_lowest(subnet, &mut waiting);
+
+    // The LIDs of absent ports are given away last.
+    space.spares_reserved = false;
+    space.grant_lowest(subnet, &mut waiting);
+
+    subnet.reindex();
+    if !waiting.is_empty() {
+        return Err(OutOfLids(space.is_taken.len() - 1));
+    }
+
+    remember(subnet, store);
+    Ok(())
+}
+
+/// The order is OpenSM's, so that a new subnet gets the same LIDs under either.
+fn in_order(subnet: &Subnet) -> Vec<PortAt> {
+    let mut ports: Vec<PortAt> = subnet.end_ports().collect();
+
+    ports.sort_by_cached_key(|&port| {
+        let guid = subnet[port].guid.map(|guid| guid.0.swap_bytes());
+        (port != subnet.own_port(), guid)
+    });
+    ports
+}
+
+fn is_running(subnet: &Subnet, end: PortAt) -> bool {
+    let node = &subnet[end.node];
+
+    if node.is_switch() {
+        node.ports[1..].iter().any(|port| port.is_active())
+    } else {
+        subnet[end].is_active()
+    }
+}
+
+fn remember(subnet: &Subnet, store: &mut LidStore) {
+    let is_free = |lid| subnet.find_lid(Lid(lid)).is_none();
+    store
+        .0
+        .retain(|_, range| (range.first..=range.last).all(is_free));
+
+    for port in subnet.end_ports().map(|port| &subnet[port]) {
+        if let (Some(guid), Some(Lid(first))) = (port.guid, port.lid) {
+            let range = LidRange {
+                guid: guid.0,
+                first,
+                last: first + ((1 << port.lmc) - 1),
+            };
+            store.0.insert(guid, range);
+        }
+    }
+}
+
+/// The LIDs that every switch can route. Both vectors are indexed by LID.
+struct Space {
+    is_taken: Vec<bool>,
+    /// The store keeps it for a port that is absent.
+    is_reserved: Vec<bool>,
+    spares_reserved: bool,
+}
+
+impl Space {
+    fn new(subnet: &Subnet, store: &LidStore) -> Space {
+        let mut size = usize::from(Lid::LAST_UNICAST) + 1;
+        for switch in subnet.switches() {
+            let capacity = subnet[switch].switch_field(switch_info::LINEAR_FDB_CAP);
+            size = size.min(capacity.max(1) as usize);
+        }
+
+        let mut is_reserved = vec![false; size];
+        for (&guid, range) in &store.0 {
+            let lids = usize::from(range.first)..=usize::from(range.last);
+
+            if subnet.find_port(guid).is_none()
+                && let Some(lids) = is_reserved.get_mut(lids)
+            {
+                lids.fill(true);
+            }
+        }
+
+        Space {
+            is_taken: vec![false; size],
+            is_reserved,
+            spares_reserved: false,
+        }
+    }
+
+    fn is_free(&self, lids: Range<usize>) -> bool {
+        let is_aligned = lids.start != 0 && lids.start.is_multiple_of(lids.len());
+
+        is_aligned
+            && lids.end <= self.is_taken.len()
+            && !self.is_taken[lids.clone()].contains(&true)
+            && !(self.spares_reserved && self.is_reserved[lids].contains(&true))
+    }
+
+    /// Gives the port the LIDs from `base` on, if it can have them.
+    fn take(&mut self, subnet: &mut Subnet, port: PortAt, base: usize) -> bool {
+        let lids = base..base + (1 << subnet[port].lmc);
+        if !self.is_free(lids.clone()) {
+            return false;
+        }
+
+        self.is_taken[lids].fill(true);
+        subnet[port].lid = Some(Lid(base as u16));
+        true
+    }
+
+    /// Gives each waiting port the base LID that `wish` names for it, where that is free.
+    fn grant(
+        &mut self,
+        subnet: &mut Subnet,
+        waiting: &mut Vec<PortAt>,
+        wish: impl Fn(&Subnet, PortAt) -> Option<u16>,
+    ) {
+        waiting.retain(|&port| {
+            let wished = wish(subnet, port);
+            !wished.is_some_and(|base| self.take(subnet, port, base.into()))
+        });
+    }
+
+    fn grant_lowest(&mut self, subnet: &mut Subnet, waiting: &mut Vec<PortAt>) {
+        // Indexed by LMC.
+        let mut lowest_untried = [1; 8];
+
+        waiting.retain(|&port| {
+            let base = &mut lowest_untried[usize::from(subnet[port].lmc)];
+
+            while *base < self.is_taken.len() {
+                if self.take(subnet, port, *base) {
+                    return false;
+                }
+                *base += 1;
+            }
+            true
+        });
+    }
+}

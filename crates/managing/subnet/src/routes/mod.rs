@@ -1,0 +1,260 @@
+//! Choosing the forwarding tables, and auditing them before any is sent.
+
+mod drained;
+mod view;
+
+pub use drained::{DrainError, Drained};
+
+use crate::model::{PortAt, Subnet};
+use fabtop_infiniband::port_info::lane_count;
+use fabtop_model::text::{count, listed};
+use fabtop_model::{Guid, Topology};
+use fabtop_opensm::Options;
+use fabtop_routing::Audit;
+use fabtop_routing::engine::{self, Engine, Routed};
+use std::collections::BTreeSet;
+use view::View;
+
+const MAX_LISTED_HOPS: usize = 8;
+
+/// How routes are to be chosen.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// The engines to try, in order.
+    pub engines: Vec<Engine>,
+    /// Whether `updn`, which fits any subnet, is tried when none of those fits.
+    pub falls_back: bool,
+    /// The root switches. Those that are absent are passed over.
+    pub roots: Vec<Guid>,
+    /// Whether tables that fail their audit are used when no others are found.
+    pub force: bool,
+}
+
+/// What is known of the routes that the subnet has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Present {
+    /// They stay wherever the engine allows them.
+    Kept,
+    /// They stay only if this engine, which made them, is chosen again.
+    MadeBy(Engine),
+    /// All routes are chosen afresh.
+    Discarded,
+}
+
+/// The routes that were chosen.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// Their engine. Two adapters that are cabled back to back need none.
+    pub engine: Option<Engine>,
+    /// How many pairs of a host and a LID were followed and arrive.
+    pub pairs: u64,
+    /// Why earlier engines were passed over, and what was forced.
+    pub notes: Vec<String>,
+}
+
+/// No engine gave tables that may be sent.
+#[derive(Debug, thiserror::Error)]
+#[error("no routes were sent, since {}; choose another engine with --engine{}",
+    reasons.join(", and "),
+    if *can_be_forced { ", or send them all the same with --force" } else { "" })]
+pub struct Refusal {
+    reasons: Vec<String>,
+    can_be_forced: bool,
+}
+
+/// One engine's tables.
+struct Candidate {
+    engine: Engine,
+    topology: Topology,
+    routed: Routed,
+    pairs: u64,
+    /// What its audit found wrong.
+    fault: Option<String>,
+}
+
+/// Plans the tables of every switch. Each end port must have its LID.
+pub fn plan(
+    subnet: &mut Subnet,
+    policy: &Policy,
+    options: &Options,
+    drained: &BTreeSet<Drained>,
+    present: Present,
+) -> Result<Plan, Refusal> {
+    if subnet.switches().next().is_none() {
+        return Ok(Plan::default());
+    }
+
+    let mut notes = Vec::new();
+    let mut left_out = drained::ports(subnet, drained);
+    if drained::cuts_off_hosts(subnet, &left_out) {
+        notes.push("what is drained is in use again, since hosts have no other path".to_owned());
+        left_out.clear();
+    }
+
+    let view = View::of(subnet, &left_out);
+    let planner = Planner {
+        subnet,
+        view: &view,
+        policy,
+        options,
+        present,
+    };
+    let chosen = planner.choose(&mut notes)?;
+
+    view.adopt(subnet, &chosen.topology, &chosen.routed);
+    drained::route_management(subnet, &view.absent_switches);
+    subnet.drained_ports = left_out;
+
+    Ok(Plan {
+        engine: Some(chosen.engine),
+        pairs: chosen.pairs,
+        notes,
+    })
+}
+
+struct Planner<'a> {
+    subnet: &'a Subnet,
+    view: &'a View,
+    policy: &'a Policy,
+    options: &'a Options,
+    present: Present,
+}
+
+impl Planner<'_> {
+    fn choose(&self, notes: &mut Vec<String>) -> Result<Candidate, Refusal> {
+        let mut reasons = Vec::new();
+        let mut first_faulty = None;
+
+        let roots = self.policy.roots.as_slice();
+        let mut attempts: Vec<_> = self
+            .policy
+            .engines
+            .iter()
+            .map(|&engine| (engine, roots))
+            .collect();
+        if self.policy.falls_back {
+            attempts.push((Engine::UpDown, &[]));
+        }
+
+        for (turn, (engine, roots)) in attempts.into_iter().enumerate() {
+            // Who asks for an engine that fits is told of its faults, and not given another.
+            if turn == self.policy.engines.len() && first_faulty.is_some() {
+                break;
+            }
+
+            match self.candidate(engine, roots) {
+                Ok(candidate) => match &candidate.fault {
+                    None => {
+                        notes.append(&mut reasons);
+                        return Ok(candidate);
+                    }
+                    Some(fault) => {
+                        reasons.push(format!("the tables of {} have {fault}", engine.name()));
+                        first_faulty.get_or_insert(candidate);
+                    }
+                },
+                Err(reason) => reasons.push(format!("{} does not fit: {reason}", engine.name())),
+            }
+        }
+
+        match first_faulty {
+            Some(candidate) if self.policy.force => {
+                notes.append(&mut reasons);
+                notes.push("--force has those tables sent all the same".to_owned());
+                Ok(candidate)
+            }
+            faulty => Err(Refusal {
+                reasons,
+                can_be_forced: faulty.is_some(),
+            }),
+        }
+    }
+
+    fn candidate(&self, engine: Engine, roots: &[Guid]) -> Result<Candidate, String> {
+        let may_keep = self.present == Present::Kept || self.present == Present::MadeBy(engine);
+
+        if may_keep && self.view.topology.has_routes() {
+            let candidate = self.route(engine, roots, true)?;
+            if candidate.fault.is_none() {
+                return Ok(candidate);
+            }
+        }
+
+        self.route(engine, roots, false)
+    }
+
+    fn route(
+        &self,
+        engine: Engine,
+        roots: &[Guid],
+        keeps_routes: bool,
+    ) -> Result<Candidate, String> {
+        let mut topology = self.view.topology.clone();
+
+        let present_roots = roots.iter().filter_map(|&guid| topology.find_guid(guid));
+        let options = engine::Options {
+            roots: present_roots.collect(),
+            lmc: None,
+            keeps_routes,
+        };
+
+        let routed = engine::route(&mut topology, engine, &options);
+        let routed = routed.map_err(|error| error.to_string())?;
+        self.check_lanes(&topology)?;
+
+        let audit = Audit::of(&topology);
+        Ok(Candidate {
+            engine,
+            routed,
+            pairs: audit.arrived(),
+            fault: fault(&audit, &topology),
+            topology,
+        })
+    }
+
+    /// Lanes that a link lacks would be folded onto others, which the audit would not know.
+    fn check_lanes(&self, topology: &Topology) -> Result<(), String> {
+        for &(node, switch) in &self.view.switches {
+            let Some(needed) = topology[node].sl2vl.as_ref().map(|tables| tables.lanes()) else {
+                continue;
+            };
+
+            for port in self.subnet.ports_of(switch) {
+                let lanes = lane_count(self.subnet.link_lanes(port, self.options)).unwrap_or(1);
+
+                if self.leads_to_switch(port) && usize::from(lanes) < needed {
+                    return Err(format!(
+                        "it needs {needed} lanes, and {} runs {lanes} (raise max_op_vls, and \
+                         reset the links that are active)",
+                        self.subnet.port_name(port)
+                    ));
+                }
+            }
+        }
+
+        Ok(())
+    }
+
+    fn leads_to_switch(&self, port: PortAt) -> bool {
+        let peer = self.subnet[port].peer;
+        peer.is_some_and(|peer| self.subnet[peer.node].is_switch())
+    }
+}
+
+/// The worst that an audit found, as words that follow "the tables have".
+fn fault(audit: &Audit, topology: &Topology) -> Option<String> {
+    if let Some(&(switch, _)) = audit.breaks.keys().next() {
+        let routes = count(audit.broken() + audit.unknown(), "route");
+        let name = topology[switch].name();
+        return Some(format!("a dead end for {routes}, as at {name}"));
+    }
+
+    let hops = audit.loops.first()?.hops.iter().map(|hop| {
+        let name = topology.node_of(hop.port).name();
+        format!("{name} port {}", topology[hop.port].number)
+    });
+    Some(format!(
+        "a credit loop through {}",
+        listed(hops, MAX_LISTED_HOPS)
+    ))
+}
