@@ -16,3 +16,6 @@ pub use partitions::{
     DEFAULT_PKEY, EndPort, EndPortKind, FULL_MEMBER, Group, Member, Membership, Partition,
     Partitions, Ports,
 };
+
+/// Where Debian and Red Hat keep these files.
+pub const SITE_FOLDERS: [&str; 2] = ["/etc/opensm", "/etc/rdma"];

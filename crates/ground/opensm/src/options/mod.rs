@@ -2,6 +2,7 @@
 
 mod parse;
 mod qos;
+mod stock;
 
 pub use qos::{PortRole, Qos, VlWeight};
 
@@ -100,7 +101,7 @@ pub struct Options {
     pub qos_by_role: BTreeMap<Option<PortRole>, Qos>,
     /// The line of each honoured option that the file states.
     pub lines: BTreeMap<String, usize>,
-    /// The other options that the file turns on or gives a value.
+    /// The other options to which the file gives another value than OpenSM's default.
     pub unhonoured: Vec<String>,
 }
 

@@ -1,6 +1,6 @@
 //! Reading the lines of `opensm.conf`.
 
-use super::{Key, Options};
+use super::{Key, Options, stock};
 use crate::mistake::{Mistake, Parsed, content_lines};
 use crate::number::{self, within};
 use std::path::PathBuf;
@@ -91,10 +91,15 @@ impl Options {
             return Some(Mistake::fatal(line, message));
         }
 
-        let is_off = value == UNSET
-            || value.eq_ignore_ascii_case("false")
-            || number::parse(value) == Some(0);
-        if !is_off {
+        if value.is_empty() {
+            // This may be a key that has lost the space before it, or its line.
+            let has_number =
+                name.contains("0x") || name.ends_with(|end: char| end.is_ascii_digit());
+            let message = "write an option's name, a space and its value".to_owned();
+            return has_number.then(|| Mistake::fatal(line, message));
+        }
+
+        if !stock::has(name, value) {
             self.unhonoured.push(name.to_owned());
         }
 
@@ -240,11 +245,12 @@ mod tests {
 
     #[test]
     fn no_message_holds_a_key() {
-        let text = "m_key 0x5ec2e7z\nm_key=0x5ec2e7\nsm_key 0x5ec2e7\nsm_key 0x5ec2e7";
+        let text =
+            "m_key 0x5ec2e7z\nm_key=0x5ec2e7\nm_key0x5ec2e7\nsm_key 0x5ec2e7\nsm_key 0x5ec2e7";
 
         let parsed = Options::parse(text);
 
-        assert_eq!(parsed.mistakes.len(), 3);
+        assert_eq!(parsed.mistakes.len(), 4);
         assert_eq!(parsed.value.sm_key, Key(0x5ec2e7));
         let printed = format!("{parsed:?}");
         assert!(!printed.contains("5ec2e7") && !printed.contains(&0x5ec2e7.to_string()));
