@@ -1,7 +1,10 @@
 //! The command line.
 
-use clap::{Parser, Subcommand, value_parser};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Switches have been seen to drop SMPs long before this many are in flight.
@@ -80,18 +83,46 @@ pub struct Args {
     #[arg(long, short = 'P', value_name = "N")]
     pub port: Option<u8>,
 
+    /// Serve /metrics and /healthz on this address, such as 127.0.0.1:9684
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["once", "dry_run"])]
+    pub listen: Option<String>,
+
     /// Log each step with its time
-    #[arg(long, short, global = true)]
+    #[arg(long, short)]
     pub verbose: bool,
 
     #[command(subcommand)]
     pub command: Option<Command>,
 }
 
+impl Args {
+    /// Reads a command line. A flag that a subcommand would ignore is refused.
+    pub fn read(words: impl IntoIterator<Item = OsString>) -> Result<Args, clap::Error> {
+        let mut command = Args::command();
+        let matches = command.try_get_matches_from_mut(words)?;
+
+        let is_typed = |flag: &&clap::Arg| {
+            matches.ids().any(|id| id == flag.get_id())
+                && matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+        };
+        let own_flags = command.get_arguments().filter(|flag| !flag.is_global_set());
+        let typed = own_flags.filter(is_typed).find_map(clap::Arg::get_long);
+
+        if let (Some(flag), Some(subcommand)) = (typed, matches.subcommand_name()) {
+            let message = format!(
+                "--{flag} means nothing with `{subcommand}`, which asks a manager that already runs"
+            );
+            return Err(command.error(ErrorKind::ArgumentConflict, message));
+        }
+
+        Args::from_arg_matches(&matches)
+    }
+}
+
 /// What a running manager can be asked.
 #[derive(Clone, Debug, Subcommand, Serialize, Deserialize)]
 pub enum Command {
-    /// Show what the running manager is doing
+    /// Show what the running manager is doing, and exit with 1 unless all is well
     Status {
         /// Print JSON
         #[arg(long)]
@@ -111,4 +142,33 @@ pub enum Command {
     },
     /// Choose all routes afresh, which evens them out after many changes
     Reroute,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> Result<Args, clap::Error> {
+        Args::read(line.split(' ').map(OsString::from))
+    }
+
+    #[test]
+    fn a_flag_that_would_be_ignored_is_refused() {
+        for line in [
+            "sm --dry-run drain spine0",
+            "sm drain spine0 --dry-run",
+            "sm --engine updn reroute",
+            "sm -C mlx5_1 status",
+            "sm --once --listen 127.0.0.1:9684",
+        ] {
+            assert!(read(line).is_err(), "{line}");
+        }
+    }
+
+    #[test]
+    fn the_state_folder_may_stand_on_either_side_of_a_subcommand() {
+        for line in ["sm --state rail1 status", "sm status --state rail1"] {
+            assert_eq!(read(line).unwrap().state, PathBuf::from("rail1"));
+        }
+    }
 }

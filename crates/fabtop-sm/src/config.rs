@@ -4,22 +4,25 @@ use crate::args::{Args, MAX_SMPS};
 use crate::text_file;
 use anyhow::{Result, bail, ensure};
 use fabtop_model::Guid;
-use fabtop_model::text::printable;
-use fabtop_opensm::{Options, Partitions};
+use fabtop_model::text::{listed, printable};
+use fabtop_opensm::{Options, Partitions, SITE_FOLDERS};
 use fabtop_routing::engine::Engine;
 use fabtop_subnet::routes::Policy;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Where Debian and Red Hat keep OpenSM's files. A site's partitions must not be undone unasked.
-const SITE_FOLDERS: [&str; 2] = ["/etc/opensm", "/etc/rdma"];
-
 /// SMPs have no flow control, and a switch has been seen to drop them beyond 20 in flight.
 const DEFAULT_SMPS: u16 = 16;
 
 const DEFAULT_POLL_INTERVAL_MS: u32 = 2000;
 const DEFAULT_MISSED_POLLS: u32 = 3;
+
+/// OpenSM obeys these files if they are there, though no option names them.
+const UNREAD_FILES: [&str; 3] = ["qos-policy.conf", "torus-2QoS.conf", "prefix-routes.conf"];
+
+/// No manager has this many, so a longer list comes from another kind of file.
+const MAX_LISTED_OPTIONS: usize = 500;
 
 const NO_FALLBACK: &str = "no_fallback";
 
@@ -43,6 +46,10 @@ impl Config {
         };
         options.lmc = args.lmc.unwrap_or(options.lmc);
         options.sm_priority = args.priority.unwrap_or(options.sm_priority);
+
+        for path in UNREAD_FILES.into_iter().filter_map(site_file) {
+            tracing::warn!("{} is not honoured", path.display());
+        }
 
         let partition_file = partition_file(args, &options);
         let partitions = match &partition_file {
@@ -81,11 +88,14 @@ impl Config {
     }
 }
 
+fn site_paths(name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders = SITE_FOLDERS.iter();
+    folders.map(move |folder| Path::new(folder).join(name))
+}
+
+/// OpenSM's files are read unasked, since a site's partitions must not be undone by an oversight.
 fn site_file(name: &str) -> Option<PathBuf> {
-    let mut paths = SITE_FOLDERS
-        .iter()
-        .map(|folder| Path::new(folder).join(name));
-    paths.find(|path| path.exists())
+    site_paths(name).find(|path| path.exists())
 }
 
 fn read_options(path: &Path) -> Result<Options> {
@@ -93,7 +103,7 @@ fn read_options(path: &Path) -> Result<Options> {
     let options = text_file::parse(path, Options::parse)?;
 
     if !options.unhonoured.is_empty() {
-        let names = options.unhonoured.join(", ");
+        let names = listed(&options.unhonoured, MAX_LISTED_OPTIONS);
         tracing::warn!(
             "{}: these options are not honoured: {names}",
             path.display()
@@ -114,8 +124,14 @@ fn partition_file(args: &Args, options: &Options) -> Option<PathBuf> {
 
     // The file that `opensm --create-config` writes names one whether or not it is there.
     if matches!(named.try_exists(), Ok(false)) {
-        let name = printable(&named.to_string_lossy()).into_owned();
-        tracing::warn!("there is no {name}, so all ports are full members of one partition");
+        let name = named.display();
+        let note = format!("there is no {name}, so all ports are full members of one partition");
+
+        if site_paths("partitions.conf").any(|usual| usual == *named) {
+            tracing::info!("{note}");
+        } else {
+            tracing::warn!("{note}");
+        }
         return None;
     }
 

@@ -6,7 +6,7 @@ use crate::args::Command;
 use crate::status::SharedStatus;
 use anyhow::{Context, Result, anyhow};
 use std::fs::{self, Permissions};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -19,8 +19,9 @@ const SOCKET: &str = "control";
 const ONLY_OWNER: u32 = 0o600;
 const MAX_COMMAND_BYTES: u64 = 4096;
 const PATIENCE_WITH_CLIENT: Duration = Duration::from_secs(5);
+const PATIENCE_WITH_MANAGER: Duration = Duration::from_secs(30);
 
-/// What is printed, or why the command failed.
+/// What is printed, or why the command failed. The answer to `status` is always JSON.
 pub type Answer = Result<String, String>;
 
 /// A command that waits for the manager.
@@ -81,8 +82,7 @@ fn serve(mut stream: UnixStream, status: &SharedStatus, manager: &Sender<Request
     let command = serde_json::from_reader((&stream).take(MAX_COMMAND_BYTES))?;
 
     let answer: Answer = match command {
-        Command::Status { json: true } => Ok(serde_json::to_string_pretty(&*status.lock())?),
-        Command::Status { json: false } => Ok(status.lock().to_string()),
+        Command::Status { .. } => Ok(serde_json::to_string_pretty(&status.snapshot())?),
         command => {
             let (answer, answers) = mpsc::channel();
             manager.send(Request { command, answer })?;
@@ -95,17 +95,27 @@ fn serve(mut stream: UnixStream, status: &SharedStatus, manager: &Sender<Request
 
 /// Gives the manager that runs with this state folder a command, and waits until that is done.
 pub fn ask(folder: &Path, command: &Command) -> Result<String> {
-    let mut stream = UnixStream::connect(folder.join(SOCKET)).with_context(|| {
-        format!(
-            "no manager answers in {}; start one, or name its folder with --state",
+    let mut stream = UnixStream::connect(folder.join(SOCKET)).map_err(|error| {
+        let remedy = match error.kind() {
+            ErrorKind::PermissionDenied => "run this as the manager's user, which is usually root",
+            _ => "start one, or name its folder with --state",
+        };
+
+        anyhow!(
+            "no manager answers in {}: {error}; {remedy}",
             folder.display()
         )
     })?;
+
+    // Other commands wait for a sweep, but a question is answered at once by a process that runs.
+    if matches!(command, Command::Status { .. }) {
+        stream.set_read_timeout(Some(PATIENCE_WITH_MANAGER))?;
+    }
 
     stream.write_all(&serde_json::to_vec(command)?)?;
     stream.shutdown(Shutdown::Write)?;
 
     let answer: Answer =
-        serde_json::from_reader(stream).context("the manager ended before it had answered")?;
+        serde_json::from_reader(stream).context("the manager gave no answer; see its log")?;
     answer.map_err(|message| anyhow!(message))
 }

@@ -5,76 +5,82 @@ mod args;
 mod config;
 mod control;
 mod election;
+mod http;
+mod log;
 mod manager;
+mod metrics;
 mod port;
 mod state;
 mod status;
 mod text_file;
 
 use anyhow::Result;
-use args::Args;
-use clap::Parser;
+use args::{Args, Command};
 use config::Config;
 use manager::Manager;
+use status::Status;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
-use tracing::Level;
 
-/// The subnet is up, but some of it could not be read or set.
-const PARTLY_UP: u8 = 1;
+/// Some of the subnet could not be read or set, or the manager that was asked is not healthy.
+const HAS_PROBLEMS: u8 = 1;
 
 /// Nothing could be done, or it was refused.
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    let args = Args::parse();
-    start_log(args.verbose);
+    let args = Args::read(std::env::args_os()).unwrap_or_else(|error| error.exit());
+    log::start(args.verbose);
 
-    run(args).unwrap_or_else(|error| {
-        // There is nowhere left to report a closed standard error.
-        let _ = writeln!(io::stderr(), "fabtop-sm: {error:#}");
-        ExitCode::from(FAILED)
-    })
+    match run(args) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(HAS_PROBLEMS),
+        Err(error) => {
+            log::fatal(&error);
+            ExitCode::from(FAILED)
+        }
+    }
 }
 
-fn run(args: Args) -> Result<ExitCode> {
+/// Does what the command line asks, and returns whether all is well.
+fn run(args: Args) -> Result<bool> {
     if let Some(command) = &args.command {
-        let answer = control::ask(&args.state, command)?;
-        writeln!(io::stdout(), "{answer}")?;
-        return Ok(ExitCode::SUCCESS);
+        return ask(&args.state, command);
     }
 
     let config = Config::load(&args)?;
+    let listener = args.listen.as_deref().map(http::bind).transpose()?;
     let is_single_pass = args.once || args.dry_run;
     let mut manager = Manager::open(args, config)?;
 
-    if !is_single_pass {
-        manager.run()?;
-        return Ok(ExitCode::SUCCESS);
+    if is_single_pass {
+        let outcome = manager.run_once()?;
+        write!(io::stdout(), "{outcome}")?;
+        return Ok(outcome.problems.is_empty());
     }
 
-    let outcome = manager.run_once()?;
-    write!(io::stdout(), "{outcome}")?;
-
-    if outcome.problems.is_empty() {
-        Ok(ExitCode::SUCCESS)
-    } else {
-        Ok(ExitCode::from(PARTLY_UP))
+    if let Some(listener) = listener {
+        http::serve(listener, manager.status())?;
     }
+
+    manager.run()?;
+    Ok(true)
 }
 
-fn start_log(is_verbose: bool) {
-    let level = if is_verbose {
-        Level::DEBUG
-    } else {
-        Level::INFO
-    };
+fn ask(folder: &Path, command: &Command) -> Result<bool> {
+    let mut answer = control::ask(folder, command)?;
+    let mut is_well = true;
 
-    tracing_subscriber::fmt()
-        .with_max_level(level)
-        .with_target(false)
-        .with_writer(io::stderr)
-        // Its report of a closed standard error would go to that same stream, and panic.
-        .log_internal_errors(false)
-        .init();
+    if let Command::Status { json } = command {
+        let status: Status = serde_json::from_str(&answer)?;
+        is_well = status.healthy;
+
+        if !json {
+            answer = status.to_string();
+        }
+    }
+
+    writeln!(io::stdout(), "{answer}")?;
+    Ok(is_well)
 }

@@ -87,6 +87,11 @@ impl Manager {
         manager.show_identity();
         Ok(manager)
     }
+
+    /// What it tells of itself, for other threads to show.
+    pub fn status(&self) -> SharedStatus {
+        self.status.clone()
+    }
 }
 
 fn client_settings(config: &Config) -> Result<Settings> {

@@ -107,6 +107,7 @@ impl Manager {
                     .send(answer.map_err(|error| format!("{error:#}")));
             }
 
+            self.status.lock().note_turn(&self.client);
             self.client.listen(LISTENING_STEP);
         }
 

@@ -50,12 +50,12 @@ impl Manager {
         };
 
         let swept = if is_heavy {
-            self.status.lock().heavy_sweeps += 1;
-            sweep::heavy(&mut self.subnet, &mut self.client, access)?
+            sweep::heavy(&mut self.subnet, &mut self.client, access)
         } else {
-            self.status.lock().light_sweeps += 1;
-            sweep::light(&mut self.subnet, &mut self.client, access, suspects)?
+            sweep::light(&mut self.subnet, &mut self.client, access, suspects)
         };
+        self.status.lock().count_sweep(is_heavy, started.elapsed());
+        let swept = swept?;
 
         self.needs_plan |= !swept.events.is_empty();
         log_each(&swept.events, |event| tracing::info!("{event}"));

@@ -270,6 +270,7 @@ impl<T> Batch<'_, T> {
             Failure::Busy
         } else {
             self.client.tally.timeouts += 1;
+            self.client.lost += 1;
             Failure::Silent
         };
 

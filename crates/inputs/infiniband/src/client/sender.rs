@@ -97,6 +97,7 @@ pub struct Client {
     pub(crate) settings: Settings,
     /// The MADs sent so far, retries included.
     pub(crate) sent: u64,
+    pub(super) lost: u64,
     pub(super) tally: RetryTally,
     pub(super) keyring: Option<Keyring>,
     last_transaction: Transaction,
@@ -111,6 +112,7 @@ impl Client {
             keyring: settings.key_files.as_deref().cloned().map(Keyring::new),
             settings,
             sent: 0,
+            lost: 0,
             tally: RetryTally::default(),
             last_transaction: Transaction::default(),
             next_send: Instant::now(),
@@ -148,6 +150,11 @@ impl Client {
     /// The MADs sent so far, retries included.
     pub fn sent(&self) -> u64 {
         self.sent
+    }
+
+    /// How many of those got no reply in time.
+    pub fn lost(&self) -> u64 {
+        self.lost
     }
 
     /// Waits up to `wait` for a MAD while no request is under way, for a transport that answers some.
