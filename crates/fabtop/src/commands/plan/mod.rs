@@ -234,7 +234,7 @@ fn rank(removal: &Removal, args: &Args) -> Result<Ranking> {
     let options = Options {
         roots: roots.collect::<Result<_, _>>()?,
         lmc: args.lmc,
-        keeps_routes: false,
+        ..Options::default()
     };
     let engines = match args.engine {
         Some(engine) => vec![engine],

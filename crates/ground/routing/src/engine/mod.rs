@@ -15,11 +15,13 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod torus;
+mod torus_layout;
 mod tree;
 mod up_down;
 
 pub use error::RouteError;
 pub use kind::{Engine, UnknownEngine};
+pub use torus_layout::TorusLayout;
 
 use crate::graph::{Graph, UNREACHABLE};
 use dragonfly::Dragonfly;
@@ -44,6 +46,8 @@ pub struct Options {
     pub lmc: Option<u8>,
     /// Keeps each entry of the present tables that the engine allows, so that few routes move.
     pub keeps_routes: bool,
+    /// The coordinates that `torus` keeps, as long as the cabling fits them.
+    pub torus: Option<TorusLayout>,
 }
 
 /// What an engine chose beside the tables.
@@ -51,6 +55,10 @@ pub struct Options {
 pub struct Routed {
     /// The switches from which `updn` or `ftree` can only descend.
     pub roots: Vec<NodeId>,
+    /// The coordinates that `torus` used.
+    pub torus: Option<TorusLayout>,
+    /// On a torus, the service level of the path from each switch itself to each LID.
+    pub switch_sls: Vec<(NodeId, Arc<[u8]>)>,
 }
 
 /// Replaces the topology's routes, lanes and service levels, and gives a LID to each port.
@@ -103,6 +111,7 @@ pub fn route(
 
     let roots = &options.roots;
     let mut tops = Vec::new();
+    let mut routed = Routed::default();
     let lfts = match engine {
         Engine::Minhop => fill(&minhop),
         Engine::UpDown => {
@@ -116,8 +125,9 @@ pub fn route(
             fill(&rule)
         }
         Engine::Torus => {
-            let rule = DimensionOrder::new(topology, &graph)?;
-            rule.assign_lanes(topology, &targets);
+            let rule = DimensionOrder::new(topology, &graph, options.torus.clone())?;
+            routed.switch_sls = rule.assign_lanes(topology, &targets);
+            routed.torus = Some(rule.layout.clone());
             fill(&rule)
         }
         Engine::Dragonfly => {
@@ -133,7 +143,6 @@ pub fn route(
     topology.adaptive = Some(false);
 
     tracing::debug!(engine = engine.name(), switches = graph.len(), "routed");
-    Ok(Routed {
-        roots: tops.iter().map(|&top| graph.switches[top]).collect(),
-    })
+    routed.roots = tops.iter().map(|&top| graph.switches[top]).collect();
+    Ok(routed)
 }

@@ -11,6 +11,7 @@
 use super::error::RouteError;
 use super::rule::Rule;
 use super::targets::Targets;
+use super::torus_layout::TorusLayout;
 use crate::graph::Graph;
 use fabtop_model::{NodeId, Sl2Vl, Topology};
 use fabtop_topology::torus::{Place, Torus};
@@ -27,6 +28,8 @@ const TURNED_BACK_LANE: u8 = 2;
 pub struct DimensionOrder<'a> {
     graph: &'a Graph,
     torus: Torus,
+    /// Where each switch belongs, the absent ones included.
+    pub layout: TorusLayout,
     /// The coordinates of each switch.
     places: Vec<Place>,
     /// The switches that are cabled to another, and so are part of the torus.
@@ -35,8 +38,18 @@ pub struct DimensionOrder<'a> {
 
 impl<'a> DimensionOrder<'a> {
     /// Finds the torus in the cabling, and checks that each of its switches can reach all others.
-    pub fn new(topology: &Topology, graph: &'a Graph) -> Result<DimensionOrder<'a>, RouteError> {
-        let torus = Torus::recognise(topology).ok_or(RouteError::NoTorus)?;
+    pub fn new(
+        topology: &Topology,
+        graph: &'a Graph,
+        earlier: Option<TorusLayout>,
+    ) -> Result<DimensionOrder<'a>, RouteError> {
+        let kept = earlier.and_then(|mut layout| Some((layout.fit(topology, graph)?, layout)));
+        let found = || {
+            let torus = Torus::recognise(topology)?;
+            let layout = TorusLayout::of(&torus, topology);
+            Some((torus, layout))
+        };
+        let (torus, layout) = kept.or_else(found).ok_or(RouteError::NoTorus)?;
 
         let mut places = vec![Place::default(); graph.len()];
         for (cell, node) in torus.cells.iter().enumerate() {
@@ -51,6 +64,7 @@ impl<'a> DimensionOrder<'a> {
         let routes = DimensionOrder {
             graph,
             torus,
+            layout,
             places,
             members,
         };
@@ -156,8 +170,13 @@ impl DimensionOrder<'_> {
             Ordering::Greater => false,
             // Two switches share one cable, which does not cross the dateline.
             Ordering::Equal if size == 2 => to[axis] > from[axis],
-            // A tie alternates with the destination, to spread the load.
-            Ordering::Equal => to.iter().sum::<usize>().is_multiple_of(2),
+            // Ties alternate, to spread the load. A reply has its request's service level, so both
+            // cross the dateline or neither does.
+            Ordering::Equal => {
+                let later_axes: usize = (axis + 1..AXES).map(|later| from[later] + to[later]).sum();
+                let crosses = !(from[axis].min(to[axis]) + later_axes).is_multiple_of(2);
+                crosses == (to[axis] < from[axis])
+            }
         }
     }
 }
@@ -165,11 +184,18 @@ impl DimensionOrder<'_> {
 /// Choosing lanes.
 impl DimensionOrder<'_> {
     /// Gives the switches their SL2VL tables, and the hosts their paths' service levels.
-    pub fn assign_lanes(&self, topology: &mut Topology, targets: &Targets) {
+    ///
+    /// It returns the service levels of each switch, which are those of its hosts.
+    pub fn assign_lanes(
+        &self,
+        topology: &mut Topology,
+        targets: &Targets,
+    ) -> Vec<(NodeId, Arc<[u8]>)> {
         let deliveries = targets.all().iter().flat_map(|target| &target.deliveries);
         let highest_lid = deliveries.map(|delivery| delivery.lid.0).max();
         let lids = usize::from(highest_lid.unwrap_or(0)) + 1;
 
+        let mut switch_sls = Vec::new();
         for &switch in &self.members {
             let node = self.graph.switches[switch];
             let sl2vl = self.sl2vl(switch, topology[node].port_count);
@@ -179,7 +205,10 @@ impl DimensionOrder<'_> {
             for host in hosts_of(topology, node) {
                 topology[host].path_sls = Some(path_sls.clone());
             }
+            switch_sls.push((node, path_sls));
         }
+
+        switch_sls
     }
 
     fn sl2vl(&self, switch: usize, port_count: u8) -> Sl2Vl {
@@ -264,4 +293,126 @@ fn hosts_of(topology: &Topology, switch: NodeId) -> Vec<NodeId> {
         .filter_map(|port| topology.far_node(port))
         .filter(|&node| !topology[node].is_switch())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::{Engine, Options, TorusLayout, route};
+    use crate::testing::{routed, unrouted};
+    use fabtop_model::{PortId, Topology};
+
+    const FORMS: [&str; 5] = [
+        "ring:6",
+        "torus:4x4",
+        "torus:6x5",
+        "torus:6x6",
+        "torus:4x4x4",
+    ];
+
+    /// The service level of each path between the hosts that have a link in `present`.
+    fn levels(topology: &Topology, present: &Topology) -> Vec<Vec<u8>> {
+        let is_linked = |port: &PortId| present[*port].peer.is_some();
+        let hosts: Vec<_> = topology.host_ports().filter(is_linked).collect();
+
+        let level = |from, to: PortId| {
+            let levels = topology.node_of(from).path_sls.as_ref().unwrap();
+            levels[usize::from(topology[to].lid.unwrap().0)]
+        };
+        hosts
+            .iter()
+            .map(|&from| hosts.iter().map(|&to| level(from, to)).collect())
+            .collect()
+    }
+
+    #[test]
+    fn a_service_level_serves_both_directions() {
+        for form in FORMS {
+            let topology = routed(form, Engine::Torus);
+            let levels = levels(&topology, &topology);
+
+            for (from, row) in levels.iter().enumerate() {
+                let column: Vec<u8> = levels.iter().map(|row| row[from]).collect();
+                assert_eq!(*row, column, "{form}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_failed_link_changes_a_service_level() {
+        for form in &FORMS[..3] {
+            let whole = routed(form, Engine::Torus);
+
+            for (near, far) in whole.links() {
+                if whole.leads_to_switch(near) && whole.leads_to_switch(far) {
+                    let mut damaged = whole.clone();
+                    damaged.disconnect(near);
+                    route(&mut damaged, Engine::Torus, &Options::default()).unwrap();
+
+                    assert_eq!(levels(&damaged, &whole), levels(&whole, &whole), "{form}");
+                }
+            }
+        }
+    }
+
+    fn route_by(topology: &mut Topology, layout: &TorusLayout) -> TorusLayout {
+        let options = Options {
+            torus: Some(layout.clone()),
+            ..Options::default()
+        };
+        route(topology, Engine::Torus, &options)
+            .unwrap()
+            .torus
+            .unwrap()
+    }
+
+    fn laid_out(form: &str) -> (Topology, TorusLayout) {
+        let mut topology = unrouted(form);
+        let routed = route(&mut topology, Engine::Torus, &Options::default()).unwrap();
+        (topology, routed.torus.unwrap())
+    }
+
+    #[test]
+    fn with_its_layout_no_failed_switch_does_either() {
+        for form in &FORMS[..3] {
+            let (whole, layout) = laid_out(form);
+
+            for switch in whole.switches() {
+                let mut damaged = whole.clone();
+                for port in whole[switch].ports() {
+                    damaged.disconnect(port);
+                }
+
+                assert_eq!(route_by(&mut damaged, &layout), layout);
+                assert_eq!(
+                    levels(&damaged, &damaged),
+                    levels(&whole, &damaged),
+                    "{form}"
+                );
+                assert!(crate::Audit::of(&damaged).loops.is_empty(), "{form}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_replaced_switch_takes_the_place_of_the_old_one() {
+        let (mut topology, layout) = laid_out("torus:6x5");
+        let text = layout.to_string();
+
+        let with_old_switch = text.replace(text.lines().nth(8).unwrap(), "0x777");
+
+        assert_eq!(
+            route_by(
+                &mut topology,
+                &TorusLayout::parse(&with_old_switch).unwrap()
+            ),
+            layout
+        );
+    }
+
+    #[test]
+    fn a_layout_that_the_cabling_contradicts_is_dropped() {
+        let (mut topology, layout) = laid_out("torus:6x5");
+
+        assert_eq!(route_by(&mut topology, &laid_out("torus:6x6").1), layout);
+    }
 }

@@ -20,8 +20,30 @@ const MIN_PERCENT_OF_LINKS: usize = 80;
 impl Torus {
     /// The torus that the switches form, with the fewest missing links, if they form any.
     pub fn recognise(topology: &Topology) -> Option<Torus> {
-        let graph = switch_graph(topology);
-        let order = placing::order(&graph)?;
+        let mut graph = switch_graph(topology);
+        let torus = Torus::embedding(&graph)?;
+        if torus.missing_links == 0 || torus.cells.contains(&None) {
+            return Some(torus);
+        }
+
+        // The mended torus gives the coordinates, so that no failed link changes them.
+        for (cell, switch) in torus.cells.iter().flatten().enumerate() {
+            let adjacent = torus.adjacent_cells(cell).into_iter();
+            graph[switch.index()] = adjacent.filter_map(|cell| torus.cells[cell]).collect();
+            graph[switch.index()].sort();
+        }
+
+        match Torus::embedding(&graph) {
+            Some(mended) if mended.size == torus.size => Some(Torus {
+                cells: mended.cells,
+                ..torus
+            }),
+            _ => Some(torus),
+        }
+    }
+
+    fn embedding(graph: &[Vec<NodeId>]) -> Option<Torus> {
+        let order = placing::order(graph)?;
 
         let cable_ends: usize = graph.iter().map(Vec::len).sum();
         let mut candidates = candidates(order.len(), cable_ends / 2);
@@ -29,7 +51,7 @@ impl Torus {
 
         candidates
             .into_iter()
-            .find_map(|torus| placing::embed(torus, &graph, &order))
+            .find_map(|torus| placing::embed(torus, graph, &order))
     }
 }
 
