@@ -2,7 +2,7 @@
 
 use crate::port::Identity;
 use fabtop_infiniband::client::{Client, Job};
-use fabtop_infiniband::wire::{attribute, sm_info};
+use fabtop_infiniband::wire::{attribute, port_info, sm_info};
 use fabtop_model::{Guid, Manager};
 use fabtop_opensm::Key;
 use fabtop_subnet::{PortAt, Subnet, capability};
@@ -88,6 +88,27 @@ fn highest<'a>(rivals: impl Iterator<Item = &'a Rival>) -> Option<&'a Rival> {
 pub fn manager_ports(subnet: &Subnet) -> impl Iterator<Item = PortAt> {
     let ends = subnet.end_ports();
     ends.filter(|&port| subnet.is_capable(port, capability::IS_SM))
+}
+
+/// Reads again whether managers run on these ports.
+pub fn read_flags(subnet: &mut Subnet, client: &mut Client, ports: &[PortAt]) {
+    let job = |&port: &PortAt| {
+        let request = subnet.request(port, attribute::PORT_INFO, port.number.into());
+        Job::new(port.node, request, port)
+    };
+
+    let mut masks = Vec::new();
+    client.run(ports.iter().map(job), |port, reply| {
+        if let Ok(info) = reply {
+            masks.push((port, port_info::CAPABILITIES.get(info)));
+        }
+    });
+
+    for (port, mask) in masks {
+        if let Some(info) = &mut subnet[port].info {
+            port_info::CAPABILITIES.set(info, mask);
+        }
+    }
 }
 
 /// Asks the managers on these ports, several times if need be, and returns those that answer.

@@ -5,7 +5,7 @@
 use crate::text_file;
 use anyhow::{Context, Result, bail};
 use fabtop_opensm::Key;
-use fabtop_routing::engine::Engine;
+use fabtop_routing::engine::{Engine, TorusLayout};
 use fabtop_subnet::Subnet;
 use fabtop_subnet::lids::LidStore;
 use fabtop_subnet::routes::Drained;
@@ -19,6 +19,7 @@ use tempfile::NamedTempFile;
 const LIDS: &str = "guid2lid";
 const DRAINED: &str = "drained";
 const ENGINE: &str = "engine";
+const TORUS: &str = "torus";
 const M_KEYS: &str = "m_keys";
 const OPENSM_M_KEYS: &str = "guid2mkey";
 const LOCK: &str = "lock";
@@ -38,6 +39,8 @@ pub struct State {
     pub drained: BTreeSet<Drained>,
     /// The engine that made the present routes.
     pub engine: Option<Engine>,
+    /// The coordinates from which hosts have their paths' service levels.
+    pub torus: Option<TorusLayout>,
     /// The M_Keys that ports may still have, with the latest first.
     earlier_m_keys: Vec<u64>,
 }
@@ -56,6 +59,7 @@ impl State {
             saved_lids: LidStore::default(),
             drained: BTreeSet::new(),
             engine: None,
+            torus: None,
             earlier_m_keys: Vec::new(),
         };
 
@@ -68,6 +72,16 @@ impl State {
         }
         if let Some(path) = state.existing(ENGINE) {
             state.engine = text_file::read(&path)?.trim().parse().ok();
+        }
+        if let Some(path) = state.existing(TORUS) {
+            let layout = TorusLayout::parse(&text_file::read(&path)?);
+            let damaged = || {
+                format!(
+                    "{} is damaged; delete it to have the torus laid out anew",
+                    path.display()
+                )
+            };
+            state.torus = Some(layout.with_context(damaged)?);
         }
         if let Some(path) = state.existing(M_KEYS) {
             state.earlier_m_keys = text_file::parse_leniently(&path, fabtop_opensm::guid_list)?;
@@ -125,6 +139,15 @@ impl State {
             self.engine = Some(engine);
         }
 
+        Ok(())
+    }
+
+    /// Saves the coordinates of a torus, if they are new.
+    pub fn save_torus(&mut self, layout: Option<&TorusLayout>) -> Result<()> {
+        if let Some(layout) = layout.filter(|&layout| self.torus.as_ref() != Some(layout)) {
+            self.write(TORUS, &layout.to_string())?;
+            self.torus = Some(layout.clone());
+        }
         Ok(())
     }
 

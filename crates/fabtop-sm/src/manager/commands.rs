@@ -22,7 +22,7 @@ impl Manager {
             Command::Undrain { name } => self.undrain(name),
             Command::Reroute => {
                 self.discards_routes = true;
-                let moved = self.reroute();
+                let moved = self.reroute_with(self.state.drained.clone());
                 self.discards_routes = false;
 
                 Ok(format!(
@@ -64,23 +64,25 @@ impl Manager {
         Ok(format!("{name} is in use again, which moved {moved}."))
     }
 
-    fn reroute_with(&mut self, drained: BTreeSet<Drained>) -> Result<String> {
-        let before = self.state.drained.clone();
-        self.state.set_drained(drained)?;
-
-        let moved = self.reroute();
-
-        // Without a plan nothing was sent, so the request is forgotten.
-        if self.needs_plan {
-            self.state.set_drained(before)?;
-        }
-        moved
-    }
-
     /// Plans and sends the routes, and returns the number that moved, in words.
-    fn reroute(&mut self) -> Result<String> {
-        self.needs_plan = true;
+    fn reroute_with(&mut self, drained: BTreeSet<Drained>) -> Result<String> {
+        ensure!(
+            !self.needs_plan,
+            "the subnet has no routes that could be moved; `status` says why"
+        );
+
+        // A request that is refused leaves no trace.
+        self.plan_routes(&drained)?;
+        if let Err(error) = self.state.set_drained(drained) {
+            self.needs_plan = true;
+            self.needs_sweep = true;
+            return Err(error);
+        }
+
+        // If not all is sent, the pass has to be made again.
+        self.needs_sweep = true;
         let pass = self.program()?;
+        self.needs_sweep = !pass.problems.is_empty();
 
         if let Some(problem) = pass.problems.first() {
             bail!("not all routes have moved yet, since {problem}; the manager tries again");

@@ -43,6 +43,8 @@ pub struct Manager {
     post: Post,
     /// Whether the tables must be planned again before any is sent.
     needs_plan: bool,
+    /// Whether a command has left work undone.
+    needs_sweep: bool,
     /// Whether the next plan keeps none of the present routes.
     discards_routes: bool,
     /// Whether hosts have yet to be told to register with this administrator.
@@ -81,9 +83,11 @@ impl Manager {
             rivals: Vec::new(),
             post: Post::Discovering,
             needs_plan: true,
+            needs_sweep: false,
             is_new_master: true,
         };
 
+        manager.subnet.torus.clone_from(&manager.state.torus);
         manager.show_identity();
         Ok(manager)
     }

@@ -10,8 +10,8 @@ use fabtop_subnet::Changes;
 use std::fmt;
 use std::time::Instant;
 
-/// Lost MADs leave work for another pass. What fails this often is reported.
-const MAX_PASSES: usize = 4;
+/// Lost MADs leave work for another pass. What fails twice alike, or this often, is reported.
+const MAX_PASSES: usize = 16;
 
 /// What a single run did, or would do.
 pub struct Outcome {
@@ -29,6 +29,7 @@ impl Manager {
     pub fn run_once(&mut self) -> Result<Outcome> {
         let started = Instant::now();
         let mut passes = Vec::new();
+        let mut earlier = Vec::new();
 
         let problems = loop {
             let swept = self.sweep(&Scope::Everything)?;
@@ -44,9 +45,13 @@ impl Manager {
 
             passes.push(pass.changes);
             let problems = [sentences(&swept.problems), pass.problems].concat();
-            if problems.is_empty() || self.args.dry_run || passes.len() == MAX_PASSES {
+            let is_hopeless = problems == earlier || passes.len() == MAX_PASSES;
+            if problems.is_empty() || is_hopeless || self.args.dry_run {
                 break problems;
             }
+
+            self.adapt_attempts(&problems, &earlier);
+            earlier = problems;
         };
 
         self.show_subnet(problems.clone());

@@ -8,8 +8,9 @@ use fabtop_administration::Snapshot;
 use fabtop_infiniband::client::Client;
 use fabtop_infiniband::wire::port_info;
 use fabtop_model::text::count;
-use fabtop_subnet::routes::{self, Present};
+use fabtop_subnet::routes::{self, Drained, Present};
 use fabtop_subnet::{Changes, Programmer, Settings, lids};
+use std::collections::BTreeSet;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -38,7 +39,7 @@ impl Manager {
         Programmer::new(&mut self.client, settings).read_forwarding_tables(&mut self.subnet);
         self.assign_lids()?;
         if self.needs_plan {
-            self.plan_routes()?;
+            self.plan_routes_somehow()?;
         }
         ensure!(!self.client.is_stopped(), "interrupted");
 
@@ -116,7 +117,22 @@ impl Manager {
         Ok(())
     }
 
-    fn plan_routes(&mut self) -> Result<()> {
+    /// After a failure, routes over what is drained are better than none.
+    fn plan_routes_somehow(&mut self) -> Result<()> {
+        let drained = self.state.drained.clone();
+
+        match self.plan_routes(&drained) {
+            Err(refusal) if !drained.is_empty() => {
+                self.plan_routes(&BTreeSet::new())?;
+                tracing::warn!("what is drained is in use again, since without it {refusal:#}");
+                Ok(())
+            }
+            planned => planned,
+        }
+    }
+
+    /// Chooses and audits the routes. After a refusal the earlier plan still holds.
+    pub(super) fn plan_routes(&mut self, drained: &BTreeSet<Drained>) -> Result<()> {
         let present = match self.state.engine {
             _ if self.discards_routes => Present::Discarded,
             Some(engine) if !self.is_new_master || !self.obeys_other_manager() => {
@@ -128,7 +144,6 @@ impl Manager {
         let started = Instant::now();
         let config = &self.config;
         let subnet = &mut self.subnet;
-        let drained = &self.state.drained;
 
         let plan = listening(&mut self.client, || {
             routes::plan(subnet, &config.policy, &config.options, drained, present)
@@ -148,7 +163,8 @@ impl Manager {
         // A running subnet is worth more than its files, so only a first pass stops for them.
         let saved = self
             .state
-            .save_before_sending(config.options.m_key, plan.engine);
+            .save_before_sending(config.options.m_key, plan.engine)
+            .and_then(|()| self.state.save_torus(self.subnet.torus.as_ref()));
         match saved {
             Err(error) if self.is_new_master => return Err(error),
             Err(error) => tracing::error!("{error:#}"),

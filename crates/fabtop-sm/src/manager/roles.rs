@@ -1,6 +1,7 @@
 //! Going from discovering to standby or master, and back.
 
 use super::Manager;
+use super::sweeping::Scope;
 use crate::election::{self, Rival, Role};
 use crate::port::{Identity, ManagerFlag, Order};
 use anyhow::{Result, bail};
@@ -47,13 +48,35 @@ impl Manager {
         self.show_identity();
 
         // The administrator answers from this, and other managers are found by it.
-        let request = self
-            .subnet
-            .request(own, attribute::PORT_INFO, own.number.into());
-        if let (Ok(fresh), Some(info)) = (self.client.ask(request), &mut self.subnet[own].info) {
-            port_info::CAPABILITIES.set(info, port_info::CAPABILITIES.get(&fresh));
-        }
+        election::read_flags(&mut self.subnet, &mut self.client, &[own]);
         Ok(())
+    }
+
+    /// Makes itself known before the first election, unless that has been decided.
+    ///
+    /// A master may hand over to a manager that is still discovering, so it is shown only a standby.
+    pub(super) fn enter_election(&mut self) -> Result<()> {
+        if self.rivals.iter().any(Rival::is_master) {
+            return Ok(());
+        }
+
+        // Of two managers that start together, the later to raise its flag now sees the other's.
+        self.raise_flag()?;
+        let ports: Vec<_> = self.subnet.end_ports().collect();
+        election::read_flags(&mut self.subnet, &mut self.client, &ports);
+
+        self.survey_rivals(&Scope::Everything);
+        Ok(())
+    }
+
+    /// The LIDs of the managers that are still discovering. No trap tells what they become.
+    pub(super) fn undecided_rivals(&self) -> impl Iterator<Item = Lid> {
+        let is_undecided =
+            |rival: &&Rival| rival.is_trusted && rival.manager.state == SmInfo::DISCOVERING;
+        let undecided = self.rivals.iter().filter(is_undecided);
+
+        undecided
+            .filter_map(|rival| self.subnet[self.subnet.find_port(rival.manager.port_guid)?].lid)
     }
 
     pub(super) fn take_post(&mut self, post: Post) {

@@ -99,7 +99,7 @@ impl Manager {
 
             for request in control.requests.try_iter() {
                 let answer = self.carry_out(&request.command);
-                self.follow_up(answer.is_ok(), &mut schedule);
+                self.follow_up(&mut schedule);
 
                 // Whoever asked may have gone.
                 let _ = request
@@ -115,12 +115,12 @@ impl Manager {
         Ok(())
     }
 
-    fn follow_up(&mut self, has_worked: bool, schedule: &mut Schedule) {
+    fn follow_up(&mut self, schedule: &mut Schedule) {
         let problems = self.status.lock().problems.clone();
         self.show_subnet(problems);
 
-        if !has_worked {
-            schedule.retry_later();
+        if std::mem::take(&mut self.needs_sweep) {
+            schedule.sweep_now();
         }
     }
 
@@ -154,6 +154,8 @@ impl Manager {
         self.take_traps(&mut schedule.suspects);
 
         if schedule.heavy_sweep.take_if(|due| *due <= now).is_some() {
+            schedule.suspects.switches.clear();
+            schedule.suspects.ports.clear();
             return Some(Scope::Everything);
         }
         if self.post != Post::Master {
@@ -200,13 +202,18 @@ impl Manager {
             }
         };
 
+        let rivals_before = self.rival_states();
+        self.survey_rivals(scope);
+        if self.flag.is_none() {
+            self.enter_election()?;
+        }
+
+        let may_program = self.elect();
         if self.flag.is_none() {
             self.raise_flag()?;
         }
 
-        let rivals_before = self.rival_states();
-        self.survey_rivals(scope);
-        let may_program = self.elect();
+        schedule.suspects.ports.extend(self.undecided_rivals());
         let has_news = swept.has_changes || self.rival_states() != rivals_before;
 
         let mut problems = sentences(&swept.problems);
@@ -214,8 +221,11 @@ impl Manager {
             problems.extend(self.program_and_log(started));
             self.report(problems, scope, schedule);
         } else if !may_program {
+            if self.post == Post::Master {
+                problems.push("another manager is master too, and has not handed over".to_owned());
+            }
+
             self.show_subnet(problems);
-            self.status.lock().subnet_up = false;
             schedule.last_poll = Instant::now();
             schedule.heavy_sweep = Some(Instant::now() + self.config.poll_interval());
         }
@@ -274,6 +284,7 @@ impl Manager {
         if problems.is_empty() {
             schedule.retry_wait = FIRST_RETRY;
         } else {
+            self.adapt_attempts(&problems, &before.problems);
             schedule.retry_later();
         }
         if problems != before.problems {

@@ -3,6 +3,7 @@
 use super::Manager;
 use super::roles::Post;
 use crate::election;
+use fabtop_infiniband::client::Settings;
 use fabtop_model::{Lid, Problem};
 use fabtop_subnet::PortAt;
 use fabtop_subnet::sweep::{self, Access, SweepError, Swept};
@@ -11,6 +12,9 @@ use std::time::Instant;
 
 /// A whole fabric that comes or goes must not bury the log.
 const MAX_LOGGED: usize = 40;
+
+/// How often a request is sent on a subnet that loses many.
+const ATTEMPTS_WITH_LOSSES: u32 = 16;
 
 /// How much of the subnet is read.
 #[derive(Debug)]
@@ -85,6 +89,16 @@ impl Manager {
         let sm_key = self.config.options.sm_key;
         self.rivals
             .extend(election::survey(subnet, &mut self.client, ports, sm_key));
+    }
+
+    /// Problems that change come from lost MADs, which more attempts cure. Those that stay come
+    /// from dead nodes, for which more attempts only cost time.
+    pub(super) fn adapt_attempts(&mut self, problems: &[String], earlier: &[String]) {
+        self.client.set_attempts(if problems == earlier {
+            Settings::default().attempts
+        } else {
+            ATTEMPTS_WITH_LOSSES
+        });
     }
 
     /// Puts the subnet's size and these problems in the status.

@@ -9,6 +9,8 @@ mod model;
 mod program;
 pub mod routes;
 pub mod sweep;
+#[cfg(test)]
+mod testing;
 
 pub use model::{Attribute, Node, Port, PortAt, Subnet, Switch, capability};
 pub use program::{Changes, GroupMember, MulticastGroup, Programmer, Settings};

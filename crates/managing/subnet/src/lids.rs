@@ -208,3 +208,107 @@ impl Space {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Bench, Fabric};
+
+    const ABSENT: u64 = 0x999;
+
+    fn lid(bench: &Bench, name: &str) -> u16 {
+        bench.subnet[bench.port(name)].lid.unwrap().0
+    }
+
+    fn note(bench: &mut Bench, guid: u64, first: u16, last: u16) {
+        bench.store.add(&[LidRange { guid, first, last }]);
+    }
+
+    /// A subnet in which `host3` has LID 50, and has LID 60 in the store.
+    fn disputed(is_running: bool) -> Bench {
+        let mut bench = Bench::new(Fabric::tree());
+        if is_running {
+            bench.bring_up();
+        }
+
+        port_info::LID.set(bench.fabric().device("host3").end_port(), 50);
+        let guid = bench.fabric().device("host3").port_guid;
+        note(&mut bench, guid, 60, 60);
+
+        bench.sweep().unwrap();
+        bench
+    }
+
+    #[test]
+    fn only_a_running_port_goes_before_the_store_unless_that_is_preferred() {
+        for (is_running, prefers_store, expected) in
+            [(true, false, 50), (true, true, 60), (false, false, 60)]
+        {
+            let mut bench = disputed(is_running);
+
+            assign(&mut bench.subnet, &mut bench.store, 0, prefers_store).unwrap();
+
+            assert_eq!(lid(&bench, "host3"), expected);
+        }
+    }
+
+    #[test]
+    fn ranges_are_aligned_and_apart_whatever_ports_had() {
+        let mut fabric = Fabric::tree();
+        for (name, lid) in [
+            ("host1", 6),
+            ("host2", 8),
+            ("host3", 8),
+            ("leaf1", 9),
+            ("host4", 0xffff),
+        ] {
+            port_info::LID.set(fabric.device(name).end_port(), lid);
+        }
+        let mut bench = Bench::new(fabric);
+
+        assign(&mut bench.subnet, &mut bench.store, 2, false).unwrap();
+
+        let subnet = &bench.subnet;
+        let lids: std::collections::BTreeSet<Lid> = subnet
+            .end_ports()
+            .flat_map(|port| subnet[port].lids())
+            .collect();
+        assert_eq!(lids.len(), 6 * 4 + 5);
+        assert!((0..6).all(|host| lid(&bench, &format!("host{host}")).is_multiple_of(4)));
+    }
+
+    #[test]
+    fn the_lids_of_an_absent_port_are_given_away_last() {
+        for (last, is_kept) in [(116, true), (117, false)] {
+            let mut bench = Bench::new(Fabric::tree());
+            note(&mut bench, ABSENT, 1, last);
+
+            assign(&mut bench.subnet, &mut bench.store, 0, false).unwrap();
+
+            assert_eq!(lid(&bench, "host0"), last + 1);
+            assert_eq!(bench.store.0.contains_key(&Guid(ABSENT)), is_kept);
+        }
+    }
+
+    #[test]
+    fn too_high_an_lmc_is_refused_and_leaves_the_store_alone() {
+        let mut bench = Bench::new(Fabric::tree());
+
+        let refusal = assign(&mut bench.subnet, &mut bench.store, 5, false);
+
+        assert_eq!(refusal, Err(OutOfLids(127)));
+        assert_eq!(bench.store, LidStore::default());
+    }
+
+    #[test]
+    fn the_store_is_read_back_from_its_text() {
+        let mut bench = Bench::new(Fabric::tree());
+        assign(&mut bench.subnet, &mut bench.store, 1, false).unwrap();
+
+        let mut again = LidStore::default();
+        again.add(&fabtop_opensm::guid2lid(&bench.store.to_text()).value);
+
+        assert_eq!(again.0.len(), 11);
+        assert_eq!(again, bench.store);
+    }
+}

@@ -126,6 +126,11 @@ impl Client {
         }
     }
 
+    /// Sets how often each request is sent before it is given up.
+    pub fn set_attempts(&mut self, attempts: u32) {
+        self.settings.attempts = attempts;
+    }
+
     /// Reads the files of keys again.
     pub(crate) fn reload_keys(&mut self) {
         if let Some(keyring) = &mut self.keyring {

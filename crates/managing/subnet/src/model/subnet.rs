@@ -5,6 +5,7 @@ use fabtop_infiniband::client::Request;
 use fabtop_infiniband::port_info::{SpeedFields, active_rate};
 use fabtop_infiniband::wire::port_info;
 use fabtop_model::{Guid, Lid, NodeId, Rate, Speed};
+use fabtop_routing::engine::TorusLayout;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Index, IndexMut};
 
@@ -34,6 +35,8 @@ pub struct Subnet {
     pub(crate) own_port: PortAt,
     /// The switches from which the engine's routes only descend.
     pub(crate) roots: Vec<Guid>,
+    /// The coordinates that the engine `torus` last used.
+    pub torus: Option<TorusLayout>,
     /// Both ends of each link that the plan leaves unused.
     pub(crate) drained_ports: FxHashSet<PortAt>,
     /// How many sweeps have begun.

@@ -148,21 +148,40 @@ pub(super) fn ports(subnet: &Subnet, drained: &BTreeSet<Drained>) -> FxHashSet<P
 }
 
 /// Whether some host cannot reach the others without these ports.
-///
-/// The SHARP node inside a switch is no host, and goes with its switch.
 pub(super) fn cuts_off_hosts(subnet: &Subnet, left_out: &FxHashSet<PortAt>) -> bool {
     if left_out.is_empty() {
         return false;
     }
 
-    let is_host = |&end: &PortAt| {
+    let reached = reached_from_hosts(subnet, left_out);
+    !hosts(subnet).all(|host| reached.contains(&host))
+}
+
+/// Also leaves out the links of the switches that hosts reach only through what is drained.
+pub(super) fn add_stranded(subnet: &Subnet, left_out: &mut FxHashSet<PortAt>) {
+    if left_out.is_empty() {
+        return;
+    }
+
+    let reached = reached_from_hosts(subnet, left_out);
+    let is_stranded = |port: &PortAt| !reached.contains(&subnet.end_port(*port));
+    let linked = subnet.ports().filter(|&port| subnet[port].peer.is_some());
+    left_out.extend(linked.filter(is_stranded));
+}
+
+/// The SHARP node inside a switch is no host, and goes with its switch.
+fn hosts(subnet: &Subnet) -> impl Iterator<Item = PortAt> {
+    subnet.end_ports().filter(|end| {
         let node = &subnet[end.node];
         !node.is_switch() && !wire::text(&node.description).contains("Aggregation Node")
-    };
-    let hosts: Vec<PortAt> = subnet.end_ports().filter(is_host).collect();
+    })
+}
 
-    let mut reached: FxHashSet<PortAt> = hosts.first().copied().into_iter().collect();
-    let mut unexplored: Vec<PortAt> = reached.iter().copied().collect();
+/// The end ports that the first host reaches without these ports.
+fn reached_from_hosts(subnet: &Subnet, left_out: &FxHashSet<PortAt>) -> FxHashSet<PortAt> {
+    let start = hosts(subnet).next().unwrap_or(subnet.own_port());
+    let mut reached = FxHashSet::from_iter([start]);
+    let mut unexplored = vec![start];
 
     while let Some(end) = unexplored.pop() {
         let exits = subnet.ports_of(end.node);
@@ -177,7 +196,7 @@ pub(super) fn cuts_off_hosts(subnet: &Subnet, left_out: &FxHashSet<PortAt>) -> b
         }
     }
 
-    !hosts.iter().all(|host| reached.contains(host))
+    reached
 }
 
 /// Keeps drained switches reachable by LID, through one neighbour each.

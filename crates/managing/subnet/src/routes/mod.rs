@@ -1,6 +1,8 @@
 //! Choosing the forwarding tables, and auditing them before any is sent.
 
 mod drained;
+#[cfg(test)]
+mod drained_tests;
 mod view;
 
 pub use drained::{DrainError, Drained};
@@ -35,7 +37,7 @@ pub struct Policy {
 pub enum Present {
     /// They stay wherever the engine allows them.
     Kept,
-    /// They stay only if this engine, which made them, is chosen again.
+    /// They stay only if this engine, which made them, is chosen again or no longer fits.
     MadeBy(Engine),
     /// All routes are chosen afresh.
     Discarded,
@@ -90,6 +92,7 @@ pub fn plan(
         notes.push("what is drained is in use again, since hosts have no other path".to_owned());
         left_out.clear();
     }
+    drained::add_stranded(subnet, &mut left_out);
 
     let view = View::of(subnet, &left_out);
     let planner = Planner {
@@ -124,6 +127,7 @@ impl Planner<'_> {
     fn choose(&self, notes: &mut Vec<String>) -> Result<Candidate, Refusal> {
         let mut reasons = Vec::new();
         let mut first_faulty = None;
+        let mut may_keep = self.present == Present::Kept;
 
         let roots = self.policy.roots.as_slice();
         let mut attempts: Vec<_> = self
@@ -142,7 +146,8 @@ impl Planner<'_> {
                 break;
             }
 
-            match self.candidate(engine, roots) {
+            may_keep |= self.present == Present::MadeBy(engine);
+            match self.candidate(engine, roots, may_keep) {
                 Ok(candidate) => match &candidate.fault {
                     None => {
                         notes.append(&mut reasons);
@@ -170,9 +175,12 @@ impl Planner<'_> {
         }
     }
 
-    fn candidate(&self, engine: Engine, roots: &[Guid]) -> Result<Candidate, String> {
-        let may_keep = self.present == Present::Kept || self.present == Present::MadeBy(engine);
-
+    fn candidate(
+        &self,
+        engine: Engine,
+        roots: &[Guid],
+        may_keep: bool,
+    ) -> Result<Candidate, String> {
         if may_keep && self.view.topology.has_routes() {
             let candidate = self.route(engine, roots, true)?;
             if candidate.fault.is_none() {
@@ -196,6 +204,7 @@ impl Planner<'_> {
             roots: present_roots.collect(),
             lmc: None,
             keeps_routes,
+            torus: self.subnet.torus.clone(),
         };
 
         let routed = engine::route(&mut topology, engine, &options);

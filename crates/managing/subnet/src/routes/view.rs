@@ -103,6 +103,16 @@ impl View {
             subnet[port].path_sls = topology[node].path_sls.clone();
         }
 
+        let switch_sls: FxHashMap<_, _> = routed.switch_sls.iter().cloned().collect();
+        for &(node, id) in &self.switches {
+            subnet[PortAt::new(id, 0)].path_sls = switch_sls.get(&node).cloned();
+        }
+
+        // The coordinates are kept while another engine stands in.
+        if routed.torus.is_some() {
+            subnet.torus.clone_from(&routed.torus);
+        }
+
         let roots = routed.roots.iter();
         subnet.roots = roots.filter_map(|&root| topology[root].id.guid()).collect();
     }

@@ -107,6 +107,11 @@ impl Walk<'_> {
             return self.lose_link(from);
         }
 
+        // A node that is still where it was goes before another that has taken its GUID.
+        if self.is_heavy && !self.has_seen_active_links && self.was_elsewhere(from, &info) {
+            return self.postponed.push(from);
+        }
+
         let Some(node) = self.identify(from, info) else {
             return self.note_duplicate(from, Guid(node_info::NODE_GUID.get(&info)));
         };
@@ -127,6 +132,16 @@ impl Walk<'_> {
             self.subnet[end].route = route;
             self.read_end_port(end, key);
         }
+    }
+
+    /// Whether the port that gave this NodeInfo is known to be on another link.
+    fn was_elsewhere(&self, from: PortAt, info: &Attribute) -> bool {
+        let node = self.subnet.find_node(Guid(node_info::NODE_GUID.get(info)));
+        let number = node_info::LOCAL_PORT.get(info) as usize;
+
+        let port = node.and_then(|node| self.subnet[node].ports.get(number));
+        port.and_then(|port| port.peer)
+            .is_some_and(|peer| peer != from)
     }
 
     fn was_read(&self, node: NodeId) -> bool {
@@ -159,8 +174,8 @@ impl Walk<'_> {
 
         // A heavy sweep has seen all active links by now, so a link that it has not seen has moved.
         let far = PortAt::new(known, node_info::LOCAL_PORT.get(&info) as u8);
-        let leads_elsewhere = self.subnet[far].peer.is_some_and(|peer| peer != from);
-        let is_taken = leads_elsewhere && (self.is_confirmed(far) || !self.is_heavy);
+        let is_taken =
+            self.was_elsewhere(from, &info) && (self.is_confirmed(far) || !self.is_heavy);
 
         let is_down = self.subnet[far].state() == Some(PortState::Down);
         let was_just_down = is_down && self.subnet[known].is_switch() && self.was_read(known);

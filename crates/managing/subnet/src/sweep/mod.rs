@@ -152,9 +152,25 @@ fn switches_before(subnet: &Subnet, end: PortAt) -> Vec<NodeId> {
     switches
 }
 
-fn conclude(subnet: &mut Subnet, client: &Client, swept: Swept) -> Result<Swept, SweepError> {
+/// The ports of different nodes that have one GUID, and so one GID.
+fn shared_port_guids(subnet: &Subnet) -> impl Iterator<Item = Problem> {
+    subnet.end_ports().filter_map(|port| {
+        let other = subnet
+            .find_port(subnet[port].guid?)
+            .filter(|&other| other != port)?;
+        let message = format!(
+            "has the port GUID of {}; give one of them another",
+            subnet.port_name(other)
+        );
+
+        Some(Problem::new(subnet.port_name(port), message))
+    })
+}
+
+fn conclude(subnet: &mut Subnet, client: &Client, mut swept: Swept) -> Result<Swept, SweepError> {
     if swept.has_changes {
         subnet.prune();
+        swept.problems.extend(shared_port_guids(subnet));
     }
 
     let own = subnet.own_port();

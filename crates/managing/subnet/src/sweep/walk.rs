@@ -45,6 +45,8 @@ pub(super) struct Walk<'a> {
     pub is_heavy: bool,
     /// The links that are not active yet. They wait, so that no newcomer takes a running node's place.
     pub postponed: Vec<PortAt>,
+    /// Whether those have had their turn, so that all links which are still active have been seen.
+    pub has_seen_active_links: bool,
     pub has_lost_links: bool,
     /// What went wrong at each port. They are named at the end, when their names are in.
     pub troubles: BTreeMap<PortAt, String>,
@@ -67,6 +69,7 @@ impl<'a> Walk<'a> {
             access,
             is_heavy,
             postponed: Vec::new(),
+            has_seen_active_links: false,
             has_lost_links: false,
             troubles: BTreeMap::new(),
             new_links: BTreeSet::new(),
@@ -138,6 +141,8 @@ impl<'a> Walk<'a> {
             if self.postponed.is_empty() {
                 return;
             }
+
+            self.has_seen_active_links = true;
             for port in std::mem::take(&mut self.postponed) {
                 self.follow_link(port, 0);
             }
@@ -259,6 +264,12 @@ impl<'a> Walk<'a> {
         let was_set_by_other = [port_info::LID, port_info::SM_LID]
             .iter()
             .any(|&field| field.get(&info) != known.get(field));
+
+        // Only a heavy sweep finds a manager that has not made itself known.
+        let sm_lid = port_info::SM_LID.get(&info);
+        if known.info.is_some() && ![0, known.get(port_info::SM_LID)].contains(&sm_lid) {
+            self.swept.needs_heavy_sweep |= !self.is_heavy;
+        }
 
         if !self.subnet[port.node].is_switch() {
             if was_set_by_other {
