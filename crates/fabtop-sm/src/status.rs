@@ -1,5 +1,6 @@
 //! What the manager tells of itself.
 
+use fabtop_administration::Totals;
 use fabtop_infiniband::client::Client;
 use fabtop_model::text::count;
 use serde::{Deserialize, Serialize};
@@ -53,6 +54,7 @@ pub struct Status {
     pub routes_moved: u64,
     /// The traps so far, by number. Those that the specification lacks count as `other`.
     pub traps: BTreeMap<String, u64>,
+    pub administrator: Totals,
     /// When the manager last came back to its loop.
     #[serde(skip)]
     pub last_turn: Option<Instant>,

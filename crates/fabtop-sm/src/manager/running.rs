@@ -75,7 +75,7 @@ impl Manager {
         signal_hook::flag::register(SIGHUP, hangup.clone())?;
 
         let control = Control::listen(&self.args.state, self.status.clone())?;
-        self.administrator = Some(Service::start(&self.port)?);
+        self.administrator = Some(Service::start(&self.port, self.status.clone())?);
         tracing::info!(
             "fabtop-sm {} runs on {}",
             env!("CARGO_PKG_VERSION"),
@@ -108,6 +108,9 @@ impl Manager {
             }
 
             self.status.lock().note_turn(&self.client);
+            if let Some(administrator) = &self.administrator {
+                administrator.read_table(&mut self.client);
+            }
             self.client.listen(LISTENING_STEP);
         }
 

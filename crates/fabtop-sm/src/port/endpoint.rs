@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use anyhow::{Result, bail};
+use fabtop_administration::Peer;
 use fabtop_infiniband::umad::{Library, LocalPort};
-use fabtop_infiniband::wire::{MAD_BYTES, header};
+use fabtop_infiniband::wire::{GSI_QKEY, MAD_BYTES, class, header};
 use std::ffi::{CString, c_char, c_int, c_long, c_void};
 use std::io;
 use std::time::Duration;
@@ -17,6 +18,9 @@ const MASK_BITS: usize = c_long::BITS as usize;
 
 /// A device that has gone fails at once, and must not be spun on.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(1);
+
+/// How often the kernel sends part of a long reply again before it gives the whole up.
+const RMPP_RETRIES: c_int = 3;
 
 const MAX_PATH_BYTES: usize = 256;
 
@@ -45,6 +49,36 @@ impl Address {
         Address {
             lid: lid.to_be_bytes(),
             ..Address::default()
+        }
+    }
+
+    /// The general services of a port that has asked the administrator.
+    pub fn of_peer(peer: Peer) -> Address {
+        Address {
+            queue_pair: peer.queue_pair.to_be_bytes(),
+            q_key: GSI_QKEY.to_be_bytes(),
+            lid: peer.lid.to_be_bytes(),
+            sl: peer.sl,
+            pkey_index: peer.pkey_index,
+            ..Address::default()
+        }
+    }
+
+    /// The sender, as the administrator knows it.
+    pub fn peer(&self) -> Peer {
+        Peer {
+            lid: self.lid(),
+            queue_pair: u32::from_be_bytes(self.queue_pair),
+            sl: self.sl,
+            pkey_index: self.pkey_index,
+        }
+    }
+
+    /// The way back to the sender. The kernel gives all of it but the Q_Key.
+    pub fn for_gsi_reply(&self) -> Address {
+        Address {
+            q_key: GSI_QKEY.to_be_bytes(),
+            ..*self
         }
     }
 
@@ -153,6 +187,9 @@ impl Endpoint {
         let timeout_ms = timeout.map_or(0, |wait| wait.as_millis().clamp(1, c_int::MAX as u128));
         let length = c_int::try_from(mad.len()).map_err(io::Error::other)?;
 
+        let may_be_long = class == class::ADMINISTRATION && timeout.is_none();
+        let retries = if may_be_long { RMPP_RETRIES } else { 0 };
+
         self.buffer.clear();
         let buffer = self.buffer_for(mad.len());
         let library = self.library;
@@ -169,7 +206,7 @@ impl Endpoint {
                 buffer,
                 length,
                 timeout_ms as c_int,
-                0,
+                retries,
             )
         };
 

@@ -1,5 +1,6 @@
 //! A subnet as its manager knows it: the devices' own attributes, and what is planned for them.
 
+mod example;
 mod node;
 mod reach;
 mod subnet;

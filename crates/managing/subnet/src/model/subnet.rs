@@ -4,7 +4,8 @@ use super::{Attribute, Node, Port};
 use fabtop_infiniband::client::Request;
 use fabtop_infiniband::port_info::{SpeedFields, active_rate};
 use fabtop_infiniband::wire::port_info;
-use fabtop_model::{Guid, Lid, NodeId, Rate, Speed};
+use fabtop_model::{Guid, Lid, NodeId, NodeKind, Rate, Speed};
+use fabtop_opensm::{EndPort, EndPortKind};
 use fabtop_routing::engine::TorusLayout;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Index, IndexMut};
@@ -120,6 +121,19 @@ impl Subnet {
             rate.speed = Speed::Fdr10;
         }
         Some(rate)
+    }
+
+    /// An end port, as `partitions.conf` tells it from others.
+    pub fn partition_member(&self, end: PortAt) -> EndPort {
+        EndPort {
+            guid: self[end].guid.map_or(0, |guid| guid.0),
+            kind: match self[end.node].kind() {
+                NodeKind::Adapter => EndPortKind::Adapter,
+                NodeKind::Switch => EndPortKind::Switch,
+                NodeKind::Router => EndPortKind::Router,
+            },
+            is_manager: end == self.own_port,
+        }
     }
 
     /// The port's name, safe for a terminal.

@@ -3,8 +3,7 @@
 use super::{Programmer, Smp};
 use crate::model::{Attribute, PortAt, Subnet};
 use fabtop_infiniband::wire::{SMP_DATA_BYTES, attribute, node_info, switch_info};
-use fabtop_model::NodeKind;
-use fabtop_opensm::{EndPort, EndPortKind, FULL_MEMBER};
+use fabtop_opensm::FULL_MEMBER;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -143,16 +142,7 @@ impl Programmer<'_> {
     }
 
     fn keys_of(&self, subnet: &Subnet, end: PortAt) -> Vec<u16> {
-        let port = EndPort {
-            guid: subnet[end].guid.map_or(0, |guid| guid.0),
-            kind: match subnet[end.node].kind() {
-                NodeKind::Adapter => EndPortKind::Adapter,
-                NodeKind::Switch => EndPortKind::Switch,
-                NodeKind::Router => EndPortKind::Router,
-            },
-            is_manager: end == subnet.own_port(),
-        };
-
+        let port = subnet.partition_member(end);
         let allows_both = self.settings.options.allow_both_pkeys;
         self.settings.partitions.pkeys(port, allows_both)
     }
