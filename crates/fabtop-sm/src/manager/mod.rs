@@ -36,6 +36,8 @@ pub struct Manager {
     flag: Option<ManagerFlag>,
     administrator: Option<Service>,
     client: Client,
+    /// How often the client sends a request before it gives up.
+    attempts: u32,
     mailbox: SharedMailbox,
     status: SharedStatus,
     subnet: Subnet,
@@ -77,6 +79,7 @@ impl Manager {
             flag: None,
             administrator: None,
             client,
+            attempts: Settings::default().attempts,
             mailbox,
             status,
             subnet: Subnet::default(),

@@ -2,6 +2,7 @@
 
 use super::Manager;
 use super::sweeping::Scope;
+use super::traps::Suspects;
 use crate::election::{self, Rival, Role};
 use crate::port::{Identity, ManagerFlag, Order};
 use anyhow::{Result, bail};
@@ -69,14 +70,23 @@ impl Manager {
         Ok(())
     }
 
-    /// The LIDs of the managers that are still discovering. No trap tells what they become.
-    pub(super) fn undecided_rivals(&self) -> impl Iterator<Item = Lid> {
-        let is_undecided =
-            |rival: &&Rival| rival.is_trusted && rival.manager.state == SmInfo::DISCOVERING;
-        let undecided = self.rivals.iter().filter(is_undecided);
+    /// Has the managers that are still starting asked again, since no trap tells what they become.
+    pub(super) fn watch_undecided_rivals(&self, suspects: &mut Suspects) {
+        let subnet = &self.subnet;
+        let asks_silent = suspects.silent_rechecks > 0;
+        suspects.silent_rechecks = suspects.silent_rechecks.saturating_sub(1);
 
-        undecided
-            .filter_map(|rival| self.subnet[self.subnet.find_port(rival.manager.port_guid)?].lid)
+        for port in election::manager_ports(subnet).filter(|&port| port != subnet.own_port()) {
+            let is_there = |rival: &&Rival| Some(rival.manager.port_guid) == subnet[port].guid;
+            let is_undecided = match self.rivals.iter().find(is_there) {
+                Some(rival) => rival.is_trusted && rival.manager.state == SmInfo::DISCOVERING,
+                None => asks_silent,
+            };
+
+            if is_undecided {
+                suspects.ports.extend(subnet[port].lid);
+            }
+        }
     }
 
     pub(super) fn take_post(&mut self, post: Post) {

@@ -216,7 +216,7 @@ impl Manager {
             self.raise_flag()?;
         }
 
-        schedule.suspects.ports.extend(self.undecided_rivals());
+        self.watch_undecided_rivals(&mut schedule.suspects);
         let has_news = swept.has_changes || self.rival_states() != rivals_before;
 
         let mut problems = sentences(&swept.problems);

@@ -87,18 +87,27 @@ impl Manager {
         ports.retain(|&port| !is_unchanged(port));
 
         let sm_key = self.config.options.sm_key;
+        if self.post != Post::Master {
+            let rivals = election::survey(subnet, &mut self.client, ports, sm_key);
+            return self.rivals.extend(rivals);
+        }
+
+        // A manager that hangs must not keep the master from its work. The next sweep asks again.
+        self.client.set_attempts(1);
         self.rivals
-            .extend(election::survey(subnet, &mut self.client, ports, sm_key));
+            .extend(election::ask(subnet, &mut self.client, &ports, sm_key));
+        self.client.set_attempts(self.attempts);
     }
 
     /// Problems that change come from lost MADs, which more attempts cure. Those that stay come
     /// from dead nodes, for which more attempts only cost time.
     pub(super) fn adapt_attempts(&mut self, problems: &[String], earlier: &[String]) {
-        self.client.set_attempts(if problems == earlier {
+        self.attempts = if problems == earlier {
             Settings::default().attempts
         } else {
             ATTEMPTS_WITH_LOSSES
-        });
+        };
+        self.client.set_attempts(self.attempts);
     }
 
     /// Puts the subnet's size and these problems in the status.

@@ -10,6 +10,9 @@ const LINK_STATE_CHANGE: u64 = 128;
 const LOCAL_CHANGES: u64 = 144;
 const SYSTEM_GUID_CHANGE: u64 = 145;
 
+/// OpenSM makes itself known by a trap, and answers only once it has found its own port.
+const SILENT_RECHECKS: u8 = 3;
+
 /// The traps that only tell of a fault, and whether each names a port.
 const FAULTS: [(u64, &str, bool); 7] = [
     (129, "has too many physical errors on its link", true),
@@ -28,6 +31,8 @@ pub struct Suspects {
     pub switches: BTreeSet<Lid>,
     /// The ports whose capabilities or description have changed.
     pub ports: BTreeSet<Lid>,
+    /// How often managers that gave no answer are yet to be asked again, before the next sweep.
+    pub silent_rechecks: u8,
     /// Whether a trap was dropped, or came from a LID that nobody has.
     pub are_unknown: bool,
     /// The faults that have been logged lately, so that a port which repeats one adds no lines.
@@ -68,6 +73,7 @@ impl Manager {
             }
             LOCAL_CHANGES | SYSTEM_GUID_CHANGE => {
                 suspects.ports.extend(self.subnet[issuer].lid);
+                suspects.silent_rechecks = SILENT_RECHECKS;
             }
             _ if self.log_fault(trap, number, issuer, suspects) => {}
             _ => name = "other".to_owned(),

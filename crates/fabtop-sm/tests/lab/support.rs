@@ -89,3 +89,41 @@ impl Running {
         eventually(what, || holds(&self.status(lab)));
     }
 }
+
+/// Runs `--once`, which must bring the whole subnet up, and returns what it printed.
+#[track_caller]
+pub fn bring_up(lab: &Lab, arguments: &str) -> String {
+    let run = run(lab, &format!("--once {arguments}"));
+
+    assert_eq!(run.status, Some(0), "{run:?}");
+    run.stdout
+}
+
+/// Writes a file in the lab's folder.
+pub fn write(lab: &Lab, name: &str, text: &str) {
+    std::fs::write(lab.path(name), text).unwrap();
+}
+
+impl Running {
+    /// One of the totals in its status.
+    pub fn total(&self, lab: &Lab, name: &str) -> u64 {
+        self.status(lab)[name].as_u64().unwrap()
+    }
+
+    /// Waits until the subnet is up with this many links.
+    pub fn await_links(&self, lab: &Lab, links: usize) {
+        self.await_status(lab, &format!("{links} active links"), |status| {
+            status["subnet_up"] == true && status["active_links"] == links
+        });
+    }
+
+    /// Has it read its files again, and waits until it has swept and set everything.
+    pub fn reload(&self, lab: &Lab) {
+        let sweeps = self.total(lab, "heavy_sweeps");
+        self.daemon.signal(libc::SIGHUP);
+        eventually("a heavy sweep", || self.total(lab, "heavy_sweeps") > sweeps);
+
+        // A command waits for the sweep, even one that is refused.
+        self.ask(lab, "undrain nothing");
+    }
+}

@@ -1,0 +1,177 @@
+//! Lost MADs, crashes, and nodes that claim what is another's.
+
+use crate::fabric::Fabric;
+use crate::support::{FIRST, Running, bring_up, run, write};
+use fabtop_lab::{Lab, eventually, net};
+use std::collections::BTreeSet;
+
+/// Has each port drop this share of the MADs that enter it, so that far more are lost on a path.
+fn drop_mads(lab: &mut Lab, fabric: &Fabric, percent: u8) {
+    for name in fabric.ends().map(|end| &end.name).collect::<BTreeSet<_>>() {
+        lab.console(&format!("Error \"{name}\" {percent}"));
+    }
+}
+
+fn healthy(net: &str) -> Fabric {
+    let lab = Lab::unmanaged(net);
+    bring_up(&lab, "");
+    Fabric::read(&lab)
+}
+
+#[test]
+fn one_run_brings_up_a_subnet_whose_every_port_drops_a_tenth() {
+    let net = net::fat_tree(4, 2);
+    let expected = healthy(&net);
+    let mut lab = Lab::unmanaged(&net);
+
+    drop_mads(&mut lab, &expected, 10);
+    bring_up(&lab, "");
+    drop_mads(&mut lab, &expected, 0);
+
+    assert_eq!(Fabric::sound(&lab).cables.len(), expected.cables.len());
+}
+
+#[test]
+fn a_manager_follows_changes_while_every_port_drops_a_tenth() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    write(&lab, "opensm.conf", "sweep_interval 1\n");
+    let manager = Running::master(&lab, "--config opensm.conf");
+    let before = Fabric::read(&lab);
+
+    drop_mads(&mut lab, &before, 10);
+    lab.console("Clear \"leaf2\"");
+    manager.await_links(&lab, 12);
+    lab.console("ReLink \"leaf2\"");
+    manager.await_links(&lab, 16);
+
+    drop_mads(&mut lab, &before, 0);
+    assert_eq!(Fabric::sound(&lab).lids(), before.lids());
+}
+
+#[test]
+fn a_host_that_does_not_answer_costs_only_itself() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    lab.console("Error \"host5\" 100");
+
+    let partial = run(&lab, "--once");
+
+    assert_eq!(partial.status, Some(1));
+    assert!(partial.stdout.contains("Problem: leaf2 ("), "{partial:?}");
+    assert_eq!(Fabric::sound(&lab).hosts().count(), 7);
+}
+
+#[test]
+fn a_switch_that_takes_no_table_gets_no_traffic_until_it_does() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    lab.console("Error \"leaf2\" 100 25");
+
+    let manager = Running::start(&lab, FIRST, "");
+    manager.await_status(&lab, "the problem", |status| {
+        status["problems"].to_string().contains("forwarding table")
+    });
+    assert_eq!(manager.status(&lab)["active_links"], 12);
+
+    lab.console("Error \"leaf2\" 0");
+    manager.await_links(&lab, 16);
+    Fabric::sound(&lab);
+}
+
+#[test]
+fn a_manager_that_is_killed_in_mid_sweep_finishes_after_a_restart() {
+    let net = net::fat_tree(6, 3);
+    let expected = healthy(&net);
+    let lab = Lab::unmanaged(&net);
+
+    for step in ["swept", "chose and audited", "sent the tables"] {
+        let manager = Running::start(&lab, FIRST, "--verbose");
+        eventually(step, || manager.log(&lab).contains(step));
+        drop(manager);
+
+        let lids = Fabric::read(&lab).lids();
+        assert!(
+            lids.iter()
+                .all(|(guid, lid)| [0, expected.lids()[guid]].contains(lid))
+        );
+    }
+
+    let _manager = Running::master(&lab, "");
+    let fabric = Fabric::sound(&lab);
+    assert_eq!(fabric.lids(), expected.lids());
+    assert!(expected.moved(&fabric).is_empty());
+}
+
+#[test]
+fn a_host_that_is_off_during_a_restart_gets_its_lid_back() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    lab.console("Clear \"host7\"");
+    bring_up(&lab, "");
+    let first_lid = Fabric::read(&lab).node("host2").lid;
+
+    for line in ["Clear \"host2\"", "ReLink \"host7\""] {
+        lab.console(line);
+    }
+    bring_up(&lab, "");
+    lab.console("ReLink \"host2\"");
+    bring_up(&lab, "");
+
+    assert_eq!(Fabric::sound(&lab).node("host2").lid, first_lid);
+}
+
+#[test]
+fn a_lid_that_two_ports_have_stays_with_the_one_that_had_it_first() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    bring_up(&lab, "");
+    let before = Fabric::read(&lab);
+
+    for (thief, owner) in [("host2", "host6"), ("host6", "host2")] {
+        lab.console(&format!(
+            "Baselid \"{thief}\"[1] {}",
+            before.node(owner).lid
+        ));
+
+        assert!(bring_up(&lab, "").contains("another LID for 1 port"));
+        assert_eq!(Fabric::sound(&lab).lids(), before.lids());
+    }
+}
+
+#[test]
+fn a_guid_that_two_nodes_have_stays_with_the_one_that_had_it_first() {
+    for (thief, owner, guid, place) in [
+        ("host1", "host6", 12, "leaf0 ("),
+        ("host6", "host1", 2, "leaf3 ("),
+    ] {
+        let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+        let manager = Running::master(&lab, "");
+        let lid = Fabric::read(&lab).node(owner).lid;
+
+        lab.console(&format!("Guid \"{thief}\" {:#x}", net::FIRST_HOST + guid));
+        manager.reload(&lab);
+
+        let problems = manager.status(&lab)["problems"].to_string();
+        assert!(
+            problems.contains(place) && problems.contains("a second node with the GUID"),
+            "{problems}"
+        );
+        assert!(lab.run(&format!("smpquery nodedesc {lid}")).contains(owner));
+    }
+}
+
+#[test]
+fn a_new_switch_with_the_guid_of_a_running_one_is_left_out() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    lab.console("Clear \"leaf1\"");
+    bring_up(&lab, "");
+    let before = Fabric::read(&lab);
+
+    lab.console(&format!("Guid \"leaf1\" {:#x}", before.node("leaf3").guid));
+    lab.console("ReLink \"leaf1\"");
+    let partial = run(&lab, "--once");
+    assert_eq!(partial.status, Some(1));
+    assert!(
+        partial.stdout.contains("a second node with the GUID"),
+        "{partial:?}"
+    );
+
+    lab.console("Unlink \"leaf1\"");
+    assert!(before.moved(&Fabric::sound(&lab)).is_empty());
+}
