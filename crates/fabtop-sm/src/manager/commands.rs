@@ -82,7 +82,7 @@ impl Manager {
         // If not all is sent, the pass has to be made again.
         self.needs_sweep = true;
         let pass = self.program()?;
-        self.needs_sweep = !pass.problems.is_empty();
+        self.needs_sweep = self.needs_plan || !pass.problems.is_empty();
 
         if let Some(problem) = pass.problems.first() {
             bail!("not all routes have moved yet, since {problem}; the manager tries again");

@@ -45,7 +45,7 @@ pub struct Manager {
     post: Post,
     /// Whether the tables must be planned again before any is sent.
     needs_plan: bool,
-    /// Whether a command has left work undone.
+    /// Whether a command or a pass has left work for another.
     needs_sweep: bool,
     /// Whether the next plan keeps none of the present routes.
     discards_routes: bool,

@@ -45,8 +45,8 @@ impl Manager {
 
             passes.push(pass.changes);
             let problems = [sentences(&swept.problems), pass.problems].concat();
-            let is_hopeless = problems == earlier || passes.len() == MAX_PASSES;
-            if problems.is_empty() || is_hopeless || self.args.dry_run {
+            let is_settled = (problems.is_empty() || problems == earlier) && !self.needs_plan;
+            if is_settled || passes.len() == MAX_PASSES || self.args.dry_run {
                 break problems;
             }
 

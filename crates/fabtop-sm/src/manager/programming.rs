@@ -63,7 +63,11 @@ impl Manager {
             publish(administrator, &self.subnet);
             programmer.write_multicast_tables(&mut self.subnet, &administrator.groups());
         }
+
+        let stuck_ports = self.subnet.stuck_ports();
         programmer.activate(&mut self.subnet);
+        self.needs_plan |= self.subnet.stuck_ports() != stuck_ports;
+        self.needs_sweep |= self.needs_plan;
 
         let (changes, problems) = programmer.finish();
         if let Some(administrator) = &self.administrator

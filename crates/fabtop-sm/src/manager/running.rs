@@ -95,11 +95,14 @@ impl Manager {
                 schedule.sweep_now();
             }
 
+            if std::mem::take(&mut self.needs_sweep) {
+                schedule.sweep_now();
+            }
             self.work(&mut schedule)?;
 
             for request in control.requests.try_iter() {
                 let answer = self.carry_out(&request.command);
-                self.follow_up(&mut schedule);
+                self.follow_up();
 
                 // Whoever asked may have gone.
                 let _ = request
@@ -118,13 +121,9 @@ impl Manager {
         Ok(())
     }
 
-    fn follow_up(&mut self, schedule: &mut Schedule) {
+    fn follow_up(&mut self) {
         let problems = self.status.lock().problems.clone();
         self.show_subnet(problems);
-
-        if std::mem::take(&mut self.needs_sweep) {
-            schedule.sweep_now();
-        }
     }
 
     fn work(&mut self, schedule: &mut Schedule) -> Result<()> {

@@ -133,7 +133,8 @@ impl Manager {
         let drained = self.state.drained.iter();
         status.drained = drained.map(|item| item.name(subnet)).collect();
 
-        status.subnet_up = matches!(self.post, Post::Master) && problems.is_empty();
+        status.subnet_up =
+            matches!(self.post, Post::Master) && problems.is_empty() && !self.needs_plan;
         status.problems = problems;
         status.smps_sent = self.client.sent();
     }

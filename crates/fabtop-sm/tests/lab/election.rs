@@ -57,7 +57,11 @@ fn assert_ruled_by(lab: &Lab, host: &str, before: &Fabric) {
         let line = info.lines().find(|line| line.starts_with("SMLid"));
         assert!(line.is_some_and(|line| line.ends_with(&sm_lid)), "{info}");
     }
-    assert_eq!(Fabric::sound(lab).lids(), before.lids());
+
+    // OpenSM gives spines no routes to each other, so only those of hosts are judged.
+    let fabric = Fabric::active(lab);
+    assert!(!fabric.has_credit_loop(lab, ""));
+    assert_eq!(fabric.lids(), before.lids());
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub type Entry = (u64, u16);
 
 /// The cables and the forwarding tables of one moment.
 pub struct Fabric {
-    /// Each cable is here from both of its ends.
+    /// Each cable is here from both of its ends, in the order of their GUIDs and ports.
     pub cables: Vec<(End, End)>,
     pub routes: BTreeMap<Entry, u8>,
 }
@@ -50,12 +50,13 @@ fn cable(line: &str) -> Option<(End, End)> {
 
 impl Fabric {
     pub fn read(lab: &Lab) -> Fabric {
-        let cables: Vec<_> = lab
+        let mut cables: Vec<_> = lab
             .run("ibnetdiscover -p")
             .lines()
             .filter_map(cable)
             .collect();
         assert!(!cables.is_empty());
+        cables.sort_by_key(|(end, _)| (end.guid, end.port));
 
         let mut routes = BTreeMap::new();
         let mut switch = 0;
@@ -76,6 +77,23 @@ impl Fabric {
     pub fn sound(lab: &Lab) -> Fabric {
         let fabric = Fabric::active(lab);
         assert!(!fabric.has_credit_loop(lab, ""));
+
+        // ibdmchk follows only the routes between hosts.
+        let switches: BTreeSet<u64> = fabric
+            .ends()
+            .filter(|end| end.is_switch)
+            .map(|end| end.guid)
+            .collect();
+        for (guid, lid) in fabric.lids() {
+            for &switch in &switches {
+                let reached = fabric
+                    .path((switch, lid))
+                    .last()
+                    .map_or(switch, |cable| cable.1.guid);
+                assert_eq!(reached, guid, "from {switch:#x} to LID {lid}");
+            }
+        }
+
         fabric
     }
 
@@ -115,11 +133,11 @@ impl Fabric {
         let mut path = Vec::new();
 
         while let Some(&port) = self.routes.get(&(switch, lid))
-            && let Some(cable) = self
+            && let Ok(index) = self
                 .cables
-                .iter()
-                .find(|(end, _)| (end.guid, end.port) == (switch, port))
+                .binary_search_by_key(&(switch, port), |(end, _)| (end.guid, end.port))
         {
+            let cable = &self.cables[index];
             assert!(!path.contains(&cable), "LID {lid} goes round in a circle");
             path.push(cable);
             switch = cable.1.guid;

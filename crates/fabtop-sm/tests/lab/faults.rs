@@ -1,6 +1,6 @@
 //! Lost MADs, crashes, and nodes that claim what is another's.
 
-use crate::fabric::Fabric;
+use crate::fabric::{End, Fabric};
 use crate::support::{FIRST, Running, bring_up, run, write};
 use fabtop_lab::{Lab, eventually, net};
 use std::collections::BTreeSet;
@@ -74,6 +74,32 @@ fn a_switch_that_takes_no_table_gets_no_traffic_until_it_does() {
     lab.console("Error \"leaf2\" 0");
     manager.await_links(&lab, 16);
     Fabric::sound(&lab);
+}
+
+#[test]
+fn routes_go_round_a_spine_that_cannot_be_set_until_it_can() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    lab.console("Error \"spine1\" 100 25");
+    let passes_spine = |fabric: &Fabric| {
+        let path = |host: &End| fabric.path((fabric.node("leaf0").guid, host.lid));
+        fabric
+            .hosts()
+            .flat_map(path)
+            .any(|cable| cable.1.name == "spine1")
+    };
+
+    assert_eq!(run(&lab, "--once").status, Some(1));
+    let partial = Fabric::read(&lab);
+    assert!(!partial.has_credit_loop(&lab, "") && !passes_spine(&partial));
+
+    let manager = Running::start(&lab, FIRST, "");
+    eventually("a detour", || {
+        manager.log(&lab).contains("cannot be made active")
+    });
+    lab.console("Error \"spine1\" 0");
+    manager.await_links(&lab, 16);
+
+    assert!(passes_spine(&Fabric::sound(&lab)));
 }
 
 #[test]

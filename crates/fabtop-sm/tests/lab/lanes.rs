@@ -1,6 +1,6 @@
 //! The engines that need service levels and lanes to be free of credit loops.
 
-use crate::fabric::Fabric;
+use crate::fabric::{End, Fabric};
 use crate::support::{Running, write};
 use fabtop_lab::{Lab, net};
 use std::collections::BTreeMap;
@@ -47,6 +47,12 @@ fn has_credit_loop(lab: &Lab, fabric: &Fabric, levels: &Levels) -> bool {
             let numbers = row.split(|letter: char| !letter.is_ascii_digit());
             let numbers: Vec<u8> = numbers.filter_map(|number| number.parse().ok()).collect();
 
+            // ibdmchk crashes on a port that it does not know.
+            let is_input = |end: &End| (end.guid, end.port) == (output.guid, numbers[0]);
+            if !fabric.ends().any(is_input) {
+                continue;
+            }
+
             tables += &format!("{:#018x} {} {}", output.guid, numbers[0], numbers[1]);
             for pair in numbers[2..].chunks(2) {
                 tables += &format!(" 0x{:x}{:x}", pair[0], pair[1]);
@@ -79,7 +85,7 @@ fn a_ring_is_safe_by_its_lanes_and_each_level_serves_both_directions() {
 
 #[test]
 fn the_levels_that_hosts_have_stay_safe_through_failures_and_a_restart() {
-    let mut lab = Lab::unmanaged(&net::torus(5, 3));
+    let mut lab = Lab::unmanaged(&net::torus(4, 3));
     write(
         &lab,
         "opensm.conf",
@@ -88,8 +94,8 @@ fn the_levels_that_hosts_have_stay_safe_through_failures_and_a_restart() {
     let manager = Running::master(&lab, "--config opensm.conf");
     let first = levels(&lab, &Fabric::read(&lab));
 
-    lab.console("Unlink \"sw4-2\"");
-    manager.await_links(&lab, 40);
+    lab.console("Unlink \"sw3-2\"");
+    manager.await_links(&lab, 31);
     manager.daemon.stop();
     let _manager = Running::master(&lab, "--config opensm.conf");
 

@@ -42,6 +42,8 @@ pub struct Port {
     pub(crate) confirmed_in: u64,
     /// The sweeps in a row that got none.
     pub(crate) silences: u8,
+    /// The passes in a row that have left its link short of Active.
+    pub(crate) failed_activations: u8,
 }
 
 impl Port {

@@ -10,6 +10,9 @@ use fabtop_routing::engine::TorusLayout;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Index, IndexMut};
 
+/// After one failure, a lost MAD is likelier than a broken switch.
+const MAX_FAILED_ACTIVATIONS: u8 = 2;
+
 /// A port, by its node and its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PortAt {
@@ -76,6 +79,20 @@ impl Subnet {
     /// The ports that have a GUID and take a LID.
     pub fn end_ports(&self) -> impl Iterator<Item = PortAt> + '_ {
         self.ports().filter(|&port| self[port].guid.is_some())
+    }
+
+    /// Both ends of each link between switches that cannot be made active.
+    pub fn stuck_ports(&self) -> Vec<PortAt> {
+        let ports = self.switches().flat_map(|switch| self.ports_of(switch));
+
+        ports
+            .filter(|&port| self[port].failed_activations >= MAX_FAILED_ACTIVATIONS)
+            .filter(|&port| {
+                self[port]
+                    .peer
+                    .is_some_and(|peer| self[peer.node].is_switch())
+            })
+            .collect()
     }
 
     /// The port on which the manager runs.
@@ -167,6 +184,9 @@ impl Subnet {
     pub(crate) fn disconnect(&mut self, port: PortAt) -> Option<PortAt> {
         let peer = self[port].peer.take()?;
         self[peer].peer = None;
+
+        self[port].failed_activations = 0;
+        self[peer].failed_activations = 0;
         Some(peer)
     }
 

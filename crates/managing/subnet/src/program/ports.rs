@@ -66,6 +66,20 @@ fn smp(subnet: &Subnet, port: PortAt, data: Option<Attribute>) -> Smp {
     }
 }
 
+fn count_failed_activations(subnet: &mut Subnet) {
+    for node in subnet.node_ids() {
+        for port in subnet.ports_of(node) {
+            let is_waiting = |peer: PortAt| !subnet[port].is_active() || !subnet[peer].is_active();
+
+            subnet[port].failed_activations = if subnet[port].peer.is_some_and(is_waiting) {
+                subnet[port].failed_activations.saturating_add(1)
+            } else {
+                0
+            };
+        }
+    }
+}
+
 impl Programmer<'_> {
     pub(super) fn configure_ports(&mut self, subnet: &mut Subnet) {
         // A switch's new M_Key holds at once for all its ports, so those wait for port 0.
@@ -176,6 +190,7 @@ impl Programmer<'_> {
 
         let active = ports.iter().filter(|&&port| subnet[port].is_active());
         self.changes.activated_ports += active.count();
+        count_failed_activations(subnet);
     }
 
     /// Takes those of the ports that are one step below `state` up to it.

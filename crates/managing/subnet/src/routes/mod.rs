@@ -92,6 +92,16 @@ pub fn plan(
         notes.push("what is drained is in use again, since hosts have no other path".to_owned());
         left_out.clear();
     }
+
+    let stuck = subnet.stuck_ports();
+    let with_stuck = left_out.iter().chain(&stuck).copied().collect();
+    if !stuck.is_empty() && !drained::cuts_off_hosts(subnet, &with_stuck) {
+        let links = count(stuck.len() / 2, "link");
+        notes.push(format!(
+            "the routes avoid {links} that cannot be made active"
+        ));
+        left_out = with_stuck;
+    }
     drained::add_stranded(subnet, &mut left_out);
 
     let view = View::of(subnet, &left_out);
