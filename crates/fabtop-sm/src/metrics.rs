@@ -1,6 +1,7 @@
 //! The status as Prometheus's text. Names and labels are a contract: add, and never rename.
 
 use crate::status::Status;
+use fabtop_administration::Totals;
 use fabtop_prometheus::{Family, Labels, Text};
 use std::fmt::Display;
 
@@ -47,6 +48,21 @@ const PROBLEMS: Family = Family::gauge("sm_problems", "What the last sweep could
 const ENGINE: Family = Family::gauge("sm_engine_info", "The engine that chose the routes.");
 const DRAINED: Family = Family::gauge("sm_drained_parts", "The drained switches and links.");
 
+const REQUESTS: Family = Family::counter(
+    "sm_sa_requests_total",
+    "Requests to the subnet administrator, by attribute and outcome.",
+);
+const REPORTS: Family = Family::counter(
+    "sm_sa_reports_total",
+    "Reports of events to subscribers, by whether they were acknowledged.",
+);
+const GROUPS: Family = Family::gauge("sm_multicast_groups", "The multicast groups.");
+const MEMBERSHIPS: Family = Family::gauge(
+    "sm_multicast_memberships",
+    "The members of all multicast groups together.",
+);
+const SUBSCRIPTIONS: Family = Family::gauge("sm_sa_subscriptions", "The subscriptions to events.");
+
 const ROLES: [&str; 4] = ["discovering", "standby", "master", "not active"];
 
 /// These have a series from the start, so that the first one to come is an increase.
@@ -60,6 +76,7 @@ pub fn render(status: &Status) -> String {
 
     write_manager(&mut text, status);
     write_work(&mut text, status);
+    write_requests(&mut text, &status.administrator);
     if status.knows_subnet() {
         write_subnet(&mut text, status);
     }
@@ -109,6 +126,23 @@ fn write_work(text: &mut Text, status: &Status) {
     text.single(REFUSALS, status.refused_routings);
 }
 
+fn write_requests(text: &mut Text, totals: &Totals) {
+    text.heading(REQUESTS);
+
+    for (attribute, outcomes) in &totals.requests {
+        for (outcome, count) in outcomes {
+            let labels = Labels::of("attribute", attribute).with("outcome", outcome);
+            text.sample(REQUESTS, &labels, count);
+        }
+    }
+
+    let reports = [
+        ("delivered", totals.reports_delivered),
+        ("lost", totals.reports_lost),
+    ];
+    write_by(text, REPORTS, "outcome", reports);
+}
+
 fn write_subnet(text: &mut Text, status: &Status) {
     text.single(SWITCHES, status.switches);
     text.single(ADAPTER_PORTS, status.adapter_ports);
@@ -121,6 +155,10 @@ fn write_subnet(text: &mut Text, status: &Status) {
 
     text.single(PROBLEMS, status.problems.len());
     text.single(DRAINED, status.drained.len());
+
+    text.single(GROUPS, status.administrator.groups);
+    text.single(MEMBERSHIPS, status.administrator.memberships);
+    text.single(SUBSCRIPTIONS, status.administrator.subscriptions);
 
     if let Some(engine) = &status.engine {
         write_by(text, ENGINE, "engine", [(engine, 1)]);
@@ -144,6 +182,16 @@ fn write_by(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_administrators_requests_have_both_labels() {
+        let mut status = Status::default();
+        let outcomes = [("no_records".to_owned(), 3)].into();
+        status.administrator.requests = [("PathRecord".to_owned(), outcomes)].into();
+
+        let sample = "requests_total{attribute=\"PathRecord\",outcome=\"no_records\"} 3\n";
+        assert!(render(&status).contains(sample));
+    }
 
     #[test]
     fn a_standby_gives_no_figures_of_a_subnet_that_it_does_not_sweep() {

@@ -1,5 +1,6 @@
 //! The real program on ibsim, judged by infiniband-diags and beside OpenSM.
 
+mod administrator;
 mod bring_up;
 mod changes;
 mod election;

@@ -67,8 +67,8 @@ pub fn paths(
         mask.stated(path::DLID, wanted.dlid.get()),
     )?;
 
-    for &source in &sources {
-        for &destination in &destinations {
+    for &destination in &destinations {
+        for &source in &sources {
             query.add_pair(source, destination, found)?;
 
             // A Get asks for any one path.
