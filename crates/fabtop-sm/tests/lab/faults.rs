@@ -201,3 +201,21 @@ fn a_new_switch_with_the_guid_of_a_running_one_is_left_out() {
     lab.console("Unlink \"leaf1\"");
     assert!(before.moved(&Fabric::sound(&lab)).is_empty());
 }
+
+#[test]
+fn links_that_the_engine_cannot_avoid_are_tried_until_they_come_up() {
+    let mut lab = Lab::unmanaged(&net::torus(6, 1));
+    for switch in ["sw2-0", "sw4-0"] {
+        lab.console(&format!("Error \"{switch}\" 100 25"));
+    }
+    let manager = Running::start(&lab, FIRST, "--engine torus,no_fallback");
+    manager.await_status(&lab, "some attempts", |status| {
+        status["heavy_sweeps"].as_u64() > Some(3)
+    });
+
+    for switch in ["sw2-0", "sw4-0"] {
+        lab.console(&format!("Error \"{switch}\" 0"));
+    }
+    manager.await_links(&lab, 12);
+    Fabric::active(&lab);
+}

@@ -99,7 +99,7 @@ fn is_running(subnet: &Subnet, end: PortAt) -> bool {
     let node = &subnet[end.node];
 
     if node.is_switch() {
-        node.ports[1..].iter().any(|port| port.is_active())
+        node.carries_traffic()
     } else {
         subnet[end].is_active()
     }

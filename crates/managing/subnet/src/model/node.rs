@@ -153,6 +153,11 @@ impl Node {
         self.kind() == NodeKind::Switch
     }
 
+    /// Whether any of its links is active.
+    pub(crate) fn carries_traffic(&self) -> bool {
+        self.ports[1..].iter().any(Port::is_active)
+    }
+
     /// A field of its SwitchInfo, or 0 if it has none.
     pub fn switch_field(&self, field: Field) -> u64 {
         let switch = self.switch.as_ref();

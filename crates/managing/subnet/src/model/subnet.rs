@@ -87,12 +87,14 @@ impl Subnet {
 
         ports
             .filter(|&port| self[port].failed_activations >= MAX_FAILED_ACTIVATIONS)
-            .filter(|&port| {
-                self[port]
-                    .peer
-                    .is_some_and(|peer| self[peer.node].is_switch())
-            })
+            .filter(|&port| self.joins_switches(port))
             .collect()
+    }
+
+    /// Whether the port's link has a switch at each end.
+    pub(crate) fn joins_switches(&self, port: PortAt) -> bool {
+        let is_switch = |end: PortAt| self[end.node].is_switch();
+        is_switch(port) && self[port].peer.is_some_and(is_switch)
     }
 
     /// The port on which the manager runs.

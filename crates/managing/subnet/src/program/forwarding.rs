@@ -75,11 +75,11 @@ impl Programmer<'_> {
         }
     }
 
-    pub(super) fn write_forwarding_tables(&mut self, subnet: &mut Subnet) {
+    pub(super) fn write_forwarding_tables(&mut self, subnet: &mut Subnet, switches: &[NodeId]) {
         let highest_lid = subnet.port_by_lid.len().saturating_sub(1);
 
         let mut smps = Vec::new();
-        for id in subnet.node_ids() {
+        for &id in switches {
             if let Some(switch) = &subnet[id].switch {
                 self.add_stale_blocks(id, switch, highest_lid, &mut smps);
             }
@@ -98,8 +98,7 @@ impl Programmer<'_> {
         }
 
         // The top is raised last, so that no entry counts before it has been written.
-        let switches: Vec<NodeId> = subnet.switches().collect();
-        self.write_switch_info(subnet, &switches, |switch, info| {
+        self.write_switch_info(subnet, switches, |switch, info| {
             switch_info::LINEAR_FDB_TOP.set(info, highest_lid.max(switch.top()) as u64);
         });
     }

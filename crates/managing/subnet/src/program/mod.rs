@@ -17,7 +17,7 @@ pub use multicast::{GroupMember, MulticastGroup};
 
 use crate::model::{Attribute, PortAt, Subnet, attribute_of};
 use fabtop_infiniband::client::{Client, Failure, Job};
-use fabtop_model::Problem;
+use fabtop_model::{NodeId, Problem};
 use fabtop_opensm::{Options, Partitions};
 use std::collections::BTreeMap;
 
@@ -64,13 +64,39 @@ impl<'a> Programmer<'a> {
         }
     }
 
-    /// Sends all but the multicast tables and the ports' states.
+    /// Sends all but the multicast tables, and leaves the links of hosts as they are.
     pub fn configure(&mut self, subnet: &mut Subnet) {
         // A port filters by partition only once its table is there, and has lanes before they are used.
         self.write_partitions(subnet);
         self.configure_ports(subnet);
         self.write_lanes(subnet);
-        self.write_forwarding_tables(subnet);
+        self.write_routes(subnet);
+    }
+
+    /// Writes the forwarding tables in an order in which new links cost running traffic nothing.
+    fn write_routes(&mut self, subnet: &mut Subnet) {
+        let (running, idle): (Vec<NodeId>, Vec<NodeId>) = subnet
+            .switches()
+            .partition(|&switch| subnet[switch].carries_traffic());
+
+        self.write_forwarding_tables(subnet, &idle);
+        if running.is_empty() {
+            return;
+        }
+
+        // Routes move onto a link only once it is active, and its ends know the way on.
+        let is_new_trunk =
+            |&port: &PortAt| !subnet[port].is_active() && subnet.joins_switches(port);
+        let new_trunks: Vec<PortAt> = subnet.ports().filter(is_new_trunk).collect();
+        let (ends, others): (Vec<NodeId>, Vec<NodeId>) = running
+            .iter()
+            .partition(|&&switch| subnet.ports_of(switch).any(|port| is_new_trunk(&port)));
+
+        if !self.settings.is_dry_run {
+            self.activate_ports(subnet, new_trunks);
+        }
+        self.write_forwarding_tables(subnet, &ends);
+        self.write_forwarding_tables(subnet, &others);
     }
 
     /// What was changed, and what could not be.

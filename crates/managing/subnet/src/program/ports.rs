@@ -163,6 +163,14 @@ impl Programmer<'_> {
 
     /// Lets every link carry traffic, unless something at one of its ends could not be set.
     pub fn activate(&mut self, subnet: &mut Subnet) {
+        self.activate_ports(subnet, subnet.ports().collect());
+
+        if !self.settings.is_dry_run {
+            count_failed_activations(subnet);
+        }
+    }
+
+    pub(super) fn activate_ports(&mut self, subnet: &mut Subnet, mut ports: Vec<PortAt>) {
         let is_sound = |port: PortAt| {
             let ends = [port, subnet.end_port(port)];
             !ends.iter().any(|end| self.problems.contains_key(end))
@@ -179,7 +187,7 @@ impl Programmer<'_> {
             )
         };
 
-        let ports: Vec<PortAt> = subnet.ports().filter(is_waiting).filter(is_ready).collect();
+        ports.retain(|port| is_waiting(port) && is_ready(port));
         if self.settings.is_dry_run {
             self.changes.activated_ports += ports.len();
             return;
@@ -190,7 +198,6 @@ impl Programmer<'_> {
 
         let active = ports.iter().filter(|&&port| subnet[port].is_active());
         self.changes.activated_ports += active.count();
-        count_failed_activations(subnet);
     }
 
     /// Takes those of the ports that are one step below `state` up to it.

@@ -14,6 +14,7 @@ use fabtop_model::{Guid, Topology};
 use fabtop_opensm::Options;
 use fabtop_routing::Audit;
 use fabtop_routing::engine::{self, Engine, Routed};
+use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 use view::View;
 
@@ -93,15 +94,32 @@ pub fn plan(
         left_out.clear();
     }
 
+    // Where the routes cannot avoid such links, the rest of the subnet must still be looked after.
     let stuck = subnet.stuck_ports();
     let with_stuck = left_out.iter().chain(&stuck).copied().collect();
-    if !stuck.is_empty() && !drained::cuts_off_hosts(subnet, &with_stuck) {
+    if !stuck.is_empty()
+        && !drained::cuts_off_hosts(subnet, &with_stuck)
+        && let Ok(mut plan) =
+            plan_without(subnet, policy, options, with_stuck, present, notes.clone())
+    {
         let links = count(stuck.len() / 2, "link");
-        notes.push(format!(
+        plan.notes.push(format!(
             "the routes avoid {links} that cannot be made active"
         ));
-        left_out = with_stuck;
+        return Ok(plan);
     }
+
+    plan_without(subnet, policy, options, left_out, present, notes)
+}
+
+fn plan_without(
+    subnet: &mut Subnet,
+    policy: &Policy,
+    options: &Options,
+    mut left_out: FxHashSet<PortAt>,
+    present: Present,
+    mut notes: Vec<String>,
+) -> Result<Plan, Refusal> {
     drained::add_stranded(subnet, &mut left_out);
 
     let view = View::of(subnet, &left_out);
@@ -241,7 +259,7 @@ impl Planner<'_> {
             for port in self.subnet.ports_of(switch) {
                 let lanes = lane_count(self.subnet.link_lanes(port, self.options)).unwrap_or(1);
 
-                if self.leads_to_switch(port) && usize::from(lanes) < needed {
+                if self.subnet.joins_switches(port) && usize::from(lanes) < needed {
                     return Err(format!(
                         "it needs {needed} lanes, and {} runs {lanes} (raise max_op_vls, and \
                          reset the links that are active)",
@@ -252,11 +270,6 @@ impl Planner<'_> {
         }
 
         Ok(())
-    }
-
-    fn leads_to_switch(&self, port: PortAt) -> bool {
-        let peer = self.subnet[port].peer;
-        peer.is_some_and(|peer| self.subnet[peer.node].is_switch())
     }
 }
 

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+const DOWN: u64 = 1;
 const INIT: u64 = 2;
 const ARMED: u64 = 3;
 const ACTIVE: u64 = 4;
@@ -42,6 +43,8 @@ pub struct Fabric {
     pub lost_requests: u8,
     pub lost_replies: u8,
     pub late_replies: u8,
+    /// Whether all hosts must reach each other after each single Set.
+    pub is_watched: bool,
 }
 
 impl Fabric {
@@ -63,6 +66,16 @@ impl Fabric {
         let near = self.add_port(near);
         let far = self.add_port(far);
         self.peers.extend([(near, far), (far, near)]);
+    }
+
+    /// Takes the link at a port down, or lets it come up as far as it does by itself.
+    pub fn set_link(&mut self, name: &str, port: usize, is_up: bool) {
+        let near = (self.index(name).unwrap(), port);
+
+        for (device, port) in [near, self.peers[&near]] {
+            let state = if is_up { INIT } else { DOWN };
+            port_info::STATE.set(&mut self.devices[device].ports[port], state);
+        }
     }
 
     fn add_port(&mut self, name: &str) -> End {
@@ -135,8 +148,13 @@ impl Fabric {
             );
         }
 
-        for from in &self.devices {
-            for to in &self.devices {
+        self.assert_reached(|_| true);
+    }
+
+    #[track_caller]
+    fn assert_reached(&self, is_meant: fn(&&Device) -> bool) {
+        for from in self.devices.iter().filter(is_meant) {
+            for to in self.devices.iter().filter(is_meant) {
                 self.path(&from.name, &to.name);
             }
         }
@@ -166,6 +184,10 @@ impl Fabric {
         match self.access(entry, id, header::MODIFIER.get(request), data) {
             Ok(data) => reply[DATA..][..data.len()].copy_from_slice(&data),
             Err(status) => header::STATUS.set(&mut reply, status.into()),
+        }
+
+        if is_set && self.is_watched {
+            self.assert_reached(|device| !device.is_switch);
         }
 
         if !has_key && protection == 1 && id == attribute::PORT_INFO {

@@ -165,3 +165,23 @@ fn two_nodes_with_one_port_guid_are_named() {
             .starts_with("has the port GUID of host4 (")
     );
 }
+
+#[test]
+fn no_host_loses_a_packet_while_a_link_or_a_switch_comes_back() {
+    for leaves in [&["leaf1"][..], &["leaf2"], &["leaf0", "leaf1", "leaf2"]] {
+        let mut bench = Bench::new(Fabric::tree());
+        bench.bring_up();
+
+        for leaf in leaves {
+            bench.fabric().set_link(leaf, 4, false);
+        }
+        bench.pass().unwrap();
+
+        for leaf in leaves {
+            bench.fabric().set_link(leaf, 4, true);
+        }
+        bench.fabric().is_watched = true;
+
+        assert!(bench.bring_up().moved_routes > 0);
+    }
+}
