@@ -110,7 +110,8 @@ pub fn run(args: Args) -> Result<u8> {
     }
 
     let topology = input.topology();
-    if topology.nodes().is_empty() && !topology.has_absent_adapters() && !expects_ports {
+    let is_empty = topology.nodes().is_empty() && topology.manager_files.is_empty();
+    if is_empty && !topology.has_absent_adapters() && !expects_ports {
         bail!(
             "{} has no node or port to judge; add a topology or counters",
             input.name

@@ -50,6 +50,17 @@ impl Adjustments {
             copy.adaptive = self.adaptive.or(copy.adaptive);
         }
 
+        let is_bounded = self.since.is_some() || self.until.is_some();
+        if is_bounded && topology.manager_files.log.is_some() {
+            let span = self.span();
+            let files = &mut Arc::make_mut(&mut topology).manager_files;
+
+            if let Some(log) = files.log.as_mut().map(Arc::make_mut) {
+                log.entries.retain(|entry| span.contains(&entry.time));
+                log.end = log.end.min(*span.end());
+            }
+        }
+
         topology
     }
 }

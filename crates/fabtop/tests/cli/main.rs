@@ -18,6 +18,7 @@ mod events;
 mod fabric;
 mod files;
 mod following;
+mod manager_files;
 mod manual;
 mod merging;
 mod mixed_input;

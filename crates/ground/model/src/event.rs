@@ -49,6 +49,10 @@ pub enum EventKind {
     FirmwareChanged,
     /// A port has a cable or a module with another serial number.
     ModuleChanged,
+    /// A device sent a trap to the subnet manager.
+    Trap,
+    /// The subnet manager logged an error.
+    ManagerError,
 }
 
 impl EventKind {

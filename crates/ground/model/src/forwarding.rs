@@ -1,6 +1,7 @@
 //! The tables by which a switch chooses a packet's output port and virtual lane.
 
 use crate::Lid;
+use std::collections::BTreeMap;
 
 /// A forwarding table's entry for a LID that has no route.
 pub const NO_ROUTE: u8 = 255;
@@ -35,6 +36,22 @@ impl Lft {
 
         self.ports[index] = port;
     }
+}
+
+/// A switch's multicast forwarding table.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mft {
+    /// The output ports of each multicast LID that has any.
+    pub groups: BTreeMap<u16, Vec<u8>>,
+    /// Part of it could not be read, so a missing entry says nothing of the fabric.
+    pub damaged: bool,
+    /// It is from a dump of a whole subnet, which leaves out the switches that have no entry.
+    pub is_from_whole_subnet: bool,
+}
+
+impl Mft {
+    /// The lowest multicast LID.
+    pub const FIRST_LID: u16 = 0xc000;
 }
 
 /// A node's SL2VL tables, which give each service level its virtual lane.

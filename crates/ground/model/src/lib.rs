@@ -18,6 +18,7 @@ mod labels;
 mod layout;
 pub mod limits;
 mod manager;
+mod manager_files;
 mod measures;
 mod node;
 mod physical;
@@ -40,11 +41,14 @@ pub use counter::{Bucket, Counter, CounterSet, Fault, Role, SeriesKind, Unit};
 pub use event::{Event, EventKind};
 pub use fabric::tofu;
 pub use finding::{Branch, Confidence, Episode, Finding, FindingState, Severity};
-pub use forwarding::{Lft, NO_ROUTE, Sl2Vl};
+pub use forwarding::{Lft, Mft, NO_ROUTE, Sl2Vl};
 pub use frame::Frame;
 pub use ids::{Guid, Identity, Lid, NodeId, PortId, PortKey, PortRef};
 pub use layout::{Layout, Owner, Process, Subject};
 pub use manager::Manager;
+pub use manager_files::{
+    LogEntry, LogLocator, Logged, LoggedPort, ManagerFiles, ManagerLog, SettingsFile, trap,
+};
 pub use node::{LocalDevice, Node, NodeKind, Pcie};
 pub use physical::{
     Fec, LastDrop, Limits, Measure, Medium, Module, ModuleFaults, Physical, Side, Trouble,

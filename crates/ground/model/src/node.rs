@@ -1,7 +1,7 @@
 //! What is known of one node. `None` always means "not known".
 
 use crate::text::printable;
-use crate::{Attachment, Guid, Identity, Lft, PortId, Sl2Vl};
+use crate::{Attachment, Guid, Identity, Lft, Mft, PortId, Sl2Vl};
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -123,6 +123,8 @@ pub struct Node {
     pub attachment: Option<Box<Attachment>>,
     /// A switch's forwarding table.
     pub lft: Option<Arc<Lft>>,
+    /// A switch's multicast forwarding table.
+    pub mft: Option<Arc<Mft>>,
     /// Its SL2VL tables.
     pub sl2vl: Option<Arc<Sl2Vl>>,
     /// The service level of this adapter's path to each LID.

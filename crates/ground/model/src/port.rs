@@ -147,6 +147,8 @@ pub struct Port {
     pub tick: Option<u8>,
     /// The LID of the subnet manager that the port obeys.
     pub sm_lid: Option<Lid>,
+    /// The upper half of its GIDs, which the subnet manager sets.
+    pub gid_prefix: Option<u64>,
     /// PortInfo's CapabilityMask.
     pub capability_mask: Option<u32>,
     /// What the faceplate says.

@@ -5,8 +5,8 @@
 //! `fabtop-topology` crate tells apart by their cabling.
 
 use crate::{
-    AbsentAdapter, Guid, Identity, Lid, Manager, Node, NodeId, NodeKind, Port, PortId, PortKey,
-    PortRef, Probe, Rate, limits,
+    AbsentAdapter, Guid, Identity, Lid, Manager, ManagerFiles, Node, NodeId, NodeKind, Port,
+    PortId, PortKey, PortRef, Probe, Rate, limits,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -33,6 +33,8 @@ pub struct Topology {
     ///
     /// Among several subnets, this tells one without a manager from one whose input did not say.
     pub unmanaged_subnets: Vec<Identity>,
+    /// The managers' settings and logs, where their files were given.
+    pub manager_files: ManagerFiles,
     /// Whether the switches route adaptively.
     pub adaptive: Option<bool>,
     /// The size along each axis of a machine whose cabling follows from its nodes' coordinates.

@@ -9,6 +9,8 @@ pub struct Mistake {
     pub message: String,
     /// Whether the line's meaning is lost. If not, it has a meaning that was probably not meant.
     pub is_fatal: bool,
+    /// Whether it is only untidy, and most likely does what its writer meant.
+    pub is_harmless: bool,
 }
 
 impl Mistake {
@@ -17,6 +19,7 @@ impl Mistake {
             line,
             message,
             is_fatal: true,
+            is_harmless: false,
         }
     }
 
@@ -25,6 +28,14 @@ impl Mistake {
             line,
             message,
             is_fatal: false,
+            is_harmless: false,
+        }
+    }
+
+    pub(crate) fn harmless(line: usize, message: String) -> Mistake {
+        Mistake {
+            is_harmless: true,
+            ..Mistake::doubtful(line, message)
         }
     }
 }

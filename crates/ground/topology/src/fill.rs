@@ -27,6 +27,11 @@ pub(crate) fn fill_node(ours: &mut Node, theirs: &Node) {
         ours.lft = theirs.lft.clone();
     }
 
+    let lacks_whole_mft = ours.mft.as_ref().is_none_or(|mft| mft.damaged);
+    if lacks_whole_mft && theirs.mft.is_some() {
+        ours.mft = theirs.mft.clone();
+    }
+
     if ours.description.is_empty() {
         ours.description = theirs.description.clone();
     }
@@ -62,6 +67,7 @@ pub(crate) fn fill_port(ours: &mut Port, theirs: &Port) {
     fill(&mut ours.operational_vls, &theirs.operational_vls);
     fill(&mut ours.tick, &theirs.tick);
     fill(&mut ours.sm_lid, &theirs.sm_lid);
+    fill(&mut ours.gid_prefix, &theirs.gid_prefix);
     fill(&mut ours.capability_mask, &theirs.capability_mask);
     fill(&mut ours.label, &theirs.label);
     fill(&mut ours.pkeys, &theirs.pkeys);

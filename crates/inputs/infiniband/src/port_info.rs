@@ -66,6 +66,7 @@ pub fn read_address(port: &mut Port, info: &[u8]) {
     port.lid_unassigned = port.lid.is_none();
     port.lmc = field::LMC.get(info) as u8;
     port.sm_lid = Lid::assigned(field::SM_LID.get(info));
+    port.gid_prefix = Some(field::GID_PREFIX.get(info)).filter(|&prefix| prefix != 0);
     port.capability_mask = Some(field::CAPABILITIES.get(info) as u32);
 }
 

@@ -23,7 +23,9 @@ mod link_loopback;
 mod link_mismatch;
 mod link_not_active;
 mod lost_planes;
+mod manager_files;
 mod module_health;
+mod multicast;
 mod no_counters;
 mod node_health;
 mod partition;
@@ -65,10 +67,14 @@ pub const REGISTRY: &[Definition] = &[
     congestion::DEADLOCKS.secondary().relying_on_rates(),
     subnet_manager::CHECK.reaching(Reach::Everyone),
     failover::CHECK.reaching(Reach::Everyone),
+    manager_files::OPTIONS,
+    manager_files::LOG,
     link_down::CHECK,
     duplicate_guid::CHECK,
+    manager_files::DUPLICATES,
     duplicate_lid::CHECK,
     route_unreachable::CHECK,
+    multicast::CHECK,
     inferred(design::ADAPTERS),
     inferred(node_health::ADAPTERS),
     node_health::VANISHED,
@@ -78,11 +84,13 @@ pub const REGISTRY: &[Definition] = &[
     slow_path::CHECK.giving_way(slow_path::is_told_by_degraded_link),
     absent_hosts::CHECK.secondary(),
     link_flapping::CHECK,
+    manager_files::FLAPS,
     link_ber::TROUBLE.secondary(),
     link_ber::CHECK,
     link_ber::WINDOWS.secondary(),
     link_errors::TOTALS.giving_way(link_ber::tells_of_the_cable),
     link_errors::RISES.secondary(),
+    manager_files::LINK_TRAPS,
     module_health::CHECK,
     module_health::FLAGS.secondary(),
     switch_health::CHECK,
@@ -97,6 +105,8 @@ pub const REGISTRY: &[Definition] = &[
     link_loopback::CHECK,
     link_mismatch::CHECK,
     partition::CHECK,
+    manager_files::PARTITIONS,
+    manager_files::BAD_P_KEYS,
     route_imbalance::CHECK,
     firmware_mismatch::CHECK,
     duplicate_description::CHECK,

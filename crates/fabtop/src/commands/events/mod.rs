@@ -2,6 +2,7 @@
 
 mod dumps;
 mod listing;
+mod logged;
 mod stored;
 
 use crate::input::{Input, InputArgs, OpenOptions};
@@ -76,6 +77,9 @@ pub fn run(args: Args) -> Result<()> {
             events.extend(more);
             Ok(())
         })?;
+
+        events.extend(logged::events(&input.topology()));
+        events.sort_by_key(|event| event.time);
         Listing::of(&input, events)
     };
 
@@ -118,15 +122,24 @@ fn judge(
 ) -> Result<()> {
     let mut engine = args.checks.engine(input, Outlook::Now)?;
     let mut readings = 0;
+    let has_log = input.topology().manager_files.log.is_some();
 
     input.watch(args.interval, args.duration, |frame, _| {
         readings += 1;
         engine.push(frame);
-        each(engine.take_events())?;
+
+        // A log tells of its own past, which must not be listed again as new findings.
+        let events = engine.take_events();
+        if !has_log || readings > 1 {
+            each(events)?;
+        }
         Ok(true)
     })?;
 
     if !input.live && readings < 2 {
+        if has_log {
+            return Ok(());
+        }
         bail!(
             "{} shows one moment at most, so no change can be seen; give a recording, or an \
              earlier and a later dump, or a longer span",

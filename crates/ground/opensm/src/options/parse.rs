@@ -80,7 +80,7 @@ impl Options {
         let earlier = self.lines.insert(name.to_owned(), line)?;
 
         let message = format!("{name} is also on line {earlier}, which this overrides; remove one");
-        Some(Mistake::doubtful(line, message))
+        Some(Mistake::harmless(line, message))
     }
 
     fn note_other(&mut self, name: &str, value: &str, line: usize) -> Option<Mistake> {

@@ -55,7 +55,10 @@ impl Partitions {
         }
 
         if open.is_some() {
-            parser.doubt("the last definition has no end; add a semicolon".to_owned());
+            let message = "the last definition has no end; add a semicolon".to_owned();
+            parser
+                .mistakes
+                .push(Mistake::harmless(parser.line, message));
         }
 
         Parsed {

@@ -69,6 +69,7 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
     }
 
     managers::merge(ours, theirs);
+    ours.manager_files.add(&theirs.manager_files);
     probes::merge(ours, theirs, &ports);
     // Static routes rule stalls out, which is safe only if no subnet routes adaptively.
     ours.adaptive = ours.adaptive.max(theirs.adaptive);

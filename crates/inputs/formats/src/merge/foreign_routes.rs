@@ -40,7 +40,7 @@ fn has_links(part: &Part) -> bool {
 fn is_only_routes(part: &Part) -> bool {
     let mut nodes = part.topology.nodes().iter();
 
-    nodes.any(|node| node.lft.is_some()) && !has_links(part)
+    nodes.any(|node| node.lft.is_some() || node.mft.is_some()) && !has_links(part)
 }
 
 fn switch_guids(part: &Part) -> impl Iterator<Item = Guid> {

@@ -14,6 +14,7 @@ mod link_lists;
 mod metrics;
 mod mlxlink;
 mod node_lists;
+mod opensm;
 mod parser;
 #[cfg(test)]
 mod pasted_tests;

@@ -1,9 +1,10 @@
 //! The list of formats. A new format is a reader, and an entry here.
 
 use super::ibdiagnet::{cables, database, members, net_dump, net_dump_ext, pm};
+use super::opensm::{log, settings};
 use super::plan::{sheet, topo};
 use super::reader::{EachLine, Reader};
-use super::routes::{lfts, path_sls, sl2vl};
+use super::routes::{lfts, mfts, path_sls, sl2vl};
 use super::{
     iblinkinfo, ibnetdiscover, ibqueryerrors, ibstat, ibswinfo, ibv_devinfo, link_lists, metrics,
     mlxlink, node_lists, perfquery, table,
@@ -77,6 +78,11 @@ pub const FORMATS: &[Format] = &[
         name: "ibroute, dump_fts, opensm-lfts.dump or .fdbs",
         opens: lfts::opens,
         new_reader: boxed::<lfts::LftReader>,
+    },
+    Format {
+        name: "ibroute -M, dump_fts -M or .mcfdbs",
+        opens: mfts::opens,
+        new_reader: boxed::<mfts::MftReader>,
     },
     Format {
         name: "opensm-sl2vl.dump",
@@ -159,6 +165,21 @@ pub const FORMATS: &[Format] = &[
         new_reader: || EachLine::boxed(node_lists::is_guid2lid, node_lists::read_guid2lid),
     },
     Format {
+        name: "opensm.log",
+        opens: log::opens,
+        new_reader: boxed::<log::LogReader>,
+    },
+    Format {
+        name: "partitions.conf",
+        opens: settings::is_partition,
+        new_reader: boxed::<settings::PartitionsReader>,
+    },
+    Format {
+        name: "opensm.conf",
+        opens: settings::is_option,
+        new_reader: boxed::<settings::OptionsReader>,
+    },
+    Format {
         name: NAME_MAP,
         opens: node_lists::is_name,
         new_reader: boxed::<node_lists::NameMapReader>,
@@ -179,7 +200,10 @@ pub fn opens_after_prefix(label: &str, text: &str) -> bool {
     // These begin lines of `iblinkinfo`, and go on with a GUID or with any description.
     const OWN_LABELS: [&str; 2] = ["CA", "Switch"];
 
-    !OWN_LABELS.contains(&label) && surely_opened_by(text.trim_ascii()).is_some()
+    // Without its label, the heading of a unicast table is that of a multicast table.
+    let is_own = OWN_LABELS.contains(&label) || label.contains("_ucast_");
+
+    !is_own && surely_opened_by(text.trim_ascii()).is_some()
 }
 
 /// Like [`opened_by`], for a line that may well belong to the format that is being read.

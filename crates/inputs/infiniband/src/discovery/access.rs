@@ -16,6 +16,10 @@ pub struct NodeAccess {
     pub route: Route,
     /// The highest LID for which a switch's forwarding table is valid.
     pub lft_top: Option<u16>,
+    /// How many multicast LIDs a switch's table can hold.
+    pub mft_capacity: u16,
+    /// The highest multicast LID that a switch forwards, or 0 if it has no such limit.
+    pub mft_top: u16,
     /// The entries in each partition table. For a switch, those of its external ports.
     pub partition_capacity: u16,
     /// The numbers of a switch's ports that filter by partition.

@@ -187,6 +187,8 @@ impl<'a> Walk<'a> {
 
         let access = &mut self.subnet.access[node];
         access.lft_top = Some(switch_info::LINEAR_FDB_TOP.get(info) as u16);
+        access.mft_capacity = switch_info::MULTICAST_FDB_CAP.get(info) as u16;
+        access.mft_top = switch_info::MULTICAST_FDB_TOP.get(info) as u16;
         access.partition_capacity = switch_info::PARTITION_ENFORCEMENT_CAP.get(info) as u16;
     }
 

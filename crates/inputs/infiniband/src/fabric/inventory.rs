@@ -184,6 +184,7 @@ impl Inventory {
 
         if self.needs.routes {
             queries::read_lfts(client, topology, &subnet.access, known);
+            queries::read_mfts(client, topology, &subnet.access);
         }
         if self.needs.partitions {
             queries::read_partitions(client, topology, &subnet.access);

@@ -135,6 +135,7 @@ impl From<StoredPort> for Port {
             operational_vls: port.operational_vls,
             tick: port.tick,
             sm_lid: port.sm_lid.map(Lid),
+            gid_prefix: None,
             capability_mask: port.capability_mask,
             label: port.label,
             physical: port.physical.map(|physical| Box::new(physical.into())),

@@ -4,7 +4,7 @@
 //! tools' output. So after its banner, lines are passed over until one is unmistakable.
 
 use super::{cables, database, members, net_dump, net_dump_ext, pm};
-use crate::read::routes::{lfts, path_sls};
+use crate::read::routes::{lfts, mfts, path_sls};
 use crate::read::{iblinkinfo, ibnetdiscover, ibqueryerrors, ibstat, link_lists, perfquery};
 use crate::text::times::parse_time;
 use fabtop_model::Nanos;
@@ -23,6 +23,7 @@ pub fn is_followed_by(line: &str) -> bool {
         || iblinkinfo::opens(line)
         || net_dump::opens(line)
         || lfts::opens(line)
+        || mfts::opens(line)
         || path_sls::opens(line)
         || perfquery::opens(line)
         || ibqueryerrors::opens(line)

@@ -134,6 +134,7 @@ fn read_port(row: &Row, part: &mut Part) -> Option<()> {
     if has_address {
         part.topology.set_port_guid(id, row.guid("portguid")?);
         part.topology[id].lmc = row.number("lmc").unwrap_or(0);
+        part.topology[id].gid_prefix = row.number("gidprfx").filter(|&prefix| prefix != 0);
         if let Some(lid) = row.number("lid") {
             part.set_lid(id, Lid::assigned(lid));
         }
