@@ -107,6 +107,14 @@ fn a_host_that_keeps_leaving_is_found_in_the_log() {
     let events = on(&lab, "events links opensm-first.log");
     events.says("leaf2: Trap 128");
     assert_eq!(events.out.matches("adapter-gone").count(), 4);
+
+    // What differs between two dumps is listed beside the log's events.
+    lab.stop_first_manager();
+    lab.console("Unlink \"leaf3\"[3]");
+    fs::write(lab.path("later"), lab.run("ibnetdiscover")).unwrap();
+
+    let events = on(&lab, "events links later opensm-first.log");
+    events.says("link-down").says("leaf2: Trap 128");
 }
 
 /// OpenSM's record of a multicast group with three members, which it restores as it starts.

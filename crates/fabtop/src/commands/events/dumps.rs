@@ -11,7 +11,7 @@ use fabtop_model::{Fault, Frame, Layout, Nanos, Role, Topology};
 use std::path::Path;
 use std::sync::Arc;
 
-/// Compares the files in the order given. Returns `None` unless each is a topology of its own.
+/// Compares the files in the order given. Returns `None` unless each is a topology or a log.
 pub fn compare(args: &Args) -> Result<Option<Listing>> {
     let paths = &args.input.files;
     let is_dump = |path: &Path| !fabtop_store::is_recording(path);
@@ -20,6 +20,7 @@ pub fn compare(args: &Args) -> Result<Option<Listing>> {
     }
 
     let mut dumps = Vec::new();
+    let mut logs = Vec::new();
     for path in paths {
         let flags = InputArgs {
             files: vec![path.clone()],
@@ -29,14 +30,20 @@ pub fn compare(args: &Args) -> Result<Option<Listing>> {
         };
 
         let dump = super::open(args, &flags, true)?;
-        if !shows_links(&dump) {
+        if shows_links(&dump) {
+            dumps.push(dump);
+        } else if dump.topology().manager_files.log.is_some() {
+            logs.push(dump);
+        } else {
             return Ok(None);
         }
-        dumps.push(dump);
+    }
+    if dumps.len() < 2 {
+        return Ok(None);
     }
 
     let mut problems = Problems::default();
-    for dump in &dumps {
+    for dump in dumps.iter().chain(&logs) {
         problems.extend(dump.problems.list.clone());
     }
     refuse_unlike(&dumps)?;
@@ -62,6 +69,14 @@ pub fn compare(args: &Args) -> Result<Option<Listing>> {
         }
         last_time = Some(frame.time);
     }
+
+    // The first dump names the ports of the logs, since it still has those that left.
+    let mut with_logs = Topology::clone(&topologies[0]);
+    for input in dumps[1..].iter().chain(&logs) {
+        with_logs.manager_files.add(&input.topology().manager_files);
+    }
+    events.extend(super::logged::events(&with_logs));
+    events.sort_by_key(|event| event.time);
 
     let names: Vec<&str> = dumps.iter().map(|dump| dump.name.as_str()).collect();
     Ok(Some(Listing {

@@ -48,8 +48,8 @@ pub fn is_option(line: &str) -> bool {
             && words.next().is_none();
     }
 
-    // The parser objects to a known or misspelt name that has no value, and to no other.
-    let alone = Options::parse(&name);
+    // The parser takes note of a known or misspelt name, whatever its value, and of no other.
+    let alone = Options::parse(&format!("{name} ?"));
     !alone.mistakes.is_empty()
         || !alone.value.lines.is_empty()
         || name.ends_with("_key")
