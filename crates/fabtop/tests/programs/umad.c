@@ -246,3 +246,15 @@ int umad_status(void *buffer)
 {
     return 0;
 }
+
+/* The address follows five words of the buffer's header. */
+void *umad_get_mad_addr(void *buffer)
+{
+    return (uint32_t *)buffer + 5;
+}
+
+/* No manager can run on these adapters. */
+int umad_get_issm_path(const char *name, int number, char *path, int max)
+{
+    return -ENODEV;
+}
