@@ -13,7 +13,7 @@ const POLLING: u8 = 2;
 pub(super) const LID: &str = "the LID";
 const M_KEY: &str = "the M_Key";
 const MANAGER: &str = "the manager's address";
-const TIMEOUTS: &str = "timeouts and thresholds";
+pub(super) const TIMEOUTS: &str = "timeouts and thresholds";
 
 /// One field, as it is to be.
 pub(super) struct Setting {

@@ -66,6 +66,13 @@ fn smp(subnet: &Subnet, port: PortAt, data: Option<Attribute>) -> Smp {
     }
 }
 
+/// The Set that arms a port carries all its settings, and timeouts matter only once it sends.
+fn can_wait_for_arming(subnet: &Subnet, port: PortAt, names: &[&str]) -> bool {
+    subnet[port].state() == Some(PortState::Init)
+        && subnet[port].peer.is_some()
+        && names.iter().all(|&name| name == port_settings::TIMEOUTS)
+}
+
 fn count_failed_activations(subnet: &mut Subnet) {
     for node in subnet.node_ids() {
         for port in subnet.ports_of(node) {
@@ -113,7 +120,12 @@ impl Programmer<'_> {
         if names.is_empty() && !reregisters {
             return None;
         }
+
+        let waits_for_arming = !reregisters && can_wait_for_arming(subnet, port, &names);
         self.count_settings(subnet, port, names);
+        if waits_for_arming {
+            return None;
+        }
 
         let mut info = encode(subnet, port, &settings);
         port_info::CLIENT_REREGISTER.set(&mut info, reregisters.into());
