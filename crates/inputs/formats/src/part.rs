@@ -137,6 +137,8 @@ pub struct Part {
     pub lost_plan_lines: usize,
     /// The unrecognised line before its first, which may be a heading.
     pub line_before: Option<String>,
+    /// The number of that line.
+    pub line_before_number: usize,
     /// The command line of `mlxlink` that printed it, which alone names the port.
     pub mlxlink_command: Option<String>,
     /// The entries of a node name map.

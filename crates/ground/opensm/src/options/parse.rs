@@ -103,6 +103,11 @@ impl Options {
             self.unhonoured.push(name.to_owned());
         }
 
+        if value != "TRUE" && value.eq_ignore_ascii_case("true") {
+            let message = format!("OpenSM takes {name} {value} for FALSE; write TRUE, in capitals");
+            return Some(Mistake::doubtful(line, message));
+        }
+
         let lower_case = name.to_ascii_lowercase();
         let is_near = |known: &&str| {
             known.len().abs_diff(name.len()) <= MAX_TYPING_ERRORS
@@ -241,6 +246,12 @@ mod tests {
     fn a_misspelt_option_is_told_from_a_vendors() {
         assert!(messages("routing_engin ftree")[0].ends_with("write routing_engine"));
         assert_eq!(messages("vs_key_enable 2\nar_sl_mask 0xffff"), [""; 0]);
+    }
+
+    #[test]
+    fn any_option_is_on_only_in_capitals() {
+        assert!(messages("use_ucast_cache true")[0].contains("for FALSE"));
+        assert_eq!(messages("use_ucast_cache TRUE\nperfmgr false"), [""; 0]);
     }
 
     #[test]

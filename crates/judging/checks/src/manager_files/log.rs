@@ -4,7 +4,8 @@ use super::{HOUR, MAX_NAMED, Stated, citing, is_recent, log_of, traps, warning_i
 use crate::advice::about_the_manager;
 use fabtop_engine::{Description, Detection, Judgement, Verdict, View};
 use fabtop_model::text::{count, printable};
-use fabtop_model::{LogEntry, Logged, ManagerLog, Severity};
+use fabtop_model::time::SECOND;
+use fabtop_model::{LogEntry, Logged, ManagerLog, Nanos, Severity};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -12,6 +13,9 @@ pub const ONLY_FILES: &str =
     "The subnet manager was judged by its files alone, which do not show whether one runs now.";
 
 const MIN_STARTS_IN_AN_HOUR: usize = 4;
+
+/// A manager that cannot start gives up within this time.
+const STARTING: Nanos = 60 * SECOND;
 
 /// OpenSM's code for a management packet that got no answer.
 const UNANSWERED: u16 = 0x3113;
@@ -30,6 +34,7 @@ pub fn judge(view: &View) -> Verdict {
 
     reviewer.review_routing();
     reviewer.review_last_sweep();
+    reviewer.review_stop();
     reviewer.review_roles();
     reviewer.review_errors();
 
@@ -100,10 +105,24 @@ impl<'a> Reviewer<'a> {
             .rfind(|entry| is_wanted(&entry.what))
     }
 
+    /// Whether its manager has since given way or been restarted. Another file may be another's.
+    fn is_superseded(&self, earlier: &LogEntry) -> bool {
+        let entries = self.log.entries.iter();
+        let mut later = entries.filter(|entry| entry.time > earlier.time);
+
+        later.any(|entry| {
+            matches!(entry.what, Logged::Started | Logged::SteppedDown)
+                && entry.file == earlier.file
+        })
+    }
+
     /// Only the last routing counts, however long ago it was, since its tables still hold.
     fn review_routing(&mut self) {
         let is_routing = |what: &Logged| matches!(what, Logged::Routed { .. } | Logged::NotRouted);
-        let Some(last) = self.last(is_routing) else {
+        let Some(last) = self
+            .last(is_routing)
+            .filter(|last| !self.is_superseded(last))
+        else {
             return;
         };
         let advice = "The lines before it say why. Mend the cabling, or name the roots.";
@@ -131,6 +150,7 @@ impl<'a> Reviewer<'a> {
 
         let outcome =
             self.last(|what| matches!(what, SubnetUp | SweepFailed | OwnPortDown | SteppedDown));
+        let outcome = outcome.filter(|last| !self.is_superseded(last));
         if let Some(last) = outcome.filter(|last| last.what == SweepFailed) {
             let summary = "Its last sweep ended with errors, so part of the subnet is not set up.";
             let advice = "The errors before it give the route to the device that fails.";
@@ -150,6 +170,41 @@ impl<'a> Reviewer<'a> {
             let severity = warning_if(is_recent(self.log, last));
             self.report("partitions-refused", severity, last, summary, advice);
         }
+    }
+
+    /// A stop may be planned, but not one that follows a start and its errors at once.
+    fn review_stop(&mut self) {
+        use Logged::{Error, Started, Stopped, SubnetUp};
+
+        let last = self.last(|what| matches!(what, Started | SubnetUp | Stopped));
+        let Some(stop) = last.filter(|last| last.what == Stopped) else {
+            return;
+        };
+
+        let start = self.last(|what| matches!(what, Started | SubnetUp));
+        let error = self.last(|what| matches!(what, Error { .. }));
+        let could_not_start = start.zip(error).is_some_and(|(start, error)| {
+            // Repeated errors are one entry, with the time of the first.
+            let has_repeated = matches!(error.what, Error { times: 2.., .. });
+            let has_failed =
+                error.time >= start.time || (has_repeated && start.time - error.time < HOUR);
+
+            start.what == Started && has_failed && stop.time - start.time < STARTING
+        });
+
+        let summary = if could_not_start {
+            "It exited with errors as it started, and has not been started since."
+        } else {
+            "It was stopped, and has not been started since."
+        };
+        let advice = "Unless another manager runs, read the lines before it and start it again.";
+        self.report(
+            "stopped",
+            warning_if(could_not_start),
+            stop,
+            summary,
+            advice,
+        );
     }
 
     fn review_roles(&mut self) {

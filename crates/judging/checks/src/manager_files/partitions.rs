@@ -42,7 +42,10 @@ pub fn judge(view: &View) -> Verdict {
         let partitions = &parsed.value;
         let has_all_guids = has_all_port_guids(topology);
         for partition in partitions.all() {
-            detections.extend(only_limited(topology, file, partition));
+            // Sites limit the default partition on purpose, so that hosts meet only in others.
+            if partition.pkey != DEFAULT_PKEY || partitions.all().len() == 1 {
+                detections.extend(only_limited(topology, file, partition));
+            }
             if has_all_guids {
                 detections.extend(absent_members(topology, file, partition));
             }
@@ -95,10 +98,16 @@ fn only_limited(
     partition: &Partition,
 ) -> Option<Detection> {
     let overridden = partition.members.get(&Ports::All).map(|all| all.position);
-    let has_full_member = partition.members.values().any(|member| {
+    let mut written = partition
+        .members
+        .values()
+        .filter(|member| member.line > 0)
+        .peekable();
+    let is_empty = written.peek().is_none();
+    let has_full_member = written.any(|member| {
         member.membership != Membership::Limited && Some(member.position) >= overridden
     });
-    if has_full_member || partition.members.is_empty() || partition.pkey == DEFAULT_PKEY {
+    if has_full_member || is_empty {
         return None;
     }
 

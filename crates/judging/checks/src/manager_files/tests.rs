@@ -109,7 +109,7 @@ fn partitions_are_compared_with_the_fabric() {
     assert_eq!(with("a=0x12 : ALL=full;"), ["partition table-differs"]);
     assert_eq!(with("a=0x12 : 0x1234=full;"), ["partition absent-guid"]);
     assert_eq!(
-        with("Default=0x7fff : ALL=limited;"),
+        with("Default=0x7fff : ALL=limited, SELF=full;"),
         ["partition table-differs"]
     );
 
@@ -170,4 +170,62 @@ fn trouble_that_the_manager_got_over_is_no_warning() {
     assert_eq!(alone(&log(&[failed, minhop, ftree])), NONE);
     assert_eq!(alone(&log(&[errors])), ["subnet-manager sweep-failed"]);
     assert_eq!(alone(&log(&[errors, "0x02 -> SUBNET UP"])), NONE);
+}
+
+#[test]
+fn a_default_partition_that_is_the_only_one_needs_a_full_member() {
+    let default = "Default=0x7fff, ipoib : ALL;\n";
+
+    assert_eq!(alone(default), ["partition only-limited"]);
+    assert_eq!(alone(&format!("{default}a=0x12 : ALL=full;")), NONE);
+}
+
+#[test]
+fn a_first_line_that_is_very_wrong_is_found() {
+    for first in ["lmc two", "routing_engine: ftree", "m_key: 0x5"] {
+        let text = format!("{first}\nsm_priority 3\n");
+        assert_eq!(alone(&text), ["subnet-manager mistake"], "{first}");
+    }
+    for first in ["Default=0x7fff, ipoib ALL=full", "my net=0x1z : ALL=full;"] {
+        let text = format!("{first}\nb=0x2 : ALL=full;\n");
+        assert_eq!(alone(&text), ["partition mistake"], "{first}");
+    }
+
+    assert_eq!(alone("Here is our file.\nsm_priority 3\n"), NONE);
+    assert_eq!(alone("Here is our file.\nb=0x2 : ALL=full;\n"), NONE);
+}
+
+#[test]
+fn a_standby_is_not_blamed_for_what_is_past() {
+    let start = "0x80 -> OpenSM 3.3.23";
+    let down = "0x80 -> SM port is down";
+    let master = "0x80 -> Entering MASTER state";
+    let standby = "0x80 -> Entering STANDBY state";
+    let unrouted = "0x01 -> osm_ucast_mgr_process: No routing engine able to configure";
+    let errors = "0x80 -> Errors during initialization";
+
+    assert_eq!(alone(&log(&[start, down, standby])), NONE);
+    assert_eq!(
+        alone(&log(&[start, standby, down])),
+        ["subnet-manager own-port-down"]
+    );
+    assert_eq!(
+        alone(&log(&[master, unrouted, errors, start, standby])),
+        NONE
+    );
+}
+
+#[test]
+fn a_manager_that_cannot_start_is_told_from_one_that_was_stopped() {
+    let run = |middle: &str| {
+        alone(&format!(
+            "Mar 01 09:00:00 000000 [1] 0x80 -> OpenSM 3.3.23\n\
+             Mar 01 09:00:01 000000 [1] {middle}\n\
+             Mar 01 09:00:02 000000 [1] 0x80 -> Exiting SM\n"
+        ))
+    };
+
+    let failure = "0x01 -> osm_vendor_bind: ERR 5424: Unable to open port 0x1";
+    assert_eq!(run(failure), ["subnet-manager stopped"]);
+    assert_eq!(run("0x02 -> SUBNET UP"), NONE);
 }

@@ -4,8 +4,9 @@
 //! Dec 21 09:00:00 100000 [A0000700] 0x02 -> SUBNET UP
 //! ```
 //!
-//! A message may go on over further lines. The times have no year and no zone, so they are taken
-//! for UTC, in the latest year that does not put the end of the log in the future.
+//! A message may go on over further lines, and a collector may have put a prefix before each. The
+//! times have no year and no zone, so they are taken for UTC, in the latest year that does not put
+//! the end of the log in the future.
 
 use super::messages::Messages;
 use crate::part::Part;
@@ -34,7 +35,14 @@ const ERROR_PERIOD: Nanos = 600 * SECOND;
 
 /// Times are first counted in months of equal length, since the year is known only at the end.
 const MONTH: Nanos = 32 * DAY;
-const MAX_YEARS: i64 = 50;
+const MAX_YEARS: i64 = 60;
+
+/// The count of months starts here, to leave room for older logs that follow.
+const FIRST_JANUARY: i64 = 10 * 12;
+
+/// `cat opensm.log*` puts the newest log first, and threads write a little out of order. A step
+/// back by this many months is likelier than silence for the rest of a year.
+const MAX_MONTHS_BACK: i64 = 2;
 
 /// The start of a message.
 struct Heading<'a> {
@@ -50,22 +58,27 @@ pub fn opens(line: &str) -> bool {
 }
 
 fn heading(line: &str) -> Option<Heading<'_>> {
-    let name = line.get(..3)?;
-    let month = MONTHS.iter().position(|&month| month == name)?;
+    let mut marks = memchr::memchr_iter(b'>', line.as_bytes());
+    let arrow = marks.find(|&at| line[..at].ends_with(" -"))?;
+    if line.starts_with('#') {
+        return None;
+    }
 
-    let arrow = memchr::memchr(b'>', line.as_bytes())?;
-    let mut words = line[3..arrow].split_ascii_whitespace();
+    // The words are read from the right, since any prefix may come before them.
+    let mut words = line[..arrow - 1].split_ascii_whitespace().rev();
+    let level = hex(words.next()?.strip_prefix("0x")?)?;
+    let is_thread = words.next()?.starts_with('[');
+    let microseconds: u32 = words.next()?.parse().ok()?;
 
-    let day: u8 = words.next()?.parse().ok()?;
     let mut clock = words.next()?.split(':').map(str::parse::<u8>);
     let mut seconds = 0;
     for _ in 0..3 {
         seconds = seconds * 60 + i64::from(clock.next()?.ok().filter(|&part| part <= 60)?);
     }
-    let microseconds: u32 = words.next()?.parse().ok()?;
 
-    let is_thread = words.next()?.starts_with('[');
-    let level = hex(words.next()?.strip_prefix("0x")?)?;
+    let day: u8 = words.next()?.parse().ok()?;
+    let name = words.next()?;
+    let month = MONTHS.iter().position(|month| name.ends_with(month))?;
     if !is_thread || !(1..=31).contains(&day) {
         return None;
     }
@@ -85,9 +98,12 @@ pub struct LogReader {
     messages: Messages,
     entries: Vec<LogEntry>,
     file: Option<Arc<str>>,
-    /// The months from January of the log's first year to its last line.
-    months: i64,
+    /// The month of the last line, counted on from [`FIRST_JANUARY`].
+    months: Option<i64>,
     time: Nanos,
+    latest: Nanos,
+    /// The index of the first entry since the manager last stood by or brought the subnet up.
+    unsettled: usize,
     /// The index of the latest entry for each code of error.
     errors: FxHashMap<u16, usize>,
     has_dropped_entries: bool,
@@ -100,6 +116,9 @@ impl Reader for LogReader {
                 self.advance(&heading);
                 if heading.level & WANTED_LEVELS == 0 {
                     return Outcome::Taken;
+                }
+                if heading.message.ends_with("Entering STANDBY state") {
+                    self.forget_own_port();
                 }
                 self.messages
                     .read(heading.message, heading.level, self.time)
@@ -133,7 +152,7 @@ impl Reader for LogReader {
             ));
         }
 
-        let starts = month_starts(self.time, time::now());
+        let starts = month_starts(self.latest, time::now());
         let dated = |time: Nanos| starts[(time / MONTH) as usize] + time % MONTH;
 
         let mut entries = std::mem::take(&mut self.entries);
@@ -143,32 +162,48 @@ impl Reader for LogReader {
         }
         entries.sort_by_key(|entry| entry.time);
 
-        let end = dated(self.time).max(entries.last().map_or(0, |entry| entry.time));
+        let end = dated(self.latest).max(entries.last().map_or(0, |entry| entry.time));
         part.topology.manager_files.log = Some(Arc::new(ManagerLog { entries, end }));
     }
 }
 
 impl LogReader {
     fn advance(&mut self, heading: &Heading) {
-        let mut step = heading.month - self.months % 12;
+        let before = self.months.unwrap_or(FIRST_JANUARY + heading.month);
 
-        // Threads write a little out of order, which at a month's end must not pass for a year.
-        let is_out_of_order = step == -1 && self.time % MONTH < DAY;
-        if step < 0 && !is_out_of_order {
-            step += 12;
-        } else if step == 11 && self.months >= 12 && self.time % MONTH < DAY {
-            step = -1;
+        let mut step = (heading.month - before).rem_euclid(12);
+        if step >= 12 - MAX_MONTHS_BACK {
+            step -= 12;
         }
 
-        self.months = (self.months + step).min(MAX_YEARS * 12);
-        self.time = self.months * MONTH + heading.within_month;
+        let months = (before + step).clamp(0, MAX_YEARS * 12);
+        self.months = Some(months);
+        self.time = months * MONTH + heading.within_month;
+        self.latest = self.latest.max(self.time);
+    }
+
+    /// A standby never brings the subnet up, so nothing else would tell that its port is back.
+    fn forget_own_port(&mut self) {
+        if !self.messages.is_master() {
+            let mut unsettled = self.entries.split_off(self.unsettled);
+            unsettled.retain(|entry| entry.what != Logged::OwnPortDown);
+            self.entries.append(&mut unsettled);
+            self.errors.clear();
+        }
+
+        self.unsettled = self.entries.len();
     }
 
     fn add(&mut self, what: Logged, part: &Part) {
         if self.entries.len() >= MAX_ENTRIES {
             self.entries.drain(..MAX_ENTRIES / 2);
             self.errors.clear();
+            self.unsettled = self.unsettled.saturating_sub(MAX_ENTRIES / 2);
             self.has_dropped_entries = true;
+        }
+
+        if what == Logged::SubnetUp {
+            self.unsettled = self.entries.len();
         }
 
         if let Logged::Error { code, .. } = what {
@@ -192,7 +227,7 @@ impl LogReader {
     }
 }
 
-/// When each month began, from January of the first year of a log whose last line has this time.
+/// When each month began, by the reader's count, in a log whose latest line has this time.
 fn month_starts(last: Nanos, now: Nanos) -> Vec<Nanos> {
     let start = |year: i64, months: i64| {
         let date = jiff::civil::Date::new((year + months / 12) as i16, (months % 12) as i8 + 1, 1);

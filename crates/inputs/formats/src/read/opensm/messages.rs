@@ -59,6 +59,11 @@ impl Messages {
             .or_else(|| read_error(message))
     }
 
+    /// Whether the manager is known to be master.
+    pub fn is_master(&self) -> bool {
+        self.role == Role::Master
+    }
+
     /// Reads a further line of a message.
     pub fn read_continuation(&mut self, line: &str) -> Option<Logged> {
         if !std::mem::take(&mut self.awaits_guid) {

@@ -48,12 +48,25 @@ pub fn is_option(line: &str) -> bool {
             && words.next().is_none();
     }
 
-    // The parser takes note of a known or misspelt name, whatever its value, and of no other.
+    is_known(&name) || name.ends_with("_key") || starts_with_any(&name, OTHER_OPTIONS)
+}
+
+/// The parser takes note of a known or misspelt name, whatever its value, and of no other.
+fn is_known(name: &str) -> bool {
     let alone = Options::parse(&format!("{name} ?"));
-    !alone.mistakes.is_empty()
-        || !alone.value.lines.is_empty()
-        || name.ends_with("_key")
-        || starts_with_any(&name, OTHER_OPTIONS)
+    !alone.mistakes.is_empty() || !alone.value.lines.is_empty()
+}
+
+fn resembles_option(line: &str) -> bool {
+    let mut words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    words
+        .next()
+        .is_some_and(|name| !name.is_empty() && is_known(name))
+}
+
+fn resembles_partition(line: &str) -> bool {
+    let signs = ["=0x", "ipoib", "=full", "=limited"];
+    signs.iter().any(|sign| content(line).contains(sign))
 }
 
 /// The first word, if a space or an equals sign follows it.
@@ -102,6 +115,13 @@ struct Lines {
 }
 
 impl Lines {
+    /// A file's first line may be so wrong that only the next one tells what the file is.
+    fn add_line_before(&mut self, part: &mut Part, belongs: fn(&str) -> bool) {
+        if let Some(line) = part.line_before.take_if(|line| belongs(line)) {
+            self.add(&line, part.line_before_number);
+        }
+    }
+
     fn add(&mut self, line: &str, number: usize) -> Outcome {
         if line.starts_with('#') || is_prompt(line) {
             return Outcome::Foreign;
@@ -139,6 +159,9 @@ pub struct OptionsReader(Lines);
 
 impl Reader for OptionsReader {
     fn read_line(&mut self, line: &str, part: &mut Part) -> Outcome {
+        if self.0.text.is_empty() {
+            self.0.add_line_before(part, resembles_option);
+        }
         self.0.add(line, part.line)
     }
 
@@ -165,6 +188,9 @@ pub struct PartitionsReader {
 
 impl Reader for PartitionsReader {
     fn read_line(&mut self, line: &str, part: &mut Part) -> Outcome {
+        if self.lines.text.is_empty() {
+            self.lines.add_line_before(part, resembles_partition);
+        }
         let outcome = self.lines.add(line, part.line);
 
         if outcome == Outcome::Taken {

@@ -95,3 +95,37 @@ fn a_mistake_on_the_first_line_is_kept_and_prose_is_no_setting() {
         assert!(!super::settings::is_option(line), "{line}");
     }
 }
+
+#[test]
+fn a_collectors_prefix_changes_nothing() {
+    for prefix in [
+        "Jan 05 10:00:00 mgmt1 opensm[123]: ",
+        "2026-01-05T10:00:00.123456Z ",
+        "<14>1 2026-01-05T10:00:00+01:00 mgmt1 opensm - - - ",
+        "/var/log/opensm.log:",
+    ] {
+        let lines: Vec<String> = LOG.lines().map(|line| format!("{prefix}{line}")).collect();
+
+        assert_eq!(logged(&lines.join("\n")), logged(LOG), "{prefix}");
+    }
+}
+
+#[test]
+fn an_older_log_may_follow_a_newer_one() {
+    let text = "Jan 05 09:00:00 000000 [1] 0x80 -> Errors during initialization\n\
+                Jan 06 09:00:00 000000 [1] 0x02 -> nothing of note\n\
+                Dec 27 09:00:00 000000 [1] 0x02 -> SUBNET UP\n";
+    let topology = load_one(text).topology;
+    let log = topology.manager_files.log.as_ref().unwrap();
+
+    assert_eq!(logged(text), [Logged::SubnetUp, Logged::SweepFailed]);
+    assert_eq!(log.end - log.entries[0].time, 10 * 86_400 * SECOND);
+}
+
+#[test]
+fn a_damaged_line_is_quoted_without_its_key() {
+    let problems = load_one(&format!("{}-m_key 0x5ec2e7\n", A.ibnetdiscover())).problems;
+
+    assert_eq!(problems.len(), 1);
+    assert!(!problems[0].contains("5ec2e7"));
+}

@@ -13,6 +13,7 @@ pub(super) struct Stream {
     pub has_output: bool,
     /// The last line that was of no format, and no comment.
     pub last_foreign: Option<String>,
+    pub last_foreign_number: usize,
     /// Indexed by the format's rank.
     pub open_parts: Vec<Option<Box<OpenPart>>>,
     /// The rank of the format that is being read.
@@ -27,6 +28,7 @@ impl Stream {
             host,
             has_output: false,
             last_foreign: None,
+            last_foreign_number: 0,
             open_parts: FORMATS.iter().map(|_| None).collect(),
             current: 0,
             comments: Vec::new(),

@@ -33,6 +33,7 @@ impl Parser {
 
         if !is_debris(line) {
             self.stream.last_foreign = Some(line.into());
+            self.stream.last_foreign_number = self.line;
         }
 
         if self.has_recognised_any() && !is_debris(line) {
@@ -51,7 +52,13 @@ impl Parser {
     }
 
     pub(super) fn pass_over_damaged(&mut self, line: &str) {
-        let start: String = line.chars().take(QUOTED_CHARACTERS).collect();
+        let mut start: String = line.chars().take(QUOTED_CHARACTERS).collect();
+
+        // The value of a manager's key follows its name.
+        if let Some(at) = start.to_ascii_lowercase().find("_key") {
+            start.truncate(at + "_key".len());
+        }
+
         let start = start.replace('\t', " ");
         let start = printable(&start);
 
