@@ -3,7 +3,7 @@
 //! Each file is text, and is replaced whole, so that a crash leaves either the old or the new.
 
 use crate::text_file;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use fabtop_opensm::Key;
 use fabtop_routing::engine::{Engine, TorusLayout};
 use fabtop_subnet::Subnet;
@@ -48,6 +48,12 @@ pub struct State {
 impl State {
     /// Reads the folder. Unless it is only read, it is made if need be, and locked.
     pub fn open(folder: &Path, is_read_only: bool) -> Result<State> {
+        ensure!(
+            folder.is_dir() || !folder.exists(),
+            "{} is not a folder; choose one with --state",
+            folder.display()
+        );
+
         let mut state = State {
             folder: folder.to_owned(),
             lock: if is_read_only {
@@ -89,6 +95,16 @@ impl State {
         if let Some(path) = state.existing(OPENSM_M_KEYS) {
             let keys = text_file::parse_leniently(&path, fabtop_opensm::guid2mkey)?;
             state.earlier_m_keys.extend(keys.iter().map(|key| key.0));
+
+            let different: BTreeSet<u64> = keys.iter().map(|key| key.0).collect();
+            if different.len() > MAX_M_KEYS {
+                tracing::warn!(
+                    "{} has {} different keys, and at most {MAX_M_KEYS} are tried; have OpenSM \
+                     give all ports one M_Key first",
+                    path.display(),
+                    different.len()
+                );
+            }
         }
 
         Ok(state)
@@ -205,6 +221,7 @@ fn read_drained(path: &Path) -> Result<BTreeSet<Drained>> {
     let mut drained = BTreeSet::new();
 
     for (line, number) in text_file::read(path)?.lines().zip(1..) {
+        let line = line.split('#').next().unwrap_or_default();
         if line.trim().is_empty() {
             continue;
         }
@@ -246,6 +263,29 @@ mod tests {
         assert_eq!(again.drained, [link].into());
         assert_eq!(again.engine, Some(Engine::Torus));
         assert_eq!(again.m_keys(Key(6)), [6, 5]);
+    }
+
+    #[test]
+    fn what_is_drained_may_have_comments() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(DRAINED), "# May\n0x2c9[7] # cable\n").unwrap();
+
+        let state = State::open(folder.path(), true).unwrap();
+
+        let link = Drained {
+            switch: Guid(0x2c9),
+            port: Some(7),
+        };
+        assert_eq!(state.drained, [link].into());
+    }
+
+    #[test]
+    fn a_dry_run_too_refuses_a_file_as_its_folder() {
+        let file = NamedTempFile::new().unwrap();
+
+        let refusal = State::open(file.path(), true).err().unwrap();
+
+        assert!(refusal.to_string().contains("is not a folder"));
     }
 
     #[test]

@@ -253,7 +253,14 @@ impl Manager {
     fn program_and_log(&mut self, started: Instant) -> Vec<String> {
         let pass = match self.program() {
             Ok(pass) => pass,
-            Err(error) => return vec![format!("{error:#}")],
+            Err(error) => {
+                // The trees need no routes, and must still leave the links that have failed.
+                let mut problems = vec![format!("{error:#}")];
+                if !self.is_new_master {
+                    problems.extend(self.program_multicast());
+                }
+                return problems;
+            }
         };
 
         let phrases = pass.changes.phrases();
@@ -315,8 +322,8 @@ impl Manager {
     }
 
     fn follow_groups(&mut self, schedule: &mut Schedule) {
-        let is_planned = self.post == Post::Master && !self.needs_plan;
-        if !is_planned
+        let has_programmed = self.post == Post::Master && !self.is_new_master;
+        if !has_programmed
             || !self
                 .administrator
                 .as_ref()
@@ -325,8 +332,12 @@ impl Manager {
             return;
         }
 
-        let problems = self.program_multicast();
-        if !problems.is_empty() {
+        let mut failures = self.program_multicast();
+        if !failures.is_empty() {
+            let mut problems = self.status.lock().problems.clone();
+            failures.retain(|failure| !problems.contains(failure));
+            problems.extend(failures);
+
             self.report(problems, &Scope::Changes, schedule);
         }
     }

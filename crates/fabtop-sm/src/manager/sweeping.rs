@@ -130,8 +130,14 @@ impl Manager {
             }
         }
 
-        let drained = self.state.drained.iter();
-        status.drained = drained.map(|item| item.name(subnet)).collect();
+        status.drained.clear();
+        for item in &self.state.drained {
+            let mut name = item.name(subnet);
+            if item.is_in_use(subnet) {
+                name += ", which is IN USE for now";
+            }
+            status.drained.push(name);
+        }
 
         status.subnet_up =
             matches!(self.post, Post::Master) && problems.is_empty() && !self.needs_plan;

@@ -219,3 +219,38 @@ fn links_that_the_engine_cannot_avoid_are_tried_until_they_come_up() {
     manager.await_links(&lab, 12);
     Fabric::active(&lab);
 }
+
+#[test]
+fn the_status_tells_while_a_drained_switch_is_in_use_again() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    let manager = Running::master(&lab, "");
+    let is_in_use = |lab: &Lab| manager.ask(lab, "status").stdout.contains("IN USE");
+
+    assert_eq!(manager.ask(&lab, "drain spine0").status, Some(0));
+    assert!(!is_in_use(&lab));
+
+    lab.console("Unlink \"spine1\"");
+    eventually("the warning", || is_in_use(&lab));
+
+    lab.console("ReLink \"spine1\"");
+    eventually("its end", || !is_in_use(&lab));
+}
+
+#[test]
+fn roots_and_drains_that_name_nothing_get_warnings() {
+    let lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    write(&lab, "roots", "0x0200000000100001\n0x1234\n");
+    let sound = run(&lab, "--once --roots roots");
+    assert!(!sound.stderr.contains("WARN"), "{sound:?}");
+
+    write(&lab, "roots", "0x1234\n");
+    write(
+        &lab,
+        "state-first/drained",
+        "0x99\n0x0200000000100001[77]\n",
+    );
+    let log = run(&lab, "--once --roots roots").stderr;
+
+    assert!(log.contains("none of the given roots"), "{log}");
+    assert_eq!(log.matches("is not in the subnet now").count(), 2, "{log}");
+}

@@ -2,7 +2,7 @@
 
 use crate::model::{PortAt, Subnet};
 use fabtop_infiniband::wire::{port_info, switch_info};
-use fabtop_model::{Guid, Lid};
+use fabtop_model::{Guid, Lid, NodeId};
 use fabtop_opensm::LidRange;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -31,8 +31,15 @@ impl LidStore {
 
 /// The ports need more LIDs than there are.
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("the ports need more than the {0} LIDs that every switch can route; lower the LMC")]
-pub struct OutOfLids(usize);
+#[error(
+    "the ports need more than the {lids} LIDs that {limit} can route; lower the LMC, or use \
+     switches with larger forwarding tables"
+)]
+pub struct OutOfLids {
+    lids: usize,
+    /// The switch with the smallest table, or the subnet itself.
+    limit: String,
+}
 
 /// Assigns LIDs, and notes them in `store`.
 ///
@@ -77,7 +84,11 @@ pub fn assign(
 
     subnet.reindex();
     if !waiting.is_empty() {
-        return Err(OutOfLids(space.is_taken.len() - 1));
+        let limit = smallest_switch(subnet).map(|switch| subnet[switch].name());
+        return Err(OutOfLids {
+            lids: space.is_taken.len() - 1,
+            limit: limit.unwrap_or_else(|| "a subnet".to_owned()),
+        });
     }
 
     remember(subnet, store);
@@ -103,6 +114,36 @@ fn is_running(subnet: &Subnet, end: PortAt) -> bool {
     } else {
         subnet[end].is_active()
     }
+}
+
+/// How many entries a switch's forwarding table has, with that of LID 0.
+fn capacity(subnet: &Subnet, switch: NodeId) -> usize {
+    let entries = subnet[switch].switch_field(switch_info::LINEAR_FDB_CAP);
+    entries.max(1) as usize
+}
+
+/// The switch whose table limits the LIDs.
+///
+/// A new switch that is too small for the running subnet does not count, since running ports
+/// would lose their LIDs to it. It gets no table, and so its links stay inactive.
+fn smallest_switch(subnet: &Subnet) -> Option<NodeId> {
+    let size = |&switch: &NodeId| capacity(subnet, switch);
+    let running_switches = subnet
+        .switches()
+        .filter(|&switch| subnet[switch].carries_traffic());
+    let routable = running_switches.map(|switch| size(&switch)).min();
+
+    let highest_running = subnet
+        .end_ports()
+        .filter(|&port| is_running(subnet, port))
+        .map(|port| subnet[port].get(port_info::LID) as usize)
+        .filter(|&lid| lid < routable.unwrap_or(0))
+        .max();
+
+    subnet
+        .switches()
+        .filter(|switch| size(switch) > highest_running.unwrap_or(0))
+        .min_by_key(size)
 }
 
 fn remember(subnet: &Subnet, store: &mut LidStore) {
@@ -134,9 +175,8 @@ struct Space {
 impl Space {
     fn new(subnet: &Subnet, store: &LidStore) -> Space {
         let mut size = usize::from(Lid::LAST_UNICAST) + 1;
-        for switch in subnet.switches() {
-            let capacity = subnet[switch].switch_field(switch_info::LINEAR_FDB_CAP);
-            size = size.min(capacity.max(1) as usize);
+        if let Some(switch) = smallest_switch(subnet) {
+            size = size.min(capacity(subnet, switch));
         }
 
         let mut is_reserved = vec![false; size];
@@ -292,12 +332,39 @@ mod tests {
 
     #[test]
     fn too_high_an_lmc_is_refused_and_leaves_the_store_alone() {
-        let mut bench = Bench::new(Fabric::tree());
+        let mut fabric = Fabric::tree();
+        fabric.device("leaf1").lft_capacity = 64;
+        let mut bench = Bench::new(fabric);
 
-        let refusal = assign(&mut bench.subnet, &mut bench.store, 5, false);
+        let refusal = assign(&mut bench.subnet, &mut bench.store, 4, false);
 
-        assert_eq!(refusal, Err(OutOfLids(127)));
+        let refusal = refusal.unwrap_err().to_string();
+        assert!(refusal.contains("the 63 LIDs that leaf1 ("), "{refusal}");
         assert_eq!(bench.store, LidStore::default());
+    }
+
+    #[test]
+    fn a_new_switch_with_too_small_a_table_is_named_and_costs_no_port_its_lid() {
+        let mut bench = Bench::new(Fabric::tree());
+        let guid = bench.fabric().device("host3").port_guid;
+        note(&mut bench, guid, 100, 100);
+        bench.bring_up();
+        let before = bench.store.clone();
+
+        for is_up in [false, true] {
+            for port in 1..=3 {
+                bench.fabric().set_link("spine1", port, is_up);
+            }
+            bench.fabric().device("spine1").lft_capacity = 64;
+            bench.pass().unwrap();
+        }
+        let (_, problems) = bench.pass().unwrap();
+
+        assert_eq!(bench.store, before);
+        assert_eq!(problems.len(), 1, "{problems:?}");
+        assert!(problems[0].subject.starts_with("spine1 ("));
+        assert!(problems[0].message.contains("only up to 63"));
+        assert!(!bench.subnet[bench.port("spine1").node].carries_traffic());
     }
 
     #[test]

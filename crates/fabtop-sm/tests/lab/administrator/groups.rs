@@ -1,7 +1,7 @@
 //! Joins, leaves and subscriptions, with the trees and reports that follow from them.
 
 use super::{ONE_PARTITION, lid_of, port_gid, side_by_side};
-use crate::support::Running;
+use crate::support::{Running, write};
 use fabtop_lab::{Daemon, Lab, eventually, net};
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -196,6 +196,23 @@ fn a_tree_moves_off_a_switch_that_fails() {
             !lab.run("iblinkinfo").contains("Initialize")
         });
     }
+}
+
+#[test]
+fn joins_are_programmed_while_a_routing_is_refused() {
+    let lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    write(&lab, "opensm.conf", "routing_engine ftree\n");
+    let manager = Running::master(&lab, "--config opensm.conf");
+    let client = Client::build(&lab);
+
+    write(&lab, "opensm.conf", "routing_engine torus,no_fallback\n");
+    manager.reload(&lab);
+    client.succeed(&lab, 2, SET, BROADCAST);
+    client.succeed(&lab, 4, SET, BROADCAST);
+
+    await_tree(&lab, "0xc000", &[("leaf1", 2), ("leaf2", 2), ("spine", 2)]);
+    let problems = manager.status(&lab)["problems"].to_string();
+    assert!(problems.contains("no routes were sent"), "{problems}");
 }
 
 #[test]

@@ -78,8 +78,11 @@ impl Programmer<'_> {
     pub(super) fn write_forwarding_tables(&mut self, subnet: &mut Subnet, switches: &[NodeId]) {
         let highest_lid = subnet.port_by_lid.len().saturating_sub(1);
 
+        let mut switches = switches.to_vec();
+        switches.retain(|&switch| self.check_capacity(subnet, switch, highest_lid));
+
         let mut smps = Vec::new();
-        for &id in switches {
+        for &id in &switches {
             if let Some(switch) = &subnet[id].switch {
                 self.add_stale_blocks(id, switch, highest_lid, &mut smps);
             }
@@ -98,9 +101,26 @@ impl Programmer<'_> {
         }
 
         // The top is raised last, so that no entry counts before it has been written.
-        self.write_switch_info(subnet, switches, |switch, info| {
+        self.write_switch_info(subnet, &switches, |switch, info| {
             switch_info::LINEAR_FDB_TOP.set(info, highest_lid.max(switch.top()) as u64);
         });
+    }
+
+    /// Whether the switch's table has room for every LID. If not, that is noted as a problem.
+    fn check_capacity(&mut self, subnet: &Subnet, switch: NodeId, highest_lid: usize) -> bool {
+        let capacity = subnet[switch].switch_field(switch_info::LINEAR_FDB_CAP) as usize;
+        if highest_lid < capacity {
+            return true;
+        }
+
+        self.note(subnet, PortAt::new(switch, 0), || {
+            format!(
+                "can route LIDs only up to {}, and the subnet has them up to {highest_lid}, so \
+                 the switch is left out; replace it with a larger one",
+                capacity.saturating_sub(1)
+            )
+        });
+        false
     }
 
     fn add_stale_blocks(

@@ -49,6 +49,8 @@ pub struct Programmer<'a> {
     client: &'a mut Client,
     settings: Settings<'a>,
     changes: Changes,
+    /// Whether links that are not active yet have been made ready for it.
+    has_configured: bool,
     /// The first failure at each port.
     problems: BTreeMap<PortAt, Problem>,
 }
@@ -60,6 +62,7 @@ impl<'a> Programmer<'a> {
             client,
             settings,
             changes: Changes::default(),
+            has_configured: false,
             problems: BTreeMap::new(),
         }
     }
@@ -71,6 +74,7 @@ impl<'a> Programmer<'a> {
         self.configure_ports(subnet);
         self.write_lanes(subnet);
         self.write_routes(subnet);
+        self.has_configured = true;
     }
 
     /// Writes the forwarding tables in an order in which new links cost running traffic nothing.

@@ -61,7 +61,7 @@ impl Programmer<'_> {
 
         let has_members = groups.iter().any(|group| !group.members.is_empty());
         let tree = if has_members {
-            spanning_tree(subnet)
+            spanning_tree(subnet, &|port| self.will_carry(subnet, port))
         } else {
             Tree::default()
         };
@@ -85,6 +85,14 @@ impl Programmer<'_> {
         self.changes.multicast_blocks +=
             self.write_blocks(subnet, &blocks, "part of its multicast table");
         self.write_multicast_top(subnet, Lid::LAST_UNICAST + subnet.multicast_lids as u16);
+    }
+
+    /// Whether the port's link is active, or is about to be made so.
+    fn will_carry(&self, subnet: &Subnet, port: PortAt) -> bool {
+        let ends = [port, subnet[port].peer.unwrap_or(port)];
+        let is_ready = |&end: &PortAt| self.has_configured && self.is_sound(subnet, end);
+
+        ends.iter().all(|&end| subnet[end].is_active()) || ends.iter().all(is_ready)
     }
 }
 
@@ -125,7 +133,7 @@ fn stale_blocks(subnet: &Subnet, filled: &FxHashMap<(NodeId, u32), Attribute>) -
 }
 
 /// The shallowest tree under any of the engine's roots, or without those under any switch.
-fn spanning_tree(subnet: &Subnet) -> Tree {
+fn spanning_tree(subnet: &Subnet, carries: &dyn Fn(PortAt) -> bool) -> Tree {
     let mut candidates: Vec<NodeId> = subnet
         .roots
         .iter()
@@ -139,7 +147,7 @@ fn spanning_tree(subnet: &Subnet) -> Tree {
     let trees = candidates
         .into_iter()
         .step_by(step)
-        .map(|root| tree_under(subnet, root));
+        .map(|root| tree_under(subnet, root, carries));
 
     let hosts = subnet.end_ports().filter_map(|end| subnet[end].peer);
     let leaves: BTreeSet<NodeId> = hosts.map(|port| port.node).collect();
@@ -153,7 +161,7 @@ fn spanning_tree(subnet: &Subnet) -> Tree {
     trees.min_by_key(depth_of_leaves).unwrap_or_default()
 }
 
-fn tree_under(subnet: &Subnet, root: NodeId) -> Tree {
+fn tree_under(subnet: &Subnet, root: NodeId, carries: &dyn Fn(PortAt) -> bool) -> Tree {
     let top = Branch {
         depth: 0,
         uplink: None,
@@ -169,6 +177,7 @@ fn tree_under(subnet: &Subnet, root: NodeId) -> Tree {
                 && subnet[up.node].is_switch()
                 && !tree.contains_key(&up.node)
                 && !subnet.drained_ports.contains(&down)
+                && carries(down)
             {
                 let uplink = Some((up, down));
                 tree.insert(up.node, Branch { depth, uplink });

@@ -182,11 +182,14 @@ impl Programmer<'_> {
         }
     }
 
+    /// Whether all that the port needs could be set.
+    pub(super) fn is_sound(&self, subnet: &Subnet, port: PortAt) -> bool {
+        let ends = [port, subnet.end_port(port)];
+        !ends.iter().any(|end| self.problems.contains_key(end))
+    }
+
     pub(super) fn activate_ports(&mut self, subnet: &mut Subnet, mut ports: Vec<PortAt>) {
-        let is_sound = |port: PortAt| {
-            let ends = [port, subnet.end_port(port)];
-            !ends.iter().any(|end| self.problems.contains_key(end))
-        };
+        let is_sound = |port: PortAt| self.is_sound(subnet, port);
 
         let is_ready = |&port: &PortAt| match subnet[port].peer {
             Some(peer) => is_sound(port) && is_sound(peer),

@@ -117,6 +117,15 @@ impl Drained {
         let node = subnet.find_node(self.switch);
         node.filter(|&node| subnet[node].is_switch())
     }
+
+    /// Whether the present routes may use it all the same, as when hosts have no other path.
+    pub fn is_in_use(self, subnet: &Subnet) -> bool {
+        let ports = ports(subnet, &BTreeSet::from([self]));
+
+        ports
+            .iter()
+            .any(|port| subnet[*port].is_active() && !subnet.drained_ports.contains(port))
+    }
 }
 
 /// Whether the name is the switch's description, or the name by which `fabtop` knows it.

@@ -87,7 +87,7 @@ pub fn plan(
         return Ok(Plan::default());
     }
 
-    let mut notes = Vec::new();
+    let mut notes = absent_names(subnet, policy, drained);
     let mut left_out = drained::ports(subnet, drained);
     if drained::cuts_off_hosts(subnet, &left_out) {
         notes.push("what is drained is in use again, since hosts have no other path".to_owned());
@@ -110,6 +110,27 @@ pub fn plan(
     }
 
     plan_without(subnet, policy, options, left_out, present, notes)
+}
+
+/// A mistyped GUID would otherwise pass for one that is obeyed.
+fn absent_names(subnet: &Subnet, policy: &Policy, drained: &BTreeSet<Drained>) -> Vec<String> {
+    let mut notes = Vec::new();
+
+    let is_absent = |&root: &Guid| subnet.find_node(root).is_none();
+    if !policy.roots.is_empty() && policy.roots.iter().all(is_absent) {
+        notes.push("none of the given roots is in the subnet, so they are not used".to_owned());
+    }
+
+    for item in drained {
+        let switch = subnet.find_node(item.switch).map(|switch| &subnet[switch]);
+        let number = usize::from(item.port.unwrap_or(0));
+
+        if !switch.is_some_and(|switch| switch.is_switch() && number < switch.ports.len()) {
+            notes.push(format!("{item} is drained, and is not in the subnet now"));
+        }
+    }
+
+    notes
 }
 
 fn plan_without(

@@ -22,6 +22,7 @@ pub struct Device {
     pub name: String,
     pub is_switch: bool,
     pub port_guid: u64,
+    pub lft_capacity: u64,
     /// The PortInfo of each port, from 0 on.
     pub ports: Vec<Attribute>,
     /// All other attributes, by their id and modifier.
@@ -29,6 +30,12 @@ pub struct Device {
 }
 
 impl Device {
+    /// The mask of the ports that send the packets of the first multicast LID.
+    pub fn multicast_ports(&self) -> u16 {
+        let block = self.tables[&(attribute::MULTICAST_TABLE, 0)];
+        u16::from_be_bytes([block[0], block[1]])
+    }
+
     /// The PortInfo that holds its LID and its M_Key.
     pub fn end_port(&mut self) -> &mut Attribute {
         &mut self.ports[usize::from(!self.is_switch)]
@@ -87,6 +94,7 @@ impl Fabric {
         let index = self.index(name).unwrap_or(self.devices.len());
         if index == self.devices.len() {
             self.devices.push(Device {
+                lft_capacity: 128,
                 name: name.to_owned(),
                 is_switch: name.starts_with("leaf") || name.starts_with("spine"),
                 port_guid: index as u64 + 1,
@@ -223,12 +231,15 @@ impl Fabric {
             attribute::NODE_DESCRIPTION => {
                 data[..device.name.len()].copy_from_slice(device.name.as_bytes())
             }
-            attribute::SWITCH_INFO => switch_info::LINEAR_FDB_CAP.set(&mut data, 128),
+            attribute::SWITCH_INFO => switch_info::MULTICAST_FDB_CAP.set(&mut data, 32),
             _ => {}
         }
 
         let held = device.tables.entry((id, modifier)).or_insert(data);
         *held = set.unwrap_or(*held);
+        if id == attribute::SWITCH_INFO {
+            switch_info::LINEAR_FDB_CAP.set(held, device.lft_capacity);
+        }
         Ok(*held)
     }
 

@@ -2,9 +2,9 @@
 
 use super::{Bench, Fabric};
 use crate::sweep::SweepError;
-use crate::{Changes, Subnet};
+use crate::{Changes, GroupMember, MulticastGroup, Programmer, Settings, Subnet};
 use fabtop_infiniband::wire::{Field, port_info};
-use fabtop_opensm::Key;
+use fabtop_opensm::{Key, Partitions};
 
 fn guarded(m_key: u64, protection: u8) -> Bench {
     let mut bench = Bench::new(Fabric::tree());
@@ -183,5 +183,39 @@ fn no_host_loses_a_packet_while_a_link_or_a_switch_comes_back() {
         bench.fabric().is_watched = true;
 
         assert!(bench.bring_up().moved_routes > 0);
+    }
+}
+
+#[test]
+fn a_multicast_tree_avoids_links_that_are_not_active() {
+    for (spine, other) in [("spine0", "spine1"), ("spine1", "spine0")] {
+        let mut bench = Bench::new(Fabric::tree());
+        bench.bring_up();
+        for is_up in [false, true] {
+            bench.fabric().set_link(spine, 2, is_up);
+        }
+        bench.sweep().unwrap();
+
+        let hosts = (0..6).map(|host| bench.port(&format!("host{host}")));
+        let members = hosts.map(|host| GroupMember {
+            port: bench.subnet[host].guid.unwrap(),
+            receives: true,
+        });
+        let group = MulticastGroup {
+            mlid: 0xc000,
+            members: members.collect(),
+        };
+        let settings = Settings {
+            options: &bench.options,
+            partitions: &Partitions::default(),
+            is_new_master: false,
+            is_last_sweep: false,
+            is_dry_run: false,
+        };
+        Programmer::new(&mut bench.client, settings)
+            .write_multicast_tables(&mut bench.subnet, &[group]);
+
+        assert_eq!(bench.fabric().device(spine).multicast_ports(), 0);
+        assert_eq!(bench.fabric().device(other).multicast_ports(), 0b1110);
     }
 }
