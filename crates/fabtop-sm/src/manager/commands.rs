@@ -17,6 +17,23 @@ impl Manager {
             "this manager is not master; ask the one that is"
         );
 
+        let engine_before = self.engine;
+        let mut answer = self.dispatch(command)?;
+
+        // Another engine may mean other SLs, which running jobs do not learn.
+        if let (Some(before), Some(now)) = (engine_before, self.engine)
+            && before != now
+        {
+            answer += &format!(
+                " The routes are now by {}, and no longer by {}.",
+                now.name(),
+                before.name()
+            );
+        }
+        Ok(answer)
+    }
+
+    fn dispatch(&mut self, command: &Command) -> Result<String> {
         match command {
             Command::Drain { name } => self.drain(name),
             Command::Undrain { name } => self.undrain(name),

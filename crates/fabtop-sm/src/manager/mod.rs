@@ -19,6 +19,7 @@ use anyhow::Result;
 use fabtop_infiniband::client::{Client, Settings};
 use fabtop_infiniband::umad::LocalPort;
 use fabtop_model::Guid;
+use fabtop_routing::engine::Engine;
 use fabtop_subnet::Subnet;
 use roles::Post;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -43,6 +44,8 @@ pub struct Manager {
     subnet: Subnet,
     rivals: Vec<Rival>,
     post: Post,
+    /// The engine of the last plan, which the state folder may not have yet.
+    engine: Option<Engine>,
     /// Whether the tables must be planned again before any is sent.
     needs_plan: bool,
     /// Whether a command or a pass has left work for another.
@@ -72,6 +75,7 @@ impl Manager {
 
         let mut manager = Manager {
             discards_routes: args.reroute,
+            engine: state.engine,
             args,
             config,
             state,

@@ -80,7 +80,10 @@ impl Manager {
         self.is_new_master = false;
         self.count(&changes);
 
-        let problems = sentences(&problems);
+        let mut problems = sentences(&problems);
+        if let Err(error) = self.save_state() {
+            problems.push(format!("{error:#}"));
+        }
         Ok(Pass { changes, problems })
     }
 
@@ -137,7 +140,7 @@ impl Manager {
 
     /// Chooses and audits the routes. After a refusal the earlier plan still holds.
     pub(super) fn plan_routes(&mut self, drained: &BTreeSet<Drained>) -> Result<()> {
-        let present = match self.state.engine {
+        let present = match self.engine {
             _ if self.discards_routes => Present::Discarded,
             Some(engine) if !self.is_new_master || !self.obeys_other_manager() => {
                 Present::MadeBy(engine)
@@ -165,20 +168,24 @@ impl Manager {
         }
 
         // A running subnet is worth more than its files, so only a first pass stops for them.
-        let saved = self
-            .state
-            .save_before_sending(config.options.m_key, plan.engine)
-            .and_then(|()| self.state.save_torus(self.subnet.torus.as_ref()));
-        match saved {
-            Err(error) if self.is_new_master => return Err(error),
-            Err(error) => tracing::error!("{error:#}"),
-            Ok(()) => {}
+        self.engine = plan.engine;
+        let saved = self.save_state();
+        if self.is_new_master {
+            saved?;
         }
 
         self.status.lock().engine = plan.engine.map(|engine| engine.name().to_owned());
         self.needs_plan = false;
         self.discards_routes = false;
         Ok(())
+    }
+
+    /// Writes those files of the state that are out of date.
+    fn save_state(&mut self) -> Result<()> {
+        let m_key = self.config.options.m_key;
+
+        self.state.save_before_sending(m_key, self.engine)?;
+        self.state.save_torus(self.subnet.torus.as_ref())
     }
 
     /// Whether the routes are another manager's, whatever engine this one used last.

@@ -254,3 +254,35 @@ fn roots_and_drains_that_name_nothing_get_warnings() {
     assert!(log.contains("none of the given roots"), "{log}");
     assert_eq!(log.matches("is not in the subnet now").count(), 2, "{log}");
 }
+
+#[test]
+fn a_drain_tells_when_it_costs_the_engine() {
+    let lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    let manager = Running::master(&lab, "");
+
+    let first = manager.ask(&lab, "drain leaf0[3]");
+    let second = manager.ask(&lab, "drain leaf1[4]");
+
+    assert!(first.stdout.trim().ends_with(" routes."), "{first:?}");
+    assert!(second.stdout.contains("now by updn"), "{second:?}");
+}
+
+#[test]
+fn lids_that_cannot_be_saved_are_a_problem_until_they_are() {
+    let mut lab = Lab::unmanaged(&net::fat_tree(4, 2));
+    lab.console("Unlink \"host7\"");
+    let manager = Running::master(&lab, "");
+    let file = lab.path("state-first/guid2lid");
+    std::fs::remove_file(&file).unwrap();
+    std::fs::create_dir(&file).unwrap();
+
+    lab.console("ReLink \"host7\"");
+    manager.await_status(&lab, "the problem", |status| {
+        status["problems"].to_string().contains("cannot write") && status["active_links"] == 16
+    });
+    assert_eq!(manager.ask(&lab, "status").status, Some(1));
+
+    std::fs::remove_dir(&file).unwrap();
+    manager.await_links(&lab, 16);
+    assert_eq!(lab.read("state-first/guid2lid").matches("\n\n").count(), 14);
+}

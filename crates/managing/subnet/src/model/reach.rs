@@ -93,6 +93,16 @@ impl Subnet {
             peer.node = new_ids[peer.node.index()];
         }
 
+        // The last plan outlives the numbers when the next is refused.
+        let still_here =
+            |port: &&PortAt| kept.get(new_ids[port.node.index()].index()) == Some(&port.node);
+        self.drained_ports = self
+            .drained_ports
+            .iter()
+            .filter(still_here)
+            .map(|port| PortAt::new(new_ids[port.node.index()], port.number))
+            .collect();
+
         self.own_port.node = new_ids[self.own_port.node.index()];
         self.reindex();
     }

@@ -1,6 +1,7 @@
 //! Whole passes, with M_Keys and with MADs that are lost or late.
 
 use super::{Bench, Fabric};
+use crate::routes::Drained;
 use crate::sweep::SweepError;
 use crate::{Changes, GroupMember, MulticastGroup, Programmer, Settings, Subnet};
 use fabtop_infiniband::wire::{Field, port_info};
@@ -218,4 +219,17 @@ fn a_multicast_tree_avoids_links_that_are_not_active() {
         assert_eq!(bench.fabric().device(spine).multicast_ports(), 0);
         assert_eq!(bench.fabric().device(other).multicast_ports(), 0b1110);
     }
+}
+
+#[test]
+fn what_is_drained_stays_unused_when_a_sweep_loses_other_nodes() {
+    let mut bench = Bench::new(Fabric::tree());
+    let spine = Drained::named(&bench.subnet, "spine0").unwrap();
+    bench.drained.insert(spine);
+    bench.bring_up();
+
+    bench.fabric().set_link("host1", 1, false);
+    bench.sweep().unwrap();
+
+    assert!(!spine.is_in_use(&bench.subnet));
 }
