@@ -94,6 +94,13 @@ pub struct Complaint {
     pub message: String,
 }
 
+/// A line that no format took.
+#[derive(Clone, Debug)]
+pub struct ForeignLine {
+    pub number: usize,
+    pub text: String,
+}
+
 /// What one tool's output says.
 #[derive(Default)]
 pub struct Part {
@@ -135,10 +142,8 @@ pub struct Part {
     pub planned_cables: Vec<Cable>,
     /// How many lines of a cabling plan could not be read.
     pub lost_plan_lines: usize,
-    /// The unrecognised line before its first, which may be a heading.
-    pub line_before: Option<String>,
-    /// The number of that line.
-    pub line_before_number: usize,
+    /// The unrecognised lines before its first, of which the last may be a heading.
+    pub lines_before: Vec<ForeignLine>,
     /// The command line of `mlxlink` that printed it, which alone names the port.
     pub mlxlink_command: Option<String>,
     /// The entries of a node name map.
@@ -156,6 +161,12 @@ pub struct Part {
 }
 
 impl Part {
+    /// Takes the unrecognised line before its first.
+    pub fn take_heading(&mut self) -> Option<String> {
+        let lines = std::mem::take(&mut self.lines_before);
+        lines.into_iter().next_back().map(|line| line.text)
+    }
+
     /// Reports something wrong with the current line.
     pub fn complain(&mut self, message: impl Display) {
         self.complaints.push(Complaint {

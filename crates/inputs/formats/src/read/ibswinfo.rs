@@ -56,7 +56,7 @@ impl Reader for IbswinfoReader {
             self.finish(part);
             self.switch = Some(Switch {
                 first_line: part.line,
-                description: self.next_description.take().or(part.line_before.take()),
+                description: self.next_description.take().or(part.take_heading()),
                 ..Switch::default()
             });
         } else if let Some((name, value)) = line.split_once('|')

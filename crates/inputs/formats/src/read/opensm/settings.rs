@@ -115,10 +115,12 @@ struct Lines {
 }
 
 impl Lines {
-    /// A file's first line may be so wrong that only the next one tells what the file is.
-    fn add_line_before(&mut self, part: &mut Part, belongs: fn(&str) -> bool) {
-        if let Some(line) = part.line_before.take_if(|line| belongs(line)) {
-            self.add(&line, part.line_before_number);
+    /// A file's first lines may be so wrong that only a later one tells what the file is.
+    fn add_lines_before(&mut self, part: &mut Part, belongs: fn(&str) -> bool) {
+        for line in std::mem::take(&mut part.lines_before) {
+            if belongs(&line.text) {
+                self.add(&line.text, line.number);
+            }
         }
     }
 
@@ -160,7 +162,7 @@ pub struct OptionsReader(Lines);
 impl Reader for OptionsReader {
     fn read_line(&mut self, line: &str, part: &mut Part) -> Outcome {
         if self.0.text.is_empty() {
-            self.0.add_line_before(part, resembles_option);
+            self.0.add_lines_before(part, resembles_option);
         }
         self.0.add(line, part.line)
     }
@@ -189,7 +191,7 @@ pub struct PartitionsReader {
 impl Reader for PartitionsReader {
     fn read_line(&mut self, line: &str, part: &mut Part) -> Outcome {
         if self.lines.text.is_empty() {
-            self.lines.add_line_before(part, resembles_partition);
+            self.lines.add_lines_before(part, resembles_partition);
         }
         let outcome = self.lines.add(line, part.line);
 

@@ -129,3 +129,21 @@ fn a_damaged_line_is_quoted_without_its_key() {
     assert_eq!(problems.len(), 1);
     assert!(!problems[0].contains("5ec2e7"));
 }
+
+#[test]
+fn all_wrong_lines_before_the_first_right_one_are_kept() {
+    let text = "lmc two\nrouting_engine: ftree\nsm_priority 3\n";
+
+    let topology = load_one(text).topology;
+
+    assert_eq!(topology.manager_files.options[0].text.trim(), text.trim());
+}
+
+#[test]
+fn a_cut_multicast_table_leaves_no_verdict() {
+    let text = "Switch 0xf0\n0xC001 : 0x001  0x0";
+
+    let content = crate::parse("file", text.as_bytes()).unwrap().unwrap();
+
+    assert!(content.problems.iter().any(|problem| problem.voids_verdict));
+}

@@ -114,8 +114,7 @@ impl Parser {
 
         tracing::debug!(file = ?self.content.name, line = self.line, format, "output begins");
         let mut open = OpenPart::new(&self.content.name, self.stream.host.clone(), rank);
-        open.part.line_before = self.stream.last_foreign.take();
-        open.part.line_before_number = self.stream.last_foreign_number;
+        open.part.lines_before = mem::take(&mut self.stream.foreign_lines).into();
         self.stream.open_parts[rank] = Some(Box::new(open));
         self.stream.has_output = true;
         self.has_plain_output |= self.stream.host.is_none();

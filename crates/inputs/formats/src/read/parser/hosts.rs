@@ -2,18 +2,19 @@
 
 use super::dispatch::OpenPart;
 use super::{MAX_HOSTS, Parser, Refusal};
+use crate::part::ForeignLine;
 use crate::read::comments::Comment;
 use crate::read::registry::FORMATS;
 use std::collections::BTreeSet;
+use std::collections::VecDeque;
 use std::mem;
 
 /// The lines of one host, or those that name none.
 pub(super) struct Stream {
     pub host: Option<String>,
     pub has_output: bool,
-    /// The last line that was of no format, and no comment.
-    pub last_foreign: Option<String>,
-    pub last_foreign_number: usize,
+    /// The last lines that were of no format, and no comments.
+    pub foreign_lines: VecDeque<ForeignLine>,
     /// Indexed by the format's rank.
     pub open_parts: Vec<Option<Box<OpenPart>>>,
     /// The rank of the format that is being read.
@@ -27,8 +28,7 @@ impl Stream {
         Stream {
             host,
             has_output: false,
-            last_foreign: None,
-            last_foreign_number: 0,
+            foreign_lines: VecDeque::new(),
             open_parts: FORMATS.iter().map(|_| None).collect(),
             current: 0,
             comments: Vec::new(),

@@ -1,7 +1,7 @@
 //! Passing over the lines that no reader takes, and reporting what is lost.
 
 use super::{MAX_LEADING_LINES, Parser, Refusal};
-use crate::part::Complaint;
+use crate::part::{Complaint, ForeignLine};
 use crate::read::comments::Comment;
 use crate::read::debris::{is_debris, is_listing_failure, is_prompt, is_shell_failure};
 use fabtop_model::text::printable;
@@ -9,6 +9,9 @@ use fabtop_model::{Problem, limits};
 
 /// How much of a damaged line a problem quotes.
 const QUOTED_CHARACTERS: usize = 40;
+
+/// The next reader is given this many of the unrecognised lines before its first.
+const MAX_KEPT_LINES: usize = 32;
 
 impl Parser {
     /// Handles a line that is of no format.
@@ -32,8 +35,14 @@ impl Parser {
         }
 
         if !is_debris(line) {
-            self.stream.last_foreign = Some(line.into());
-            self.stream.last_foreign_number = self.line;
+            let foreign_lines = &mut self.stream.foreign_lines;
+            if foreign_lines.len() == MAX_KEPT_LINES {
+                foreign_lines.pop_front();
+            }
+            foreign_lines.push_back(ForeignLine {
+                number: self.line,
+                text: line.into(),
+            });
         }
 
         if self.has_recognised_any() && !is_debris(line) {

@@ -85,7 +85,7 @@ pub struct TopoReader {
 
 impl Reader for TopoReader {
     fn read_line(&mut self, line: &str, part: &mut Part) -> Outcome {
-        if let Some(heading) = part.line_before.take() {
+        if let Some(heading) = part.take_heading() {
             self.system = system_of(&heading);
         }
 

@@ -110,10 +110,12 @@ impl Reader for MftReader {
         }
 
         if !damaged.is_empty() {
-            part.complain(format!(
-                "the multicast table of {} is cut, damaged or partial, and is not judged",
+            let message = format!(
+                "the multicast table of {} is cut, damaged or partial, and is not judged; \
+                 dump it again",
                 listed(damaged, MAX_LISTED)
-            ));
+            );
+            part.report_loss(part.line, message);
         }
     }
 }
