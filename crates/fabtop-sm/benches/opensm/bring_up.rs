@@ -3,6 +3,8 @@
 use crate::{BINARY, host_count};
 use fabtop_lab::{Lab, Timing, median, net, timed};
 
+const ROUNDS: usize = 3;
+
 const OPENSM_ONCE: &str = "-o -R ftree,no_fallback -F /dev/null -f opensm.log";
 
 struct Contender {
@@ -12,12 +14,12 @@ struct Contender {
 }
 
 /// Runs each manager in turn, on a fresh fat-tree each time.
-pub fn compare(radix: usize, rounds: usize) {
+pub fn compare(radix: usize) {
     let net = net::fat_tree(radix, 3);
     let contenders = contenders();
 
     let mut runs: Vec<Vec<Timing>> = vec![Vec::new(); contenders.len()];
-    for _ in 0..rounds {
+    for _ in 0..ROUNDS {
         for (contender, timings) in contenders.iter().zip(&mut runs) {
             timings.push(bring_up(&net, contender));
         }

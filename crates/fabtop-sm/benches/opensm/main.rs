@@ -10,8 +10,8 @@ const MEDIUM_RADIX: usize = 24;
 const LARGE_RADIX: usize = 36;
 
 const PARTS: &[(&str, fn())] = &[
-    ("medium", || bring_up::compare(MEDIUM_RADIX, 3)),
-    ("large", || bring_up::compare(LARGE_RADIX, 1)),
+    ("medium", || bring_up::compare(MEDIUM_RADIX)),
+    ("large", || bring_up::compare(LARGE_RADIX)),
     ("link", || link_failure::compare(MEDIUM_RADIX)),
 ];
 

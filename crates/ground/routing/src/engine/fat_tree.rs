@@ -12,20 +12,21 @@ use fabtop_model::{Family, Lid, NodeId, Topology};
 use fabtop_topology::shape;
 use rayon::prelude::*;
 
-/// A port by which a switch can climb to a top switch.
-struct Climb {
-    top: usize,
-    port: u8,
+/// The ports by which one switch can climb to each top switch.
+struct Climbs {
+    ports: Vec<u8>,
+    /// Where each top switch's ports begin, with their end after the last.
+    starts: Vec<u32>,
 }
 
 /// A tree that also knows through which top switch each host's LID is reached.
 pub struct FatTree {
     /// The switches in their order.
     pub tree: Tree,
-    /// Indexed by LID.
+    /// For each LID, the place of its top switch among all of those.
     tops: Vec<Option<usize>>,
-    /// Indexed by switch, and sorted by top switch.
-    climbs: Vec<Vec<Climb>>,
+    /// Indexed by switch.
+    climbs: Vec<Climbs>,
 }
 
 impl FatTree {
@@ -46,7 +47,7 @@ impl FatTree {
             .collect();
 
         Ok(FatTree {
-            tops: assign_tops(&tree, targets),
+            tops: assign_tops(&tree, targets, &top_switches),
             climbs,
             tree,
         })
@@ -64,9 +65,10 @@ impl Rule for FatTree {
         };
 
         let climbs = &self.climbs[from];
-        let first = climbs.partition_point(|climb| climb.top < top);
-        for climb in climbs[first..].iter().take_while(|climb| climb.top == top) {
-            ports.push(climb.port);
+        let start = climbs.starts[top] as usize;
+        let end = climbs.starts[top + 1] as usize;
+        for &port in &climbs.ports[start..end] {
+            ports.push(port);
         }
     }
 }
@@ -90,23 +92,24 @@ fn choose_roots(
     Ok(top_level(topology, graph))
 }
 
-fn climbs_from(switch: usize, tree: &Tree, top_switches: &[usize]) -> Vec<Climb> {
-    let mut climbs = Vec::new();
+fn climbs_from(switch: usize, tree: &Tree, top_switches: &[usize]) -> Climbs {
+    let mut ports = Vec::new();
+    let mut starts = vec![0];
 
     for &top in top_switches {
         for edge in &tree.up[switch] {
             if tree.can_descend(top, edge.far) {
-                let port = edge.port;
-                climbs.push(Climb { top, port });
+                ports.push(edge.port);
             }
         }
+        starts.push(ports.len() as u32);
     }
 
-    climbs
+    Climbs { ports, starts }
 }
 
 /// Climbs from each host's LID to a top switch, by the links that the fewest LIDs have taken.
-fn assign_tops(tree: &Tree, targets: &Targets) -> Vec<Option<usize>> {
+fn assign_tops(tree: &Tree, targets: &Targets, top_switches: &[usize]) -> Vec<Option<usize>> {
     let mut tops = vec![None; usize::from(Lid::LAST_UNICAST) + 1];
     let mut lids_by_switch = vec![0u32; tree.up.len()];
     let mut lids_by_uplink: Vec<Vec<u32>> =
@@ -129,7 +132,7 @@ fn assign_tops(tree: &Tree, targets: &Targets) -> Vec<Option<usize>> {
                 lids_by_switch[switch] += 1;
             }
 
-            tops[usize::from(delivery.lid.0)] = Some(switch);
+            tops[usize::from(delivery.lid.0)] = top_switches.binary_search(&switch).ok();
         }
     }
 
