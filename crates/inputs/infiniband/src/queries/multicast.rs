@@ -96,7 +96,7 @@ fn fetch(
 
     let mut tables = vec![Mft::default(); topology.nodes().len()];
 
-    client.run(jobs.into_iter(), |(switch, position), reply| {
+    client.run(jobs, |(switch, position), reply| {
         let table = &mut tables[switch.index()];
         let Ok(data) = reply else {
             table.damaged = true;
