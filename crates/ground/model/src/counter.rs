@@ -17,6 +17,59 @@ pub enum Fault {
     Dropped,
     /// The cause is elsewhere, as for a packet that was damaged on an earlier link.
     Elsewhere,
+    /// A packet arrived before its turn, so one on its way here was lost or overtaken.
+    OutOfOrder,
+    /// A request arrived twice, so its sender missed the acknowledgement or did not wait for it.
+    Duplicate,
+    /// This port sent again what its peer had missed.
+    Resent,
+    /// This port waited in vain for an acknowledgement, and sent again.
+    TimedOut,
+    /// This port ran out of retries, which breaks the connection.
+    GaveUp,
+    /// A message arrived for which the application here had posted no receive.
+    NoReceive,
+    /// The peer had posted no receive for a message from here.
+    PeerNotReady,
+}
+
+impl Fault {
+    /// Whether the transport between two hosts counts it, so that it says nothing of one link.
+    pub fn is_of_transport(self) -> bool {
+        !matches!(
+            self,
+            Fault::Symbol | Fault::Physical | Fault::Downed | Fault::Dropped | Fault::Elsewhere
+        )
+    }
+}
+
+/// What Ethernet's flow control and congestion control count, beside the time paused.
+///
+/// A priority of `None` means the whole link, or priorities that are not told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Signal {
+    /// The frames by which the far end paused this port.
+    PausesReceived(Option<u8>),
+    /// The frames by which this port paused the far end.
+    PausesSent(Option<u8>),
+    /// The time for which this port paused the far end.
+    TimePausing(Option<u8>),
+    /// This port has paused its peer for nearly as long as it allows itself.
+    StormWarnings,
+    /// This port has paused its peer without end.
+    Storms,
+    /// A switch's watchdog found that the far end had paused this port without end.
+    WatchdogTrips,
+    /// The packets that this port marked with ECN.
+    MarksSet,
+    /// The packets that arrived with an ECN mark.
+    MarksReceived,
+    /// The congestion notifications that this port sent as a receiver.
+    CnpsSent,
+    /// The congestion notifications that slowed this port as a sender.
+    CnpsHandled,
+    /// The congestion notifications that it got and did not act on.
+    CnpsIgnored,
 }
 
 /// What a counter means to the checks, whatever its device calls it.
@@ -36,6 +89,8 @@ pub enum Role {
     LaneStall(u8),
     /// Errors of one kind.
     Error(Fault),
+    /// Pauses, marks and congestion notifications.
+    Flow(Signal),
     /// A level or a count of the physical layer.
     Physical(Measure),
     /// No check reads it, but it is shown and stored.
@@ -284,6 +339,8 @@ pub struct CounterSet {
     pub lane_stalls: Vec<(u8, usize)>,
     /// Every counter of errors.
     pub errors: Vec<usize>,
+    /// Each signal of flow control, with its counter.
+    pub signals: Vec<(Signal, usize)>,
     /// Each measure of the physical layer, with its counter.
     pub measures: Vec<(Measure, usize)>,
     /// Whether any of the counters is a gauge.
@@ -304,6 +361,7 @@ impl CounterSet {
                 Role::Stall => set.stall = set.stall.or(Some(index)),
                 Role::LaneStall(lane) => set.lane_stalls.push((lane, index)),
                 Role::Error(_) => set.errors.push(index),
+                Role::Flow(signal) => set.signals.push((signal, index)),
                 Role::ReceivedPackets | Role::Other => {}
             }
         }

@@ -20,6 +20,7 @@ pub mod limits;
 mod manager;
 mod manager_files;
 mod measures;
+mod netdev;
 mod node;
 mod physical;
 mod planes;
@@ -37,7 +38,7 @@ mod windower;
 pub use attachment::{AbsentAdapter, Attachment, PcieHop, Purpose, pci_card};
 pub use cabling::{Cable, CableEnd};
 pub use collector::{Collector, Needs, Problem};
-pub use counter::{Bucket, Counter, CounterSet, Fault, Role, SeriesKind, Unit};
+pub use counter::{Bucket, Counter, CounterSet, Fault, Role, SeriesKind, Signal, Unit};
 pub use event::{Event, EventKind};
 pub use fabric::tofu;
 pub use finding::{Branch, Confidence, Episode, Finding, FindingState, Severity};
@@ -49,6 +50,7 @@ pub use manager::Manager;
 pub use manager_files::{
     LogEntry, LogLocator, Logged, LoggedPort, ManagerFiles, ManagerLog, SettingsFile, trap,
 };
+pub use netdev::{Neighbour, Netdev};
 pub use node::{LocalDevice, Node, NodeKind, Pcie};
 pub use physical::{
     Fec, LastDrop, Limits, Measure, Medium, Module, ModuleFaults, Physical, Side, Trouble,

@@ -1,6 +1,6 @@
 //! What is known of one port. `None` always means "not known".
 
-use crate::{Guid, Lid, Module, NodeId, Physical, PortId, PortKey, Rate};
+use crate::{Guid, Lid, Module, Netdev, NodeId, Physical, PortId, PortKey, Rate};
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -155,6 +155,8 @@ pub struct Port {
     pub label: Option<Box<str>>,
     /// Its module, its error correction and its last drop.
     pub physical: Option<Box<Physical>>,
+    /// The network interface below it, on a host with RoCE.
+    pub netdev: Option<Box<Netdev>>,
     /// Its partition keys.
     pub pkeys: Option<Box<[u16]>>,
     /// The arbitration weight of each lane, with both priorities added.

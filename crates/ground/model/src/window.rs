@@ -167,13 +167,18 @@ impl Window {
     #[inline]
     pub fn port_stall(&self, owner: usize, tick: Option<f64>) -> Option<f64> {
         let set = &self.layout.owners[owner].set;
-        if let Some(counter) = set.stall {
+
+        // Ethernet pauses the whole link and its priorities apart, so neither includes the other.
+        if let Some(counter) = set.stall
+            && set.counters[counter].unit == Unit::Ticks
+        {
             return self.stall(owner, counter, tick);
         }
 
-        set.lane_stalls
-            .iter()
-            .filter_map(|&(_, counter)| self.stall(owner, counter, tick))
+        let of_lanes = set.lane_stalls.iter().map(|&(_, counter)| counter);
+        of_lanes
+            .chain(set.stall)
+            .filter_map(|counter| self.stall(owner, counter, tick))
             .reduce(f64::max)
     }
 

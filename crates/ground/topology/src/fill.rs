@@ -70,6 +70,7 @@ pub(crate) fn fill_port(ours: &mut Port, theirs: &Port) {
     fill(&mut ours.gid_prefix, &theirs.gid_prefix);
     fill(&mut ours.capability_mask, &theirs.capability_mask);
     fill(&mut ours.label, &theirs.label);
+    fill(&mut ours.netdev, &theirs.netdev);
     fill(&mut ours.pkeys, &theirs.pkeys);
     fill(&mut ours.vl_arbitration, &theirs.vl_arbitration);
 

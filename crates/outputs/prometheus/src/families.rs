@@ -120,7 +120,7 @@ fn port_metric(counter: &Counter) -> Metric {
         Role::LaneStall(lane) if counter.unit == Unit::Ticks => by_lane(LANE_WAIT, lane),
         Role::LaneStall(lane) => by_lane(LANE_STALL, lane),
         Role::Error(_) => by_name(ERRORS, counter),
-        Role::Physical(_) | Role::Other => by_name(PORT_EVENTS, counter),
+        Role::Flow(_) | Role::Physical(_) | Role::Other => by_name(PORT_EVENTS, counter),
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn worst_first(fault: Fault, count: u64) -> impl Ord {
         Fault::Symbol | Fault::Physical => 0,
         Fault::Downed => 1,
         Fault::Dropped => 2,
-        Fault::Elsewhere => 3,
+        _ => 3,
     };
 
     (remoteness, Reverse(count))

@@ -5,7 +5,8 @@
 
 mod attachment;
 pub mod inventory;
-pub mod node;
+pub mod netdev;
+mod node;
 mod physical;
 pub mod port;
 pub mod probe;

@@ -1,6 +1,7 @@
 //! A port as it is stored.
 
 use crate::error::FileError;
+use crate::schema::netdev::StoredNetdev;
 use crate::schema::physical::StoredPhysical;
 use crate::schema::words::{LinkLayer, PortState, Speed};
 use fabtop_model::{Guid, Lid, NodeId, Port, PortId, Rate, Topology};
@@ -46,6 +47,8 @@ pub struct StoredPort {
     label: Option<Box<str>>,
     #[serde(rename = "physical_layer", skip_serializing_if = "Option::is_none")]
     physical: Option<StoredPhysical>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    netdev: Option<StoredNetdev>,
     #[serde(rename = "partitions")]
     pkeys: Option<Box<[u16]>>,
     #[serde(rename = "weights")]
@@ -104,6 +107,7 @@ impl From<&Port> for StoredPort {
             capability_mask: port.capability_mask,
             label: port.label.clone(),
             physical: port.physical.as_deref().cloned().map(Into::into),
+            netdev: port.netdev.as_deref().cloned().map(Into::into),
             pkeys: port.pkeys.clone(),
             vl_arbitration: port.vl_arbitration.clone(),
             gids: port.gids.clone(),
@@ -139,6 +143,7 @@ impl From<StoredPort> for Port {
             capability_mask: port.capability_mask,
             label: port.label,
             physical: port.physical.map(|physical| Box::new(physical.into())),
+            netdev: port.netdev.map(|netdev| Box::new(netdev.into())),
             pkeys: port.pkeys,
             vl_arbitration: port.vl_arbitration,
             gids: port.gids,

@@ -139,7 +139,7 @@ impl From<Role> for StoredRole {
             Role::Stall => StoredRole::Stall,
             Role::LaneStall(lane) => StoredRole::LaneStall(lane),
             Role::Error(fault) => StoredRole::Error(fault.into()),
-            Role::Physical(_) | Role::Other => StoredRole::Other,
+            Role::Flow(_) | Role::Physical(_) | Role::Other => StoredRole::Other,
         }
     }
 }
@@ -196,11 +196,8 @@ impl From<StoredCounter> for Counter {
             SeriesKind::Count
         };
 
-        // A measure is known by its name, so that older recordings' are judged too.
         let role = match catalogue::find(&counter.name) {
-            Some(known) if matches!(known.role, Role::Physical(_)) && known.kind == kind => {
-                known.role
-            }
+            Some(known) if goes_by_name(known.role) && known.kind == kind => known.role,
             _ => counter.role.into(),
         };
 
@@ -219,6 +216,15 @@ impl From<StoredCounter> for Counter {
             maybe_bits: counter.maybe_bits,
             help: counter.help,
         }
+    }
+}
+
+/// These roles are taken from the catalogue, so that recordings from before them are judged too.
+fn goes_by_name(role: Role) -> bool {
+    match role {
+        Role::Physical(_) | Role::Flow(_) => true,
+        Role::Error(fault) => fault.is_of_transport(),
+        _ => false,
     }
 }
 

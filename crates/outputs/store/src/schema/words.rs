@@ -71,6 +71,13 @@ stored_enum!(Fault {
     Downed = "downed",
     Dropped = "dropped",
     Elsewhere = "elsewhere",
+    OutOfOrder = "out-of-order",
+    Duplicate = "duplicate",
+    Resent = "resent",
+    TimedOut = "timed-out",
+    GaveUp = "gave-up",
+    NoReceive = "no-receive",
+    PeerNotReady = "peer-not-ready",
 });
 
 stored_enum!(Unit {

@@ -111,7 +111,7 @@ fn is_quiet(owner: &Owner, earlier: &Excerpt, later: &Excerpt, length: Nanos) ->
 /// The rate, in the counter's unit, below which a rise leaves its port quiet.
 fn quiet_rate(counter: &Counter) -> f64 {
     match (counter.role, counter.unit) {
-        (Role::Error(_) | Role::Stall | Role::LaneStall(_), _) => 0.0,
+        (Role::Error(_) | Role::Stall | Role::LaneStall(_) | Role::Flow(_), _) => 0.0,
         (_, Unit::Bytes) => MAX_QUIET_BYTES_PER_SECOND,
         (_, Unit::Packets) => MAX_QUIET_PACKETS_PER_SECOND,
         _ => 0.0,

@@ -1,8 +1,13 @@
 //! The counters that fabtop knows, with their units, widths, roles and other names.
 
+mod drivers;
+mod ethernet;
+
+pub use ethernet::PRIORITIES;
+
 use crate::fabric::tofu;
 use crate::{Counter, Fault, Measure, Role, SeriesKind, Unit, text};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 /// The histogram of codewords by the number of symbols that forward error correction mended.
@@ -75,47 +80,13 @@ const ALIASES: &[(&str, &str)] = &[
     ("MulticastRcvPkts", "PortMulticastRcvPkts"),
 ];
 
-/// Drivers' own counters: the name, the width and the role. Those of 32 bits wrap.
-const DRIVERS: &[(&str, u8, Role)] = &[
-    ("tx_bytes", 64, Role::SentBytes),
-    ("rx_bytes", 64, Role::ReceivedBytes),
-    ("tx_pkts", 64, Role::SentPackets),
-    ("sent_pkts", 64, Role::SentPackets),
-    ("rx_pkts", 64, Role::ReceivedPackets),
-    ("rcvd_pkts", 64, Role::ReceivedPackets),
-    ("rx_drops", 64, DROPPED),
-    ("oos_drop_count", 64, DROPPED),
-    ("rx_icrc_encapsulated", 64, ELSEWHERE),
-    ("to_retransmits", 64, ELSEWHERE),
-    ("tcpRetransSegs", 64, ELSEWHERE),
-    ("RcResend", 64, ELSEWHERE),
-    ("retry_exceeded_err", 64, ELSEWHERE),
-    ("out_of_seq_request", 64, ELSEWHERE),
-    ("rdma_read_wr_err", 64, ELSEWHERE),
-    ("rdma_write_wr_err", 64, ELSEWHERE),
-    ("out_of_buffer", 32, ELSEWHERE),
-    ("out_of_sequence", 32, ELSEWHERE),
-    ("packet_seq_err", 32, ELSEWHERE),
-    ("duplicate_request", 32, ELSEWHERE),
-    ("implied_nak_seq_err", 32, ELSEWHERE),
-    ("local_ack_timeout_err", 32, ELSEWHERE),
-    ("rnr_nak_retry_err", 32, ELSEWHERE),
-    ("req_cqe_error", 32, ELSEWHERE),
-    ("resp_cqe_error", 32, ELSEWHERE),
-    ("req_transport_retries_exceeded", 32, ELSEWHERE),
-    ("roce_adp_retrans", 32, ELSEWHERE),
-    ("roce_slow_restart", 32, Role::Other),
-    ("rx_write_requests", 32, Role::Other),
-    ("rx_read_requests", 32, Role::Other),
-    ("rx_atomic_requests", 32, Role::Other),
-];
-
 static BY_KEY: LazyLock<HashMap<String, Counter>> = LazyLock::new(|| {
     let mut by_key = HashMap::new();
 
     let groups = [
         infiniband_counters(),
-        driver_counters(),
+        drivers::counters(),
+        ethernet::counters(),
         Measure::all().into_iter().map(Measure::counter).collect(),
         tofu::counters(),
     ];
@@ -129,6 +100,11 @@ static BY_KEY: LazyLock<HashMap<String, Counter>> = LazyLock::new(|| {
     }
 
     by_key
+});
+
+static ETHERNET_NAMES: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    let counters = ethernet::counters().into_iter();
+    counters.map(|counter| counter.name).collect()
 });
 
 fn entry(name: &str, bits: u8, role: Role) -> Counter {
@@ -155,32 +131,6 @@ fn infiniband_counters() -> Vec<Counter> {
         let name = format!("PortVLXmitWait{lane}");
         counters.push(entry(&name, 16, Role::LaneStall(lane)));
     }
-
-    counters
-}
-
-fn driver_counters() -> Vec<Counter> {
-    let mut counters = Vec::new();
-
-    for &(name, bits, role) in DRIVERS {
-        counters.push(Counter {
-            wraps: bits == 32,
-            ..entry(name, bits, role)
-        });
-    }
-
-    // The hfi1 driver repeats the standard counters under these names, so they have no role.
-    for name in ["TxWords", "RxWords"] {
-        counters.push(Counter {
-            unit: Unit::Bytes,
-            scale: WORD_BYTES,
-            ..Counter::plain(name)
-        });
-    }
-    counters.push(Counter {
-        unit: Unit::Ticks,
-        ..Counter::plain("TxWait")
-    });
 
     counters
 }
@@ -243,6 +193,18 @@ pub fn counter(name: &str) -> Counter {
     }
 
     counter
+}
+
+/// The counter for a name that `ethtool -S` prints.
+///
+/// An interface's `tx_bytes` misses the RDMA traffic that a driver counts under the same name. So
+/// such a name gets `netdev_` before it, and no role.
+pub fn of_interface(name: &str) -> Counter {
+    match find(name) {
+        Some(known) if ETHERNET_NAMES.contains(&known.name) => known,
+        Some(_) => entry(&format!("netdev_{name}"), 64, Role::Other),
+        None => entry(name, 64, Role::Other),
+    }
 }
 
 /// Whether a counter's name fits one of the user's patterns. No pattern selects all.
