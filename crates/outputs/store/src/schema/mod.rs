@@ -5,8 +5,8 @@
 
 mod attachment;
 pub mod inventory;
-pub mod netdev;
-mod node;
+mod netdev;
+pub mod node;
 mod physical;
 pub mod port;
 pub mod probe;
