@@ -1,6 +1,6 @@
 //! Completing what is known of a node or a port from another account of it.
 
-use fabtop_model::{LinkLayer, Node, NodeKind, Port};
+use fabtop_model::{LinkLayer, Netdev, Node, NodeKind, Port};
 
 /// Takes their value where ours is not known.
 pub(crate) fn fill<T: Clone>(ours: &mut Option<T>, theirs: &Option<T>) {
@@ -70,9 +70,12 @@ pub(crate) fn fill_port(ours: &mut Port, theirs: &Port) {
     fill(&mut ours.gid_prefix, &theirs.gid_prefix);
     fill(&mut ours.capability_mask, &theirs.capability_mask);
     fill(&mut ours.label, &theirs.label);
-    fill(&mut ours.netdev, &theirs.netdev);
     fill(&mut ours.pkeys, &theirs.pkeys);
     fill(&mut ours.vl_arbitration, &theirs.vl_arbitration);
+
+    if let Some(theirs) = &theirs.netdev {
+        fill_netdev(ours.netdev.get_or_insert_default(), theirs);
+    }
 
     if let Some(theirs) = &theirs.physical {
         let ours = ours.physical.get_or_insert_default();
@@ -92,5 +95,34 @@ pub(crate) fn fill_port(ours: &mut Port, theirs: &Port) {
 
     if ours.gids.is_empty() {
         ours.gids = theirs.gids.clone();
+    }
+}
+
+fn fill_netdev(ours: &mut Netdev, theirs: &Netdev) {
+    if ours.name.is_empty() {
+        ours.name.clone_from(&theirs.name);
+    }
+
+    fill(&mut ours.mac, &theirs.mac);
+    fill(&mut ours.mtu, &theirs.mtu);
+    fill(&mut ours.pfc_priorities, &theirs.pfc_priorities);
+    fill(&mut ours.dscp_priorities, &theirs.dscp_priorities);
+
+    fill_list(&mut ours.members, &theirs.members);
+    fill_list(&mut ours.vlans, &theirs.vlans);
+    fill_list(&mut ours.addresses, &theirs.addresses);
+
+    let known = ours.neighbours.len();
+    for neighbour in &theirs.neighbours {
+        let mut heard = ours.neighbours[..known].iter();
+        if !heard.any(|own| own.interface == neighbour.interface) {
+            ours.neighbours.push(neighbour.clone());
+        }
+    }
+}
+
+fn fill_list(ours: &mut Vec<String>, theirs: &[String]) {
+    if ours.is_empty() {
+        ours.extend_from_slice(theirs);
     }
 }

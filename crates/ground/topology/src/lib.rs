@@ -4,6 +4,8 @@
 pub mod design;
 mod fill;
 mod hosts;
+mod interface_names;
+pub mod lldp;
 mod lookup;
 mod merge;
 mod named;
@@ -16,7 +18,8 @@ mod testing;
 pub mod torus;
 
 pub use hosts::{Host, Rail, RailPort, hosts};
+pub use interface_names::{is_mac, kind_of_interface, short_name};
 pub use lookup::{Lookup, LookupError, Part};
-pub use merge::{Conflict, merge};
+pub use merge::{Conflict, Merger, cabled_interface, merge};
 pub use named::{Named, endpoints};
 pub use subnets::{Subnet, subnets};

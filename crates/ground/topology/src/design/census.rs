@@ -4,6 +4,7 @@
 //! Adapters are compared only within a kind, so `HCA-5` and `mlx5_4` may share a leaf.
 
 use super::names::{HostName, families};
+use crate::merge::cabled_interface;
 use fabtop_model::text::printable;
 use fabtop_model::{NodeId, PortId, Topology};
 use rustc_hash::FxHashMap;
@@ -113,6 +114,9 @@ impl<'a> Census<'a> {
                 *self.unowned.entry(leaf).or_default() += 1;
                 continue;
             };
+
+            // Only some hosts may be known by their RDMA devices, but all are by their interfaces.
+            let adapter = cabled_interface(topology, port).unwrap_or(adapter);
 
             let name = HostName::of(host);
             if topology.is_plane(port) && topology[port].number.is_multiple_of(2) {

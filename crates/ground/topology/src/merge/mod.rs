@@ -1,12 +1,16 @@
 //! Adding one topology's knowledge to another.
 
+mod interfaces;
 mod managers;
 #[cfg(test)]
 mod tests;
 
+pub use interfaces::cabled_interface;
+
 use crate::fill::{fill, fill_node, fill_port};
 use crate::probes;
 use fabtop_model::{Identity, Lid, Node, NodeId, Port, PortId, Rate, Topology};
+use interfaces::{Interfaces, Joins};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 
@@ -49,13 +53,53 @@ impl fmt::Display for Conflict {
 ///
 /// What is already known wins, and each disagreement is added to `conflicts`.
 pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflict>) -> Vec<PortId> {
+    Merger::default().merge(ours, theirs, conflicts)
+}
+
+/// Adds many topologies to one and the same, without searching all of that for each.
+#[derive(Default)]
+pub struct Merger {
+    /// It is made when the first of Ethernet's ports is added.
+    interfaces: Option<Interfaces>,
+}
+
+impl Merger {
+    /// Does what [`merge`] does.
+    pub fn merge(
+        &mut self,
+        ours: &mut Topology,
+        theirs: &Topology,
+        conflicts: &mut Vec<Conflict>,
+    ) -> Vec<PortId> {
+        if !interfaces::has_any(theirs) {
+            return merge_joined(ours, theirs, &Joins::default(), conflicts);
+        }
+
+        let interfaces = self.interfaces.get_or_insert_with(|| Interfaces::of(ours));
+        let joins = interfaces.join(ours, theirs);
+        let ports = merge_joined(ours, theirs, &joins, conflicts);
+
+        interfaces.enter(ours, ports.iter().copied());
+        ports
+    }
+}
+
+fn merge_joined(
+    ours: &mut Topology,
+    theirs: &Topology,
+    joins: &Joins,
+    conflicts: &mut Vec<Conflict>,
+) -> Vec<PortId> {
     ours.unmanaged_subnets = managers::unmanaged_subnets(ours);
 
-    let nodes = merge_nodes(ours, theirs);
+    let nodes = merge_nodes(ours, theirs, joins);
 
     let mut ports = Vec::with_capacity(theirs.ports().len());
     for their_port in theirs.ports() {
-        let port = ours.keyed_port(nodes[their_port.node.index()], &their_port.key());
+        let port = match joins.stand_ins.get(&their_port.node) {
+            Some(&port) => port,
+            None => ours.keyed_port(nodes[their_port.node.index()], &their_port.key()),
+        };
         merge_port(ours, port, their_port, conflicts);
         ports.push(port);
     }
@@ -63,7 +107,9 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
     for (near, far) in theirs.links() {
         let near = ports[near.index()];
         let far = ports[far.index()];
-        if !ours.connect(near, far) {
+        let has_bond = interfaces::is_bond(&ours[near]) || interfaces::is_bond(&ours[far]);
+
+        if !ours.connect(near, far) && !has_bond {
             conflicts.push(Conflict::Cable([ours.label(near), ours.label(far)]));
         }
     }
@@ -86,7 +132,7 @@ pub fn merge(ours: &mut Topology, theirs: &Topology, conflicts: &mut Vec<Conflic
 }
 
 /// Returns the id in `ours` of each node of `theirs`.
-fn merge_nodes(ours: &mut Topology, theirs: &Topology) -> Vec<NodeId> {
+fn merge_nodes(ours: &mut Topology, theirs: &Topology, joins: &Joins) -> Vec<NodeId> {
     let mut by_lid = FxHashMap::default();
     if theirs.nodes().iter().any(|node| lid_alone(node).is_some()) {
         by_lid = nodes_by_lid(ours);
@@ -95,7 +141,12 @@ fn merge_nodes(ours: &mut Topology, theirs: &Topology) -> Vec<NodeId> {
     let mut nodes = Vec::new();
     let mut seen = FxHashSet::default();
 
-    for their_node in theirs.nodes() {
+    for (id, their_node) in theirs.node_ids().zip(theirs.nodes()) {
+        if let Some(&port) = joins.stand_ins.get(&id) {
+            nodes.push(ours[port].node);
+            continue;
+        }
+
         let is_repeated = !seen.insert(&their_node.id);
 
         let known = if let Some(lid) = lid_alone(their_node) {
@@ -104,7 +155,7 @@ fn merge_nodes(ours: &mut Topology, theirs: &Topology) -> Vec<NodeId> {
             // A GUID that a fabric repeats stays two nodes.
             None
         } else {
-            counterpart(ours, theirs, their_node)
+            counterpart(ours, theirs, their_node).or(joins.switches.get(&id).copied())
         };
 
         let node = known.unwrap_or_else(|| {
