@@ -4,7 +4,7 @@
 //! takes over. The nodes of a job end at different times, and none of them has left the fabric.
 
 use super::track::{State, Track};
-use super::viewpoints::{Viewpoints, has_cables};
+use super::viewpoints::{Viewpoints, is_of_fabric};
 use crate::Combiner;
 use fabtop_model::{Collector, Frame, Nanos, Problem, Topology, Window};
 use std::cmp::Reverse;
@@ -185,7 +185,7 @@ impl Timeline {
 fn precedence(track: &Track) -> Precedence {
     if track.is_undated {
         Precedence::Undated
-    } else if has_cables(&track.final_topology) {
+    } else if is_of_fabric(&track.final_topology) {
         Precedence::RecordingOfFabric
     } else {
         Precedence::RecordingOfHost

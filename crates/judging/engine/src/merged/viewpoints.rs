@@ -15,7 +15,7 @@ pub(super) struct Viewpoints<'a> {
 
 impl<'a> Viewpoints<'a> {
     pub fn add(&mut self, topology: &'a Topology) {
-        if has_cables(topology) {
+        if is_of_fabric(topology) {
             self.of_fabrics.extend(landmarks(topology));
         } else {
             self.of_hosts.extend(landmarks(topology));
@@ -24,7 +24,7 @@ impl<'a> Viewpoints<'a> {
 
     /// Whether one of the inputs watched the same fabric or host as this topology's did.
     pub fn include(&self, topology: &Topology) -> bool {
-        let known = if has_cables(topology) {
+        let known = if is_of_fabric(topology) {
             &self.of_fabrics
         } else {
             &self.of_hosts
@@ -34,17 +34,63 @@ impl<'a> Viewpoints<'a> {
     }
 }
 
-/// Whether it is a view of a fabric. A host's own devices do not say where they are cabled.
-pub(super) fn has_cables(topology: &Topology) -> bool {
-    topology.links().next().is_some()
+/// Whether it is a view of a fabric. A host knows no cables, or by LLDP only its own.
+pub(super) fn is_of_fabric(topology: &Topology) -> bool {
+    let mut only_host = None;
+
+    for (near, far) in topology.links() {
+        let own_end = [near, far]
+            .into_iter()
+            .find(|&end| topology[end].netdev.is_some());
+        let Some(local) = own_end.and_then(|end| topology.node_of(end).local.as_ref()) else {
+            return true;
+        };
+
+        if *only_host.get_or_insert(&local.host) != &local.host {
+            return true;
+        }
+    }
+
+    false
 }
 
 /// The switches if there are any, since one adapter may have ports on two fabrics.
+///
+/// A host's are its own devices, since it shares its LLDP neighbours with other hosts.
 fn landmarks(topology: &Topology) -> impl Iterator<Item = &Identity> {
-    let has_switches = topology.nodes().iter().any(Node::is_switch);
+    let is_cabled_host = topology.links().next().is_some() && !is_of_fabric(topology);
+    let by_switches = !is_cabled_host && topology.nodes().iter().any(Node::is_switch);
 
     let nodes = topology.nodes().iter();
     nodes
-        .filter(move |node| node.is_switch() || !has_switches)
+        .filter(move |node| node.is_switch() == by_switches)
         .map(|node| &node.id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn leaf_with(hosts: &[&str]) -> Topology {
+        let mut topology = Topology::default();
+
+        for host in hosts {
+            let near = topology.host_interface(host, "eth2");
+            let far = topology.switch_interface("leaf01", &format!("to-{host}"));
+            topology.connect(near, far);
+        }
+        topology
+    }
+
+    #[test]
+    fn a_host_replaces_neither_its_switch_nor_another_host_on_that() {
+        let host = leaf_with(&["gpu01"]);
+        let mut watched = Viewpoints::default();
+
+        watched.add(&host);
+
+        assert!(watched.include(&host));
+        assert!(!watched.include(&leaf_with(&["gpu02"])));
+        assert!(!watched.include(&leaf_with(&["gpu01", "gpu02"])));
+    }
 }
