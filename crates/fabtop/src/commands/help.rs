@@ -10,7 +10,7 @@ const COMPATIBILITY_HEADING: &str = "Accepted for compatibility, but of no use t
 // The groups of flags, by their long names.
 const THIS_NODE: &[&str] = &["local", "root", "device", "exclude-device", "tofu-position"];
 const SIMULATOR: &[&str] = &["sim", "topology", "seed"];
-const PROMETHEUS: &[&str] = &["prometheus"];
+const PROMETHEUS: &[&str] = &["prometheus", "mapping"];
 const PROMETHEUS_ACCESS: &[&str] = &[
     "prometheus-token-file",
     "prometheus-basic-file",

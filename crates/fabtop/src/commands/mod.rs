@@ -11,6 +11,7 @@ mod events;
 mod format;
 mod help;
 mod manual;
+mod mapping;
 mod ping;
 mod plan;
 mod ports;
@@ -110,6 +111,10 @@ enum Command {
     #[command(after_help = "Example: fabtop sim incast+bad-cable -o case")]
     Sim(sim::Args),
 
+    /// List the presets for other exporters' counters in Prometheus, or print one
+    #[command(after_help = "Example: fabtop mapping snmp > switches.toml")]
+    Mapping(mapping::Args),
+
     /// Decode packet captures
     #[command(after_help = "Example: fabtop decode --summary sniffer.pcap")]
     Decode(decode::Args),
@@ -170,6 +175,7 @@ impl Command {
             Command::Discover(args) => discover::run(args)?,
             Command::Events(args) => events::run(args)?,
             Command::Manual(args) => manual::run(args, command_line())?,
+            Command::Mapping(args) => mapping::run(args)?,
             Command::Ping(args) => ping::run(args)?,
             Command::Ports(args) => ports::run(args)?,
             Command::Reset(args) => reset::run(args)?,

@@ -38,6 +38,11 @@ pub struct InputArgs {
     #[arg(long, value_name = "URL", conflicts_with_all = ["fabric", "local", "sim"])]
     pub prometheus: Option<String>,
 
+    /// Also read switches' or hosts' counters from there: snmp, gnmic-sonic, gnmic-arista,
+    /// node-exporter or a TOML file
+    #[arg(long, value_name = "MAPPING", requires = "prometheus")]
+    pub mapping: Vec<String>,
+
     /// Only what affects these hosts, as in gpu[001-040]
     #[arg(long, value_name = "HOSTLIST")]
     pub nodes: Option<String>,

@@ -6,7 +6,7 @@ use super::files::{self, Stored};
 use super::opened::Input;
 use super::options::OpenOptions;
 use super::recorded::{Moment, port_filter};
-use super::{local, simulator};
+use super::{local, prometheus, simulator};
 use crate::output::Problems;
 use crate::pacing;
 use anyhow::{Result, anyhow, bail};
@@ -14,6 +14,7 @@ use fabtop_engine::{Combiner, MergedCollector};
 use fabtop_infiniband::{DiscoveryOptions, Fabric};
 use fabtop_model::text::listed;
 use fabtop_model::{Collector, Finding, Guid, Nanos, Topology, fabric, time};
+use fabtop_prometheus::{ReadBackError, read_back, read_mapped};
 use fabtop_store::{PortFilter, Query, is_recording};
 
 const DEFAULT_SKEW: Nanos = time::SECOND / 10;
@@ -298,10 +299,23 @@ impl InputArgs {
         let until = self.until.unwrap_or_else(time::now);
         let since = self.since.unwrap_or(until - DEFAULT_PROMETHEUS_SPAN);
 
-        let agents = fabtop_prometheus::read_back(&endpoint, since, until)
-            .map_err(|error| anyhow!("{url} {error}"))?;
+        let failure = |error| anyhow!("{url} {error}");
 
-        sources.recorded.extend(agents);
+        let mappings = prometheus::mappings(&self.mapping)?;
+        if !mappings.is_empty() {
+            let mut problems = Vec::new();
+            let mapped = read_mapped(&endpoint, &mappings, since, until, &mut problems);
+
+            sources.recorded.push(mapped.map_err(failure)?);
+            sources.problems.extend(problems);
+        }
+
+        match read_back(&endpoint, since, until) {
+            Ok(agents) => sources.recorded.extend(agents),
+            Err(ReadBackError::Empty) if !mappings.is_empty() => {}
+            Err(error) => return Err(failure(error)),
+        }
+
         sources.names.insert(0, url.clone());
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::files::read_text;
 use anyhow::{Result, bail};
-use fabtop_prometheus::{Credentials, Endpoint};
+use fabtop_prometheus::{Credentials, Endpoint, Mapping, Preset};
 use std::path::{Path, PathBuf};
 
 /// The flags that give the credentials for a server of metrics.
@@ -38,6 +38,27 @@ impl AccessArgs {
 
         Ok(Endpoint::new(url, &credentials)?)
     }
+}
+
+/// The mappings of these presets and files.
+pub fn mappings(names: &[String]) -> Result<Vec<Mapping>> {
+    let mut mappings = Vec::new();
+
+    for name in names {
+        let path = Path::new(name);
+        let text = match Preset::named(name) {
+            Some(preset) => preset.text.to_owned(),
+            None if path.exists() => read_text(path)?,
+            None => bail!(
+                "--mapping {name} is neither a file nor a preset; the presets are {}",
+                Preset::names()
+            ),
+        };
+
+        mappings.push(Mapping::parse(name, &text)?);
+    }
+
+    Ok(mappings)
 }
 
 /// A secret from a file, or else from the environment. An argument would show it to every user.

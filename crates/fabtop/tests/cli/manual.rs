@@ -98,7 +98,7 @@ fn every_commands_help_has_an_example_and_a_man_page() {
 
     let commands = commands();
 
-    assert_eq!(commands.len(), 19);
+    assert_eq!(commands.len(), 20);
     for command in commands {
         fabtop(&format!("{command} --help")).says("Example: ");
         assert!(folder.path(&format!("man1/fabtop-{command}.1")).exists());

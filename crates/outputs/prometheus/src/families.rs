@@ -1,5 +1,6 @@
 //! The metrics that a reading gives, and which of them each counter belongs to.
 
+use crate::released;
 use crate::text::{Family, Labels};
 use fabtop_model::{Counter, Role, Subject, Unit};
 
@@ -8,6 +9,14 @@ pub const INFO: Family = Family::gauge(
     "Names a port, its link and the link's far end.",
 );
 pub const UP: Family = Family::gauge("port_up", "Whether the port's link is active.");
+pub const NETDEV_INFO: Family = Family::gauge(
+    "port_netdev_info",
+    "The network interface below a RoCE port, with its MTU, PFC and DSCP settings.",
+);
+pub const NEIGHBOUR_INFO: Family = Family::gauge(
+    "port_neighbour_info",
+    "The far end of an interface's cable, as LLDP gives it.",
+);
 pub const CAPACITY: Family =
     Family::gauge("port_capacity_bytes_per_second", "The link's data rate.");
 pub const MODULE_LIMIT: Family = Family::gauge(
@@ -41,7 +50,11 @@ pub const LANE_WAIT: Family = Family::counter(
 );
 pub const LANE_STALL: Family = Family::counter(
     "port_lane_stall_seconds_total",
-    "Time that a virtual channel had no credit. Never sum channels.",
+    "Time that a virtual channel had no credit, or a priority was paused. Never sum them.",
+);
+pub const STALL: Family = Family::counter(
+    "port_stall_seconds_total",
+    "Time that the far end paused the whole link.",
 );
 pub const ERRORS: Family = Family::counter("port_errors_total", "Error counters, by name.");
 pub const PORT_EVENTS: Family =
@@ -97,6 +110,12 @@ pub fn metric_of(subject: &Subject, counter: &Counter) -> Metric {
     }
 }
 
+/// The metric that has a port's counter by its name and as the device counts, whatever its role.
+pub fn unscaled_metric(subject: &Subject, counter: &Counter) -> Option<Metric> {
+    let is_of_port = matches!(subject, Subject::Port(_));
+    (is_of_port && released::has_newer_role(counter)).then(|| by_name(PORT_EVENTS, counter))
+}
+
 /// The family of a subject's histograms.
 pub fn histogram_family(subject: &Subject) -> Family {
     match subject {
@@ -116,6 +135,7 @@ fn port_metric(counter: &Counter) -> Metric {
         Role::ReceivedBytes => alone(RECEIVED_BYTES),
         Role::SentPackets => alone(SENT_PACKETS),
         Role::ReceivedPackets => alone(RECEIVED_PACKETS),
+        Role::Stall if counter.unit == Unit::Seconds => alone(STALL),
         Role::Stall => alone(WAIT),
         Role::LaneStall(lane) if counter.unit == Unit::Ticks => by_lane(LANE_WAIT, lane),
         Role::LaneStall(lane) => by_lane(LANE_STALL, lane),

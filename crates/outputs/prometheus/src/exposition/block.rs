@@ -35,6 +35,14 @@ impl Column {
         }
     }
 
+    /// The same column with the device's own counts.
+    pub fn unscaled(self) -> Column {
+        Column {
+            whole_scale: Some(1),
+            ..self
+        }
+    }
+
     #[inline]
     fn write(&self, frame: &Frame, owner: &Owner, labels: &Labels, out: &mut String) {
         let counter = &owner.set.counters[self.counter];

@@ -1,5 +1,6 @@
 //! The metrics that describe a topology: ports, links and subnet managers.
 
+use super::netdev;
 use crate::families::{AGENT_INFO, CAPACITY, INFO, MANAGER_PRIORITY, MODULE_LIMIT, TICK, UP};
 use crate::text::{Labels, Text};
 use fabtop_model::{Fec, Medium, Port, PortId, PortRef, PortState, Topology, limits};
@@ -41,6 +42,7 @@ impl Inventory {
         write_capacities(topology, &ports, &mut text);
         write_ticks(topology, &ports, &mut text);
         write_module_limits(topology, &ports, &mut text);
+        write_netdevs(topology, &ports, &mut text);
         write_managers(topology, &mut text);
         write_agent(topology, &mut text);
 
@@ -224,6 +226,14 @@ fn write_ticks(topology: &Topology, ports: &BTreeMap<PortRef, ListedPort>, text:
             text.sample(TICK, &port.labels, format_args!("{seconds:e}"));
         }
     }
+}
+
+fn write_netdevs(topology: &Topology, ports: &BTreeMap<PortRef, ListedPort>, text: &mut Text) {
+    let present = ports
+        .values()
+        .filter_map(|port| Some((&port.labels, &topology[port.id?])));
+
+    netdev::write(present, text);
 }
 
 fn write_managers(topology: &Topology, text: &mut Text) {

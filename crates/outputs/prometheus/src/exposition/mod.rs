@@ -7,6 +7,7 @@
 mod block;
 mod exporter;
 mod inventory;
+mod netdev;
 mod plan;
 mod scrape;
 #[cfg(test)]

@@ -158,14 +158,18 @@ fn columns(owner: &Owner, exported: usize) -> BTreeMap<Family, Vec<Column>> {
             continue;
         }
 
-        let metric = families::metric_of(&owner.subject, counter);
-        if seen.contains(&metric) {
-            continue;
+        if let Some(metric) = families::unscaled_metric(&owner.subject, counter)
+            && seen.insert(metric.clone())
+        {
+            let column = Column::new(index, counter, metric.family, &metric.labels).unscaled();
+            columns.entry(metric.family).or_default().push(column);
         }
 
-        let column = Column::new(index, counter, metric.family, &metric.labels);
-        columns.entry(metric.family).or_default().push(column);
-        seen.insert(metric);
+        let metric = families::metric_of(&owner.subject, counter);
+        if seen.insert(metric.clone()) {
+            let column = Column::new(index, counter, metric.family, &metric.labels);
+            columns.entry(metric.family).or_default().push(column);
+        }
     }
 
     columns

@@ -1,17 +1,17 @@
 //! One agent's stored series as a collector, which gives a frame for each scrape.
 
-use super::counters::{RawSeries, separate_buckets};
+use super::counters::{RawSeries, drop_repeats, separate_buckets};
 use super::inventory::Inventory;
 use super::ports;
-use super::series::{LabelSet, Sample, Stored, value_at};
-use crate::families::{AGENT_INFO, INFO, MANAGER_PRIORITY, READ_TIME, UP};
+use super::series::{LabelSet, MILLISECOND, Sample, Stored, value_at};
+use crate::families::{
+    AGENT_INFO, INFO, MANAGER_PRIORITY, NEIGHBOUR_INFO, NETDEV_INFO, READ_TIME, UP,
+};
 use fabtop_model::{
-    Collector, CounterSet, Frame, Layout, Nanos, PortRef, Problem, Subject, Topology, time,
+    Collector, CounterSet, Frame, Layout, Nanos, PortRef, Problem, Subject, Topology,
 };
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-
-const MILLISECOND: Nanos = time::SECOND / 1000;
 
 /// What one `fabtop serve` stored.
 pub struct Agent {
@@ -140,6 +140,12 @@ impl Builder {
                 let port = self.topology.reference(port);
                 self.inventory.add_info(port, labels, samples);
             }
+            Some(Subject::Port(port))
+                if [NETDEV_INFO.name, NEIGHBOUR_INFO.name].contains(&metric) =>
+            {
+                let port = self.topology.reference(port);
+                self.inventory.add_netdev(port, labels, samples);
+            }
             Some(Subject::Port(port)) if metric == UP.name => {
                 let port = self.topology.reference(port);
                 self.inventory.add_up(port, samples);
@@ -177,6 +183,7 @@ impl Builder {
 
         for subject in self.subjects {
             let mut all_series = self.series.remove(&subject).unwrap_or_default();
+            drop_repeats(&mut all_series);
             separate_buckets(&mut all_series);
 
             let mut counters = Vec::new();

@@ -1,8 +1,8 @@
 //! The two requests of Prometheus's HTTP API that reading back needs.
 
-use super::series::{LabelSet, Sample};
+use super::series::{LabelSet, MILLISECOND, Sample};
 use crate::Endpoint;
-use fabtop_model::limits;
+use fabtop_model::{Nanos, limits};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::io::BufReader;
@@ -33,8 +33,33 @@ pub enum ReadBackError {
     )]
     TooManySamples,
     /// No agent stored anything in the span.
-    #[error("holds no samples of `fabtop serve` in that span; check --since and --until")]
+    #[error(
+        "holds no samples of `fabtop serve` in that span; check --since and --until, or add \
+         --mapping for other exporters' counters"
+    )]
     Empty,
+    /// No counter of a mapping was found.
+    #[error(
+        "holds no counter of the mapping {mapping} in that span, such as {example}; check --since \
+         and --until, and the mapping's metrics, `select` and `node_label`"
+    )]
+    Unmatched {
+        /// The preset or the file.
+        mapping: String,
+        /// One of the selectors that gave nothing.
+        example: String,
+    },
+    /// A mapping's counters were found, but none could be tied to a port.
+    #[error(
+        "has no port for the mapping {mapping} in series such as {example}; check the mapping's \
+         `interface_label`, `priority_label` and `ignore_interfaces`"
+    )]
+    Unplaced {
+        /// The preset or the file.
+        mapping: String,
+        /// One of the series.
+        example: String,
+    },
 }
 
 /// A stretch of time in milliseconds since the Unix epoch, which includes its end and not `after`.
@@ -44,6 +69,16 @@ pub struct Range {
     pub after: i64,
     /// Its last millisecond.
     pub end: i64,
+}
+
+impl Range {
+    /// The range that includes both times.
+    pub fn between(since: Nanos, until: Nanos) -> Range {
+        Range {
+            after: since / MILLISECOND - 1,
+            end: until / MILLISECOND,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -83,15 +118,21 @@ impl Series {
     }
 }
 
-/// The `instance` label of each agent that stored anything in the range.
-pub fn instances(endpoint: &Endpoint, range: Range) -> Result<Vec<String>, ReadBackError> {
+/// The values of a label among the series that fit a selector in about that range.
+pub fn label_values(
+    endpoint: &Endpoint,
+    label: &str,
+    selector: &str,
+    range: Range,
+) -> Result<Vec<String>, ReadBackError> {
     let parameters = [
-        ("match[]", "fabtop_agent_info"),
+        ("match[]", selector),
         ("start", &as_seconds(range.after)),
         ("end", &as_seconds(range.end)),
     ];
 
-    get(endpoint, "api/v1/label/instance/values", &parameters)
+    let path = format!("api/v1/label/{label}/values");
+    get(endpoint, &path, &parameters)
 }
 
 /// The raw samples that fit a selector in the range, and perhaps a few from just before it.

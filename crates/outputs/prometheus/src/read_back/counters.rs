@@ -2,18 +2,25 @@
 
 use super::series::{LabelSet, Sample, value_at};
 use crate::families::{
-    APP_EVENTS, ERRORS, LANE_STALL, LANE_WAIT, PORT_LEVEL, RECEIVED_BYTES, SATURATED, SENT_BYTES,
-    WAIT,
+    APP_EVENTS, ERRORS, LANE_STALL, LANE_WAIT, PORT_EVENTS, PORT_LEVEL, RECEIVED_BYTES,
+    RECEIVED_PACKETS, SATURATED, SENT_BYTES, SENT_PACKETS, WAIT,
 };
-use fabtop_model::{Bucket, Counter, SeriesKind, catalogue};
+use crate::released;
+use fabtop_model::{Bucket, Counter, Role, SeriesKind, catalogue};
 
 /// The series that hold the buckets of ports' histograms.
 const PORT_BUCKETS: &str = "port_observations_bucket";
 
+/// Some servers keep only about this share of a value exactly.
+const STORED_PRECISION: f64 = 1e-9;
+
 /// The metrics that become counters.
-pub const METRICS: [&str; 10] = [
+pub const METRICS: [&str; 13] = [
     SENT_BYTES.name,
     RECEIVED_BYTES.name,
+    SENT_PACKETS.name,
+    RECEIVED_PACKETS.name,
+    PORT_EVENTS.name,
     WAIT.name,
     LANE_WAIT.name,
     LANE_STALL.name,
@@ -30,6 +37,8 @@ pub struct RawSeries {
     pub counter: Counter,
     /// The values, in the order of time.
     pub samples: Vec<Sample<u64>>,
+    /// Its metric gave only the role, so the counter is the one that usually has that.
+    is_nameless: bool,
 }
 
 impl RawSeries {
@@ -37,10 +46,13 @@ impl RawSeries {
     pub fn new(labels: &LabelSet, samples: Vec<Sample>) -> Option<RawSeries> {
         let counter = counter_of(labels)?;
         let is_stuck = labels.metric() == SATURATED.name;
+        let is_unscaled = labels.metric() == PORT_EVENTS.name && released::has_newer_role(&counter);
 
         let to_raw = |Sample { millis, value }| {
             let value = if is_stuck {
                 counter.top()
+            } else if is_unscaled {
+                value as u64
             } else {
                 raw_value(&counter, value)
             };
@@ -48,7 +60,11 @@ impl RawSeries {
         };
         let samples = samples.into_iter().map(to_raw).collect();
 
-        Some(RawSeries { counter, samples })
+        Some(RawSeries {
+            is_nameless: labels.get("counter").is_none() && counter.bucket.is_none(),
+            counter,
+            samples,
+        })
     }
 
     /// Takes in another series of the same counter, such as the one from after it stuck.
@@ -56,10 +72,43 @@ impl RawSeries {
         self.counter.bits = self.counter.bits.min(other.counter.bits);
         self.samples.extend(other.samples);
         self.samples.sort_by_key(|sample| sample.millis);
+        self.samples.dedup_by_key(|sample| sample.millis);
+    }
+
+    /// Whether it shows what `named` does, as far as its own scale can.
+    fn repeats(&self, named: &RawSeries) -> bool {
+        if named.is_nameless || named.counter.role != self.counter.role {
+            return false;
+        }
+
+        self.samples.last().is_some_and(|last| {
+            let ours = self.counter.value(last.value);
+            let tolerance = self.counter.scale + ours * STORED_PRECISION;
+
+            value_at(&named.samples, last.millis)
+                .is_some_and(|raw| (named.counter.value(raw) - ours).abs() <= tolerance)
+        })
     }
 }
 
-fn raw_value(counter: &Counter, value: f64) -> u64 {
+/// Drops each series that repeats a named counter under its role, and gives that counter its place.
+///
+/// The checks take the first counter of a role, and that is the one which the agent gave by role.
+pub fn drop_repeats(series: &mut Vec<RawSeries>) {
+    let is_nameless = |series: &mut RawSeries| series.is_nameless;
+    let mut leaders: Vec<RawSeries> = series.extract_if(.., is_nameless).collect();
+
+    for leader in &mut leaders {
+        if let Some(index) = series.iter().position(|named| leader.repeats(named)) {
+            *leader = series.remove(index);
+        }
+    }
+
+    series.splice(..0, leaders);
+}
+
+/// The raw form of a value that is in the counter's unit.
+pub fn raw_value(counter: &Counter, value: f64) -> u64 {
     let unscaled = value / counter.scale;
 
     match counter.kind {
@@ -76,6 +125,9 @@ fn counter_of(labels: &LabelSet) -> Option<Counter> {
     let counter = match labels.metric() {
         metric if metric == SENT_BYTES.name => wide("PortXmitData"),
         metric if metric == RECEIVED_BYTES.name => wide("PortRcvData"),
+        metric if metric == SENT_PACKETS.name => wide("PortXmitPkts"),
+        metric if metric == RECEIVED_PACKETS.name => wide("PortRcvPkts"),
+        metric if metric == PORT_EVENTS.name => judged(name?)?,
         metric if metric == WAIT.name => wide("PortXmitWait"),
         metric if metric == LANE_WAIT.name => wide(&format!("PortVLXmitWait{}", lane?)),
         metric if metric == LANE_STALL.name => wide(&format!("zero_credit_cycles_vc{}", lane?)),
@@ -97,6 +149,11 @@ fn wide(name: &str) -> Counter {
         wraps: false,
         ..catalogue::counter(name).wide()
     }
+}
+
+/// The count of this name, if any check reads it.
+fn judged(name: &str) -> Option<Counter> {
+    Some(wide(name)).filter(|counter| counter.role != Role::Other && !counter.is_gauge())
 }
 
 /// Prometheus stores only floats, so a gauge is one unless the catalogue knows better.
@@ -146,8 +203,11 @@ pub fn separate_buckets(series: &mut Vec<RawSeries>) {
             continue;
         }
 
-        let counter = bucket.counter.clone();
-        series.push(RawSeries { counter, samples });
+        series.push(RawSeries {
+            counter: bucket.counter.clone(),
+            samples,
+            is_nameless: false,
+        });
     }
 }
 

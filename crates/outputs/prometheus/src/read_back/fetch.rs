@@ -5,13 +5,15 @@ use super::client::{self, Range, ReadBackError};
 use super::counters;
 use super::series::Stored;
 use crate::Endpoint;
-use crate::families::{AGENT_INFO, INFO, MANAGER_PRIORITY, READ_TIME, UP};
+use crate::families::{
+    AGENT_INFO, INFO, MANAGER_PRIORITY, NEIGHBOUR_INFO, NETDEV_INFO, READ_TIME, UP,
+};
 use crate::text::PREFIX;
-use fabtop_model::{Collector, Nanos, limits, time};
+use fabtop_model::{Collector, Nanos, limits};
 use std::collections::BTreeMap;
 
-const MILLISECOND: Nanos = time::SECOND / 1000;
-const AGENTS_PER_QUERY: usize = 50;
+/// So many agents or switches are asked for at once.
+pub const NODES_PER_QUERY: usize = 50;
 
 /// The step from one query to the next grows or shrinks so that each brings about this many.
 const SAMPLES_PER_QUERY: usize = 1_000_000;
@@ -29,17 +31,14 @@ pub fn read_back(
     since: Nanos,
     until: Nanos,
 ) -> Result<Vec<Box<dyn Collector>>, ReadBackError> {
-    let span = Range {
-        after: since / MILLISECOND - 1,
-        end: until / MILLISECOND,
-    };
-    let instances = client::instances(endpoint, span)?;
+    let span = Range::between(since, until);
+    let instances = client::label_values(endpoint, "instance", "fabtop_agent_info", span)?;
 
     let mut collectors: Vec<Box<dyn Collector>> = Vec::new();
     let mut samples = 0;
 
-    for group in instances.chunks(AGENTS_PER_QUERY) {
-        let agents = fetch(endpoint, &selector(group), span, &mut samples)?;
+    for group in instances.chunks(NODES_PER_QUERY) {
+        let agents = fetch(endpoint, &selector(group), "instance", span, &mut samples)?;
 
         for agent in agents.into_values().filter_map(Agent::new) {
             collectors.push(Box::new(agent));
@@ -54,10 +53,11 @@ pub fn read_back(
     Ok(collectors)
 }
 
-/// The series of each instance over the span. The samples are added to `total_samples`.
-fn fetch(
+/// The series over the span, by their value of `label`. The samples are added to `total_samples`.
+pub fn fetch(
     endpoint: &Endpoint,
     selector: &str,
+    label: &str,
     span: Range,
     total_samples: &mut usize,
 ) -> Result<BTreeMap<String, Stored>, ReadBackError> {
@@ -74,7 +74,7 @@ fn fetch(
             let samples = series.samples(range);
             new_samples += samples.len();
 
-            let instance = series.metric.0.remove("instance").unwrap_or_default();
+            let instance = series.metric.0.remove(label).unwrap_or_default();
             let stored = agents.entry(instance).or_default();
             stored.entry(series.metric).or_default().extend(samples);
         }
@@ -110,19 +110,30 @@ fn selector(instances: &[String]) -> String {
         UP.name,
         MANAGER_PRIORITY.name,
         READ_TIME.name,
+        NETDEV_INFO.name,
+        NEIGHBOUR_INFO.name,
     ];
     metrics.extend(counters::METRICS);
     let metrics = metrics.join("|");
 
-    let instances: Vec<String> = instances.iter().map(|name| escape_regex(name)).collect();
-
-    // PromQL quotes a string as JSON does.
-    let instances = serde_json::Value::from(instances.join("|"));
-
-    format!("{{__name__=~\"{PREFIX}({metrics})\",instance=~{instances}}}")
+    let instances = one_of("instance", instances);
+    format!("{{__name__=~\"{PREFIX}({metrics})\",{instances}}}")
 }
 
-fn escape_regex(text: &str) -> String {
+/// The matcher for a label that has exactly one of these values.
+pub fn one_of(label: &str, values: &[String]) -> String {
+    let values: Vec<String> = values.iter().map(|value| escape_regex(value)).collect();
+    regex_matcher(label, &values.join("|"))
+}
+
+/// The matcher for a label whose whole value fits a regular expression.
+pub fn regex_matcher(label: &str, regex: &str) -> String {
+    // PromQL quotes a string as JSON does.
+    format!("{label}=~{}", serde_json::Value::from(regex))
+}
+
+/// The regular expression that only this text fits.
+pub fn escape_regex(text: &str) -> String {
     let mut escaped = String::new();
 
     for letter in text.chars() {

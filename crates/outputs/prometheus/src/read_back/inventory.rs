@@ -1,7 +1,7 @@
 //! The topology at each scrape, from the series that describe ports and subnet managers.
 
-use super::ports;
 use super::series::{LabelSet, Sample, value_at};
+use super::{netdev, ports};
 use fabtop_model::{Guid, Identity, Manager, NodeKind, PortRef, PortState, Topology};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -11,6 +11,7 @@ pub struct Inventory {
     /// The agent read the simulator.
     pub simulated: bool,
     infos: Vec<Info>,
+    netdevs: Vec<Info>,
     up: HashMap<PortRef, Vec<Sample>>,
     managers: Vec<StoredManager>,
 }
@@ -31,6 +32,15 @@ impl Inventory {
     /// Takes a series of `fabtop_port_info`.
     pub fn add_info(&mut self, port: PortRef, labels: LabelSet, samples: Vec<Sample>) {
         self.infos.push(Info {
+            port,
+            labels,
+            samples,
+        });
+    }
+
+    /// Takes a series of `fabtop_port_netdev_info` or `fabtop_port_neighbour_info`.
+    pub fn add_netdev(&mut self, port: PortRef, labels: LabelSet, samples: Vec<Sample>) {
+        self.netdevs.push(Info {
             port,
             labels,
             samples,
@@ -63,7 +73,11 @@ impl Inventory {
 
     /// Those of the scrapes whose topology is not that of the one before.
     pub fn changes(&self, scrapes: &BTreeSet<i64>) -> BTreeSet<i64> {
-        let infos = self.infos.iter().map(|info| &info.samples);
+        let infos = self
+            .infos
+            .iter()
+            .chain(&self.netdevs)
+            .map(|info| &info.samples);
         let managers = self.managers.iter().map(|manager| &manager.priorities);
         let mut changes = BTreeSet::new();
 
@@ -108,6 +122,12 @@ impl Inventory {
             }
         }
 
+        for info in self.netdevs.iter().filter(is_listed) {
+            if let Some(port) = topology.find_port(&info.port) {
+                netdev::describe(&mut topology[port], &info.labels);
+            }
+        }
+
         for port in counted.iter().filter(|port| !gone.contains(&port.node)) {
             let node = topology.node(port.node.clone(), NodeKind::Adapter);
             topology.keyed_port(node, &port.port);
@@ -127,6 +147,13 @@ impl Inventory {
         }
         for info in infos {
             if self.state(&info.port, millis) != Some(PortState::Down) {
+                gone.remove(&info.port.node);
+            }
+        }
+
+        // A host describes its interface even while that has no link.
+        for info in &self.netdevs {
+            if value_at(&info.samples, millis).is_some() {
                 gone.remove(&info.port.node);
             }
         }

@@ -1,12 +1,13 @@
 //! Rebuilding each agent's topology and raw counters from what Prometheus stored of it.
 
 mod agent;
-mod client;
-mod counters;
-mod fetch;
+pub(crate) mod client;
+pub(crate) mod counters;
+pub(crate) mod fetch;
 mod inventory;
+mod netdev;
 mod ports;
-mod series;
+pub(crate) mod series;
 #[cfg(test)]
 mod tests;
 

@@ -1,9 +1,13 @@
 //! A series as Prometheus stored it.
 
 use crate::text::PREFIX;
+use fabtop_model::{Nanos, time};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::str::FromStr;
+
+/// The unit of Prometheus's times.
+pub const MILLISECOND: Nanos = time::SECOND / 1000;
 
 /// The labels of a series, with its metric's name as `__name__`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
