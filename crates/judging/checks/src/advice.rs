@@ -2,8 +2,12 @@
 
 use fabtop_engine::{Context, Description, cable_ends};
 use fabtop_model::fabric::PortCommand;
+use fabtop_model::text::listed;
 use fabtop_model::{Place, PortId, Repair, Topology};
 use std::collections::BTreeSet;
+
+/// A location or a sentence names this many ports.
+pub const MAX_NAMED_PORTS: usize = 4;
 
 /// How to have the subnet manager look at everything again. It follows "and" or "Next:".
 pub const SWEEP_AGAIN: &str =
@@ -66,6 +70,14 @@ pub fn at_both_ends(topology: &Topology, port: PortId, command: PortCommand) -> 
     }
 
     (!lines.is_empty()).then(|| lines.join(" and "))
+}
+
+/// The names of the first few ports, and how many more there are.
+pub fn labels(topology: &Topology, ports: &[PortId]) -> String {
+    listed(
+        ports.iter().map(|&port| topology.label(port)),
+        MAX_NAMED_PORTS,
+    )
 }
 
 /// The hosts to which these ports themselves belong, in order and once each.

@@ -62,10 +62,15 @@ impl Evidence for StuckCounters {
         }
 
         let port = shell_word(&context.topology.reference(self.port).to_string());
-        let advice = format!(
-            "clear them with `fabtop reset --fabric --saturated`, \
-             or this port alone with `fabtop reset --fabric --node {port}`."
-        );
+        let fabric = context.topology.fabric(self.port);
+        let advice = if fabric.can_reset_counters() {
+            format!(
+                "clear them with `fabtop reset --fabric --saturated`, \
+                 or this port alone with `fabtop reset --fabric --node {port}`."
+            )
+        } else {
+            fabric.advice().stuck_counter.into()
+        };
 
         Description::new(context.topology.label(self.port), summary, advice)
             .with("counters", &self.names)

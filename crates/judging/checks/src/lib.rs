@@ -5,6 +5,7 @@
 
 mod absent_hosts;
 mod congestion;
+mod congestion_marks;
 mod counter_saturated;
 mod credit_loop;
 mod design;
@@ -29,6 +30,8 @@ mod multicast;
 mod no_counters;
 mod node_health;
 mod partition;
+mod pauses;
+mod rdma_errors;
 mod route_imbalance;
 mod route_unreachable;
 mod slow_host;
@@ -47,11 +50,14 @@ mod measured;
 mod overlap;
 mod per_subnet;
 mod route_audit;
+mod tally;
 mod transitions;
 
 // These hold fabrics for the tests.
 #[cfg(test)]
 mod auditing;
+#[cfg(test)]
+mod ethernet;
 #[cfg(test)]
 mod watching;
 
@@ -62,24 +68,32 @@ pub use topology_mismatch::plan_problems;
 
 /// Every check, in the order in which findings of equal severity are listed.
 pub const REGISTRY: &[Definition] = &[
-    congestion::ROOTS.relying_on_rates(),
+    paused(pauses::OLD_STORMS),
+    pauses::STORMS.explaining_others(),
+    congestion::ROOTS
+        .relying_on_rates()
+        .giving_way(pauses::is_root_of_storm),
+    pauses::UNFOLLOWED.secondary(),
     credit_loop::CHECK,
     congestion::DEADLOCKS.secondary().relying_on_rates(),
-    subnet_manager::CHECK.reaching(Reach::Everyone),
+    managed(subnet_manager::CHECK.reaching(Reach::Everyone)),
     failover::CHECK.reaching(Reach::Everyone),
     manager_files::OPTIONS,
     manager_files::LOG,
     link_down::CHECK,
     duplicate_guid::CHECK,
     manager_files::DUPLICATES,
-    duplicate_lid::CHECK,
-    route_unreachable::CHECK,
-    multicast::CHECK,
+    managed(duplicate_lid::CHECK),
+    managed(route_unreachable::CHECK),
+    managed(multicast::CHECK),
     inferred(design::ADAPTERS),
     inferred(node_health::ADAPTERS),
     node_health::VANISHED,
     node_health::HOST_SETUP,
     congestion::FABRIC_LOAD.relying_on_rates(),
+    paused(congestion_marks::CHECK).giving_way(congestion_marks::is_told_by_root),
+    rdma_errors::TOTALS,
+    rdma_errors::RISES,
     slow_host::CHECK.relying_on_rates(),
     slow_path::CHECK.giving_way(slow_path::is_told_by_degraded_link),
     absent_hosts::CHECK.secondary(),
@@ -88,7 +102,7 @@ pub const REGISTRY: &[Definition] = &[
     link_ber::TROUBLE.secondary(),
     link_ber::CHECK,
     link_ber::WINDOWS.secondary(),
-    link_errors::TOTALS.giving_way(link_ber::tells_of_the_cable),
+    link_errors::TOTALS.giving_way(link_errors::is_told_by_others),
     link_errors::RISES.secondary(),
     manager_files::LINK_TRAPS,
     module_health::CHECK,
@@ -96,18 +110,18 @@ pub const REGISTRY: &[Definition] = &[
     switch_health::CHECK,
     link_degraded::CHECK,
     link_not_active::CHECK,
-    lid_missing::CHECK,
+    managed(lid_missing::CHECK),
     unresponsive_node::CHECK,
     no_counters::CHECK.secondary(),
     topology_mismatch::CHECK,
     inferred(design::RAILS),
     inferred(design::UPLINKS),
     link_loopback::CHECK,
-    link_mismatch::CHECK,
-    partition::CHECK,
+    managed(link_mismatch::CHECK),
+    managed(partition::CHECK),
     manager_files::PARTITIONS,
     manager_files::BAD_P_KEYS,
-    route_imbalance::CHECK,
+    managed(route_imbalance::CHECK),
     firmware_mismatch::CHECK,
     duplicate_description::CHECK,
     counter_saturated::CHECK,
@@ -118,4 +132,14 @@ const fn inferred(check: Definition) -> Definition {
     check
         .reaching(Reach::Victims)
         .giving_way(overlap::is_known_better)
+}
+
+/// A check of what a subnet manager sets up.
+const fn managed(check: Definition) -> Definition {
+    check.only_on(|fabric| fabric.has_subnet_manager())
+}
+
+/// A check of pauses or marks.
+const fn paused(check: Definition) -> Definition {
+    check.only_on(|fabric| fabric.has_pauses())
 }

@@ -60,7 +60,9 @@ enum Values {
 fn judge(view: &View) -> Verdict {
     let topology = view.topology;
     let mut links = topology.links();
-    let has_settings = links.any(|(near, _)| topology[near].mtu.is_some());
+    let has_settings = links.any(|(near, _)| {
+        topology[near].mtu.is_some() && topology.fabric(near).has_subnet_manager()
+    });
     require(has_settings, "the input has no MTUs or lanes")?;
 
     let mut detections = Vec::new();
@@ -95,7 +97,7 @@ fn detect(topology: &Arc<Topology>, near: PortId, standards: &[Standard]) -> Opt
 
     // The manager has not yet set up a link that is not active.
     let is_active = |port: PortId| topology[port].state == Some(PortState::Active);
-    if !is_active(near) || !is_active(far) {
+    if !is_active(near) || !is_active(far) || !topology.fabric(near).has_subnet_manager() {
         return None;
     }
 

@@ -132,8 +132,11 @@ impl Evidence for LinkState {
             Description::new(
                 context.cable(),
                 format!("The link is up but left in {state}, so it carries no traffic."),
-                "check that a subnet manager runs and reaches it (`fabtop discover --managers`), \
-                 and read its log.",
+                context
+                    .topology
+                    .fabric(context.ports[0])
+                    .advice()
+                    .not_active,
             )
         };
 

@@ -28,6 +28,25 @@ pub fn is_known_better(inferred: &Finding, others: &[Finding]) -> bool {
     !inferred.repairs.is_empty()
 }
 
+/// Whether `other` is at least as grave and as lasting a fault, and is at one of the same ports.
+pub fn covers(other: &Finding, finding: &Finding) -> bool {
+    let places = |finding: &Finding| -> Vec<Place> {
+        let repairs = finding.repairs.iter();
+        repairs.flat_map(|repair| repair.ends.clone()).collect()
+    };
+    let own = places(finding);
+
+    is_as_pressing(other, finding) && places(other).iter().any(|place| own.contains(place))
+}
+
+/// Whether `other` is a fault that is at least as grave, and lasts as long.
+pub fn is_as_pressing(other: &Finding, finding: &Finding) -> bool {
+    let lasts_as_long = other.state == finding.state || other.state == FindingState::Open;
+    let is_as_grave = other.severity >= finding.severity && other.severity > Severity::Info;
+
+    lasts_as_long && is_as_grave
+}
+
 fn can_stand_in(other: &Finding, inferred: &Finding) -> bool {
     let is_of_a_lost_cable = match other.check.as_str() {
         "link-down" => true,
@@ -38,9 +57,7 @@ fn can_stand_in(other: &Finding, inferred: &Finding) -> bool {
         _ => false,
     };
 
-    let lasts_as_long = other.state == inferred.state || other.state == FindingState::Open;
-    let is_as_grave = other.severity >= inferred.severity && other.severity > Severity::Info;
-    is_of_a_lost_cable && lasts_as_long && is_as_grave
+    is_of_a_lost_cable && is_as_pressing(other, inferred)
 }
 
 /// An inferred port's number is a guess, so it counts only where nothing else tells.

@@ -2,6 +2,7 @@
 
 use crate::detection::Detection;
 use crate::view::View;
+use fabtop_model::fabric::FabricKind;
 use fabtop_model::time::SECOND;
 use fabtop_model::{Finding, Frame, Nanos, Needs, Window};
 use std::collections::BTreeMap;
@@ -28,8 +29,12 @@ pub struct Definition {
     pub is_secondary: bool,
     /// It compares ports' traffic, so it must not judge rates that are known to be wrong.
     pub relies_on_rates: bool,
-    /// Hides those of its findings of which other checks of the topology give a better account.
+    /// Hides those of its findings of which other checks give a better account.
     pub gives_way: Option<GivesWay>,
+    /// Others' events give way to its findings, as they do to those of the topology.
+    pub explains_others: bool,
+    /// The kinds of fabric that can have its fault. On others it is not even listed as skipped.
+    pub applies_to: fn(&dyn FabricKind) -> bool,
 }
 
 /// Whether a finding says nothing that the others do not.
@@ -112,6 +117,21 @@ impl Definition {
             is_secondary: false,
             relies_on_rates: false,
             gives_way: None,
+            explains_others: false,
+            applies_to: |_| true,
+        }
+    }
+
+    /// Sets the kinds of fabric that can have its fault.
+    pub const fn only_on(self, applies_to: fn(&dyn FabricKind) -> bool) -> Self {
+        Definition { applies_to, ..self }
+    }
+
+    /// Says that other checks give way to it.
+    pub const fn explaining_others(self) -> Self {
+        Definition {
+            explains_others: true,
+            ..self
         }
     }
 
@@ -182,6 +202,10 @@ pub struct Judgement {
     pub withdrawn: Vec<String>,
     /// What the check could not see. Each is worded as a sentence when a report is made.
     pub gaps: Vec<Box<dyn Display + Send>>,
+    /// A sign of a fault that the check could neither prove nor rule out, as a clause.
+    ///
+    /// A report that has one does not call the fabric fine.
+    pub doubt: Option<String>,
     /// The pairs of adapters whose route was followed to its end, by the switches that it crosses.
     pub routes: Option<BTreeMap<usize, u64>>,
 }

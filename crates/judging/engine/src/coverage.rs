@@ -3,6 +3,7 @@
 use crate::view::View;
 use fabtop_model::text::count;
 use fabtop_model::{Coverage, Frame, Measure, Owner, Port};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// Something that limits what any check can say.
@@ -10,7 +11,7 @@ use std::fmt;
 pub(crate) enum CoverageGap {
     DamagedDump,
     NoCounters { ports: usize },
-    StallUnknown { ports: usize },
+    StallUnknown { ports: usize, why: &'static str },
     NoErrorRatios { ports: usize },
     NoModules { ports: usize },
     OneReading,
@@ -27,11 +28,9 @@ impl fmt::Display for CoverageGap {
             CoverageGap::NoCounters { ports } => {
                 write!(f, "No counters for {}.", count(ports, "port"))
             }
-            CoverageGap::StallUnknown { ports } => write!(
-                f,
-                "Stall unknown on {}: the wait counter is saturated or absent.",
-                count(ports, "port")
-            ),
+            CoverageGap::StallUnknown { ports, why } => {
+                write!(f, "Stall unknown on {}: {why}.", count(ports, "port"))
+            }
             CoverageGap::NoErrorRatios { ports } => write!(
                 f,
                 "No bit error ratios for {}: the slow reads did not reach so far, or were \
@@ -85,6 +84,7 @@ pub(crate) fn of_topology(view: &View) -> Coverage {
 pub(crate) fn add_counters(coverage: &mut Coverage, last: &Frame) -> Vec<CoverageGap> {
     let mut without_ratios = 0;
     let mut without_modules = 0;
+    let mut without_stalls: BTreeMap<&str, usize> = BTreeMap::new();
 
     for (index, port) in last.layout.ports() {
         // A switch's port 0 has its health, and no cable.
@@ -106,6 +106,9 @@ pub(crate) fn add_counters(coverage: &mut Coverage, last: &Frame) -> Vec<Coverag
         }
         if !has_usable_wait(last, &last.layout.owners[index]) {
             coverage.ports_stall_unknown += 1;
+
+            let why = last.layout.topology.fabric(port).terms().stall_unknown;
+            *without_stalls.entry(why).or_default() += 1;
         }
     }
 
@@ -118,10 +121,8 @@ pub(crate) fn add_counters(coverage: &mut Coverage, last: &Frame) -> Vec<Coverag
         });
     }
 
-    if coverage.ports_stall_unknown > 0 {
-        gaps.push(CoverageGap::StallUnknown {
-            ports: coverage.ports_stall_unknown,
-        });
+    for (why, ports) in without_stalls {
+        gaps.push(CoverageGap::StallUnknown { ports, why });
     }
 
     if without_ratios > 0 {

@@ -29,6 +29,10 @@ pub struct Thresholds {
     pub settle_seconds: f64,
     /// An adapter that sends less than this share of what its peers do is slow.
     pub slow_host: f64,
+    /// A port that resends or turns away this share of its packets has a fault.
+    pub resends: f64,
+    /// A port is congested if this share of its packets is marked with ECN.
+    pub marks: f64,
 }
 
 impl Default for Thresholds {
@@ -43,6 +47,8 @@ impl Default for Thresholds {
             flaps: 2,
             settle_seconds: 600.0,
             slow_host: 0.5,
+            resends: 0.001,
+            marks: 0.2,
         }
     }
 }
@@ -108,6 +114,8 @@ impl Config {
             thresholds.bit_error_ratio,
             thresholds.critical_bit_error_ratio,
             thresholds.slow_host,
+            thresholds.resends,
+            thresholds.marks,
         ];
         if !shares.iter().all(|&share| share > 0.0 && share <= 1.0) {
             return Err(ConfigError::ShareOutOfRange);

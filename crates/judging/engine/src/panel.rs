@@ -126,7 +126,7 @@ impl Panel {
     }
 
     /// Lists each check as judged or as skipped. `no_input` is why one was never asked.
-    pub fn add_statuses(&self, report: &mut Report, no_input: Skip) {
+    pub fn add_statuses(&self, report: &mut Report, topology: &Topology, no_input: Skip) {
         for name in names(self.registry) {
             let status = match self.status_of(name, no_input) {
                 Some(status) => status,
@@ -137,14 +137,29 @@ impl Panel {
             // A check that has found something was not skipped, though it saw only a part.
             match status {
                 Err(Skip(reason)) if report.findings.iter().all(|found| found.check != name) => {
-                    report.skipped.push(Skipped {
-                        check: name.into(),
-                        reason: reason.into(),
-                    });
+                    if self.is_expected(name, topology) {
+                        report.skipped.push(Skipped {
+                            check: name.into(),
+                            reason: reason.into(),
+                        });
+                    }
                 }
                 _ => report.judged.push(name.into()),
             }
         }
+    }
+
+    /// Whether the user named the check, or the input may be of a fabric that can have its fault.
+    fn is_expected(&self, name: &str, topology: &Topology) -> bool {
+        let options = &self.setting.options;
+        let is_named = options.only.contains(&name) || options.skip.contains(&name);
+
+        let applies = self.first_definition(name).is_some_and(|definition| {
+            let mut ports = topology.port_ids();
+            ports.any(|port| (definition.applies_to)(topology.fabric(port)))
+        });
+
+        is_named || applies || topology.ports().is_empty()
     }
 
     /// A check has judged if one of its main definitions has. Otherwise the first says why not.
@@ -193,13 +208,14 @@ impl Panel {
         gives_way.is_some_and(|gives_way| gives_way(finding, others))
     }
 
-    /// The findings to which others may give way: those of the topology and the physical layer.
-    pub fn topology_findings(&mut self) -> Vec<Finding> {
+    /// The findings to which others may give way, such as those of the topology.
+    pub fn explaining_findings(&mut self) -> Vec<Finding> {
         let mut findings = Vec::new();
 
         for runner in &mut self.runners {
             let definition = runner.definition;
-            if matches!(definition.judge, Judge::Topology(_)) || definition.needs.physical {
+            let is_of_topology = matches!(definition.judge, Judge::Topology(_));
+            if is_of_topology || definition.needs.physical || definition.explains_others {
                 findings.extend(runner.tracker.findings(&Progress::default()));
             }
         }

@@ -19,6 +19,8 @@ pub(crate) struct Runner {
     last_judged: Nanos,
     pub gaps: Vec<Box<dyn Display + Send>>,
     last_gap: Nanos,
+    pub doubt: Option<String>,
+    last_doubt: Nanos,
     pub routes: Option<BTreeMap<usize, u64>>,
 }
 
@@ -39,6 +41,8 @@ impl Runner {
             last_judged: 0,
             gaps: Vec::new(),
             last_gap: 0,
+            doubt: None,
+            last_doubt: 0,
             routes: None,
         }
     }
@@ -49,6 +53,9 @@ impl Runner {
 
         if !self.still_counts(self.last_gap, moment.span) {
             self.gaps.clear();
+        }
+        if !self.still_counts(self.last_doubt, moment.span) {
+            self.doubt = None;
         }
 
         match verdict {
@@ -66,6 +73,10 @@ impl Runner {
                 if !judgement.gaps.is_empty() {
                     self.gaps = judgement.gaps;
                     self.last_gap = now;
+                }
+                if judgement.doubt.is_some() {
+                    self.doubt = judgement.doubt;
+                    self.last_doubt = now;
                 }
             }
             Err(skip) => {

@@ -2,7 +2,7 @@
 
 use super::PortCommand;
 use super::commands::probe_line;
-use super::kind::{Advice, FabricKind, Queueing};
+use super::kind::{Advice, FabricKind, Queueing, Terms};
 use crate::{Guid, Port, PortId, Speed, Topology};
 use std::ops::RangeInclusive;
 
@@ -21,6 +21,36 @@ const USUAL_TICK_SINCE_HDR: u8 = 7;
 
 /// The same on earlier devices.
 const USUAL_TICK_BEFORE_HDR: u8 = 31;
+
+pub(super) const ADVICE: Advice = Advice {
+    flapping: "replace the cable soon, since each drop makes the subnet reroute.",
+    out_of_view: "run `fabtop diagnose --fabric`, or add the topology and the switches' counters.",
+    deadlock: "change to a routing engine that is free of credit loops; \
+               `fabtop plan` ranks those that fit.",
+    collision: "compare routings with `fabtop plan`, turn on adaptive routing, \
+                or place the job on fewer switches.",
+    spreading: "compare routings with `fabtop plan`, or turn on adaptive routing.",
+    blind_spot: "clear the counters with `fabtop reset --fabric --saturated`, and look again.",
+    stuck_counter: "reload the device's driver when it is idle, which clears them.",
+    not_active: "check that a subnet manager runs and reaches it (`fabtop discover --managers`), \
+                 and read its log.",
+    discards: "packets were dropped by congestion, routing or partitions, \
+               not by the cable; see the other findings.",
+    loss: "InfiniBand should lose nothing, so run `fabtop diagnose --fabric` to find the link \
+           that damages or discards packets.",
+    no_answer: "see whether the peer crashed or its job ended. If not, run \
+                `fabtop diagnose --fabric` to find a link that is down or a broken route.",
+};
+
+pub(super) const TERMS: Terms = Terms {
+    waits: "waits for credit",
+    deadlock: "Deadlock",
+    stall_counters: "wait counters",
+    wrong_stalls: "the wait counters or --tick are wrong",
+    stall_unknown: "the wait counter is saturated or absent",
+    no_stalls: "stall unknown: no port's wait counter could be used",
+    damage: None,
+};
 
 /// The age of a chip, which decides how it counts ticks at whatever speed its link runs.
 #[derive(Clone, Copy)]
@@ -68,11 +98,11 @@ impl FabricKind for Infiniband {
     }
 
     fn advice(&self) -> Advice {
-        Advice {
-            flapping: "replace the cable soon, since each drop makes the subnet reroute.",
-            out_of_view: "run `fabtop diagnose --fabric`, \
-                          or add the topology and the switches' counters.",
-        }
+        ADVICE
+    }
+
+    fn has_subnet_manager(&self) -> bool {
+        true
     }
 
     /// A tick lasts for Tick + 1 bytes: of the whole link on newer chips, and of a lane on older.

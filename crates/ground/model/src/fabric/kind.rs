@@ -1,7 +1,7 @@
 //! What each kind of fabric must tell about itself.
 
 use super::PortCommand;
-use crate::{Family, Node, PortId, Rate, Topology};
+use crate::{Family, Node, Port, PortId, Rate, Topology};
 
 /// How a fabric's queues behave, which is all that the search for congestion knows of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,43 @@ pub struct Advice {
     pub flapping: &'static str,
     /// For stalls that lead out of the nodes that were read.
     pub out_of_view: &'static str,
+    /// For ports that wait for each other in a circle.
+    pub deadlock: &'static str,
+    /// For flows that share one link while others have room.
+    pub collision: &'static str,
+    /// How to use all of a switch's uplinks.
+    pub spreading: &'static str,
+    /// For a root that cannot be proven, since counters are stuck or missing.
+    pub blind_spot: &'static str,
+    /// For a counter that is stuck at its top, where `fabtop reset` cannot clear it.
+    pub stuck_counter: &'static str,
+    /// For a link that is up and not active.
+    pub not_active: &'static str,
+    /// For packets that a port discards.
+    pub discards: &'static str,
+    /// For packets that hosts have to send again.
+    pub loss: &'static str,
+    /// For packets that get no answer.
+    pub no_answer: &'static str,
+}
+
+/// The fabric's own words for what findings tell of.
+#[derive(Clone, Copy, Debug)]
+pub struct Terms {
+    /// What a stalled port does, as in "the port ... 40% of the time".
+    pub waits: &'static str,
+    /// What a circle of stalled ports is called.
+    pub deadlock: &'static str,
+    /// The counters that show stalls, in the plural.
+    pub stall_counters: &'static str,
+    /// What is wrong if the stalls that were measured cannot be true.
+    pub wrong_stalls: &'static str,
+    /// Why a port's stall may be unknown.
+    pub stall_unknown: &'static str,
+    /// Why the search for roots has nothing to go by.
+    pub no_stalls: &'static str,
+    /// A sentence that says what damage on a link is, where the counters' names do not.
+    pub damage: Option<&'static str>,
 }
 
 /// All that differs between kinds of fabric: their queues, their layout and their advice.
@@ -42,6 +79,26 @@ pub trait FabricKind: Sync {
 
     /// What to tell an operator.
     fn advice(&self) -> Advice;
+
+    /// Its words. Most fabrics have InfiniBand's.
+    fn terms(&self) -> Terms {
+        super::infiniband::TERMS
+    }
+
+    /// Whether a subnet manager gives its ports their addresses, routes and partitions.
+    fn has_subnet_manager(&self) -> bool {
+        false
+    }
+
+    /// Whether its ports hold traffic back by pause frames and marks, in place of credits.
+    fn has_pauses(&self) -> bool {
+        false
+    }
+
+    /// Whether the discards that these counters of the port show are of traffic that may be lost.
+    fn may_discard(&self, _port: &Port, _counters: &[&str]) -> bool {
+        false
+    }
 
     /// The estimated seconds in a tick of the port's wait counter, if it counts ticks.
     fn tick_seconds(&self, _topology: &Topology, _port: PortId) -> Option<f64> {

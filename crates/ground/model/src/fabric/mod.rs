@@ -7,21 +7,27 @@ mod ethernet;
 mod infiniband;
 mod kind;
 pub mod tofu;
+mod unnamed;
 
 pub use commands::PortCommand;
-pub use kind::{Advice, FabricKind, FixedShape, Queueing};
+pub use kind::{Advice, FabricKind, FixedShape, Queueing, Terms};
 
 use crate::{LinkLayer, NodeId, PortId, Topology};
 
 /// Every kind of fabric.
-pub const ALL: [&dyn FabricKind; 3] = [&infiniband::Infiniband, &ethernet::Ethernet, &tofu::Tofu];
+pub const ALL: [&dyn FabricKind; 4] = [
+    &infiniband::Infiniband,
+    &ethernet::Ethernet,
+    &tofu::Tofu,
+    &unnamed::Unnamed,
+];
 
 /// The kind of fabric that uses this link layer.
 #[inline]
 pub fn of(link_layer: LinkLayer) -> &'static dyn FabricKind {
     match link_layer {
-        // Drivers that name no layer still offer InfiniBand's counters.
-        LinkLayer::Infiniband | LinkLayer::Unknown => &infiniband::Infiniband,
+        LinkLayer::Infiniband => &infiniband::Infiniband,
+        LinkLayer::Unknown => &unnamed::Unnamed,
         LinkLayer::Ethernet => &ethernet::Ethernet,
         LinkLayer::Tofu => &tofu::Tofu,
     }

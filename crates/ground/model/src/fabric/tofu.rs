@@ -58,6 +58,9 @@ impl FabricKind for Tofu {
         Advice {
             flapping: "report the link to the machine's operators.",
             out_of_view: "record the neighbouring nodes too, or ask who else runs there.",
+            loss: "report the node to the machine's operators.",
+            no_answer: "see whether the peer crashed, and else report it to the operators.",
+            ..super::infiniband::ADVICE
         }
     }
 

@@ -212,6 +212,20 @@ fn pair_up(crossings: Vec<Crossing>) -> Vec<Crossing> {
     paired
 }
 
+/// Whether the leaf on which an adapter belongs is full.
+fn has_no_room(topology: &Topology, adapter: &StrayAdapter) -> bool {
+    if topology[adapter.home].port_count > 0 {
+        return free_ports(topology, adapter.home) == 0;
+    }
+
+    // Named interfaces do not tell how many sockets there are, but the other leaf's cables do.
+    let cables = |switch: NodeId| {
+        let ports = topology[switch].ports();
+        ports.filter(|&port| topology[port].peer.is_some()).count()
+    };
+    cables(adapter.home) >= cables(adapter.leaf)
+}
+
 /// Leaves out the adapters that are elsewhere because their rail's leaf had no room.
 fn without_overflow(topology: &Topology, mut crossings: Vec<Crossing>) -> Vec<Crossing> {
     let mut moves: FxHashMap<[NodeId; 2], usize> = FxHashMap::default();
@@ -222,8 +236,7 @@ fn without_overflow(topology: &Topology, mut crossings: Vec<Crossing>) -> Vec<Cr
     }
 
     let overflowed = |adapter: &StrayAdapter| {
-        moves[&[adapter.leaf, adapter.home]] >= MIN_OVERFLOW
-            || free_ports(topology, adapter.home) == 0
+        moves[&[adapter.leaf, adapter.home]] >= MIN_OVERFLOW || has_no_room(topology, adapter)
     };
     crossings.retain(|crossing| crossing.is_swap() || !crossing.adapters.iter().all(overflowed));
     crossings

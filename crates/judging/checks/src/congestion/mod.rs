@@ -28,7 +28,7 @@ mod wording;
 
 use fabtop_engine::{Definition, Judgement, Reach, Skip, Verdict, View, WindowCheck, require};
 use fabtop_model::text::count;
-use fabtop_model::{Needs, Span, Window};
+use fabtop_model::{Needs, Span, Window, fabric};
 use gather::Cases;
 use loads::Loads;
 use root::Cause;
@@ -94,7 +94,9 @@ impl Search {
             "stall unknown: the ports' rates, and so their tick, are unknown; \
              add the topology, or give --tick"
         } else {
-            "stall unknown: no port's wait counter could be used"
+            let first_port = view.topology.port_ids().next();
+            let layer = first_port.map(|port| view.topology[port].link_layer);
+            fabric::of(layer.unwrap_or_default()).terms().no_stalls
         };
         require(
             self.loads.knows_any_stall || !self.found.cases.is_empty(),

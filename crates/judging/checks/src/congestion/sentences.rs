@@ -48,19 +48,24 @@ impl Sentences<'_> {
         let used = percent_or_unknown(self.case.activity.used);
         let stall = percent_or_unknown(self.case.activity.stall);
         let peak = percent(self.case.peak_stall);
+        let terms = self.topology.fabric(self.case.root.port).terms();
+        let waits = terms.waits;
         let ports = count(self.case.root.ports().count(), "port");
 
         match self.kind {
             Kind::SlowReceiver if self.takes_nothing() => format!(
                 "Stuck receiver: {host} takes next to nothing, \
-                 and the port waits for credit {stall} of the time."
+                 and the port {waits} {stall} of the time."
             ),
             Kind::SlowReceiver => format!(
                 "Slow receiver: {host} takes {used} of the link's rate, \
-                 and the port waits for credit {stall} of the time."
+                 and the port {waits} {stall} of the time."
             ),
             Kind::Deadlock => {
-                format!("Deadlock: {ports} wait for each other in a circle, and carry no traffic.")
+                format!(
+                    "{}: {ports} wait for each other in a circle, and carry no traffic.",
+                    terms.deadlock
+                )
             }
             Kind::Standstill => {
                 format!("Standstill: {ports} wait nearly all the time, and carry next to nothing.")
@@ -72,8 +77,9 @@ impl Sentences<'_> {
             Kind::Uplinks => self.summary_of_uplinks(),
             Kind::Undecided => self.summary_of_undecided(),
             Kind::Unprovable => format!(
-                "The link to {host} is {used} full. The wait counters of what feeds it are stuck \
-                 or missing, so nothing shows whether it holds them up."
+                "The link to {host} is {used} full. The {} of what feeds it are stuck \
+                 or missing, so nothing shows whether it holds them up.",
+                terms.stall_counters
             ),
             Kind::Qos { lane } => format!(
                 "QoS at work: the link is {used} full, and lane {lane} yields to a lane of \
@@ -168,26 +174,26 @@ impl Sentences<'_> {
                     None => advice,
                 }
             }
-            Kind::Deadlock => "change to a routing engine that is free of credit loops; \
-                               `fabtop plan` ranks those that fit."
-                .into(),
-            Kind::Standstill => "look for what the hosts or switches share, such as a driver that \
-                                 has hung; if jobs do run, the wait counters or --tick are wrong."
-                .into(),
+            Kind::Deadlock => fabric.advice().deadlock.into(),
+            Kind::Standstill => format!(
+                "look for what the hosts or switches share, such as a driver that has hung; \
+                 if jobs do run, {}.",
+                fabric.terms().wrong_stalls
+            ),
             Kind::OutOfView => fabric.advice().out_of_view.into(),
             Kind::Uplinks if self.case.root.ports().count() < self.case.uplinks => format!(
-                "spread the routes over all uplinks of {switch}: compare routings with \
-                 `fabtop plan`, or turn on adaptive routing."
+                "spread the routes over all uplinks of {switch}: {}",
+                fabric.advice().spreading
             ),
             Kind::Uplinks => format!("keep jobs' traffic under {switch}, or give it more uplinks."),
+            Kind::Undecided if self.case.activity.used.is_some() && fabric.has_pauses() => format!(
+                "read the counters of {switch} more often; if nothing is ever full, measure its links."
+            ),
             Kind::Undecided if self.case.activity.used.is_some() => format!(
                 "look closer with `fabtop diagnose --interval 100ms`, adding `--routing static` if \
                  that is so; if nothing is ever full, measure the links of {switch}."
             ),
-            Kind::Undecided | Kind::Unprovable => {
-                "clear the counters with `fabtop reset --fabric --saturated`, and look again."
-                    .into()
-            }
+            Kind::Undecided | Kind::Unprovable => fabric.advice().blind_spot.into(),
             Kind::Qos { .. } => "nothing, unless that lane needs a larger share; \
                                  then change the weights in the subnet manager."
                 .into(),
@@ -203,9 +209,7 @@ impl Sentences<'_> {
                 "find what converges on {host} (a file server, a reduction's root), \
                  then spread that load or limit the senders."
             ),
-            Kind::Collision => "compare routings with `fabtop plan`, turn on adaptive routing, \
-                                or place the job on fewer switches."
-                .into(),
+            Kind::Collision => fabric.advice().collision.into(),
         }
     }
 }

@@ -15,6 +15,9 @@ const MAX_ROUTED_ROOTS: usize = 32;
 /// Longer lists of routed hosts are given only in JSON.
 const MAX_ROUTED_TEXT: usize = 200;
 
+/// A priority that is paused for less of the time than this is not named.
+const MIN_NAMED_PAUSE: f64 = 0.01;
+
 struct Congestion {
     case: Case,
     kind: Kind,
@@ -208,7 +211,9 @@ impl Congestion {
         let topology = context.topology;
         let case = &self.case;
 
+        let fabric = topology.fabric(case.root.port);
         let tick_seconds = match case.tick {
+            _ if fabric.has_pauses() => None,
             Tick::Given(seconds) => Some(seconds),
             Tick::Estimated { scale } => topology
                 .tick_seconds(case.root.port)
@@ -238,6 +243,10 @@ impl Congestion {
             lanes.push(json!({"lane": queue.class, "stall_fraction": stall}));
         }
 
+        if fabric.has_pauses() {
+            description.details.extend(paused_priority(case));
+        }
+
         let mut candidates = Vec::new();
         for &(port, used) in &case.candidates_used {
             candidates.push(json!({
@@ -261,4 +270,13 @@ impl Congestion {
             )
             .with("other_candidates", candidates)
     }
+}
+
+/// A sentence that names the priority on which the root is paused most, if it is paused at all.
+fn paused_priority(case: &Case) -> Option<String> {
+    let stalls = case.lane_stalls.iter();
+    let &(queue, stall) = stalls.max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+
+    let priority = queue.class.filter(|_| stall >= MIN_NAMED_PAUSE)?;
+    Some(format!("The pauses are on priority {priority}."))
 }

@@ -4,6 +4,7 @@
 
 use super::background::Background;
 use super::counts::{Count, by_end, worst_first};
+use super::fault_of_link;
 use super::rises::Watched;
 use super::standards::Standards;
 use crate::advice::isolation;
@@ -12,7 +13,7 @@ use fabtop_engine::{
 };
 use fabtop_model::text::{printable, shell_word};
 use fabtop_model::time::SECOND;
-use fabtop_model::{Confidence, Fault, Frame, Nanos, PortId, PortRef, Role, Severity, Topology};
+use fabtop_model::{Confidence, Fault, Frame, Nanos, PortId, PortRef, Severity, Topology};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -102,7 +103,10 @@ struct OldTotals {
 
 pub(super) fn judge(view: &View, last: &Frame) -> Verdict {
     let mut owners = last.layout.owners.iter();
-    let has_error_counters = owners.any(|owner| !owner.set.errors.is_empty());
+    let has_error_counters = owners.any(|owner| {
+        let mut errors = owner.set.errors.iter();
+        errors.any(|&index| fault_of_link(&owner.set.counters[index]).is_some())
+    });
     require(has_error_counters, "the input has no error counters")?;
 
     let topology = view.topology;
@@ -170,7 +174,7 @@ fn cables<'a>(last: &'a Frame, watched: &Watched) -> Vec<Cable<'a>> {
             let counter = &owner.set.counters[index];
 
             if let Some(raw @ 1..) = last.get(owner.first + index)
-                && let Role::Error(fault) = counter.role
+                && let Some(fault) = fault_of_link(counter)
                 && !counter.is_impossible(raw)
                 && let count @ 1.. = raw.saturating_sub(watched.rise(&reference, &counter.name))
             {

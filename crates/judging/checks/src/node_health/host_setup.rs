@@ -2,6 +2,7 @@
 
 use super::down::short_label;
 use super::hosts::{self, CLEAR_MAJORITY, Host, is_active, is_infiniband};
+use super::roce_settings::{self, Difference};
 use fabtop_engine::{
     Context, Definition, Description, Detection, Evidence, Verdict, View, require,
 };
@@ -26,7 +27,7 @@ enum Fault {
     NoKeys,
     OnlyLimitedDefault,
     LacksKey(u16),
-    SmallMtu { mtu: u16, usual: u16 },
+    Differs(Difference),
 }
 
 /// One fault of one host. The ports at fault are all that have it.
@@ -42,14 +43,27 @@ fn judge(view: &View) -> Verdict {
     let mut ports = hosts.iter().flat_map(|host| &host.ports);
     let has_settings = ports.any(|port| {
         let settings = &topology[port.id];
-        let has_own = settings.pkeys.is_some() || settings.mtu.is_some();
+        let has_own =
+            settings.pkeys.is_some() || settings.mtu.is_some() || roce_settings::is_known(settings);
         has_own || has_uverbs(topology, port.id).is_some()
     });
     require(has_settings, "the input has no host's settings")?;
 
+    let differences = roce_settings::differences(topology, &hosts);
+
     let mut detections = Vec::new();
     for host in hosts.iter() {
-        for (fault, ports) in faults(topology, host) {
+        let mut faults = faults(topology, host);
+        for port in &host.ports {
+            for &difference in differences.get(&port.id).into_iter().flatten() {
+                faults
+                    .entry(Fault::Differs(difference))
+                    .or_default()
+                    .push(port.id);
+            }
+        }
+
+        for (fault, ports) in faults {
             let key = format!("{}:{}", fault.key(), host.key);
             let evidence = BadSetup {
                 host: host.label(),
@@ -87,7 +101,6 @@ fn faults(topology: &Topology, host: &Host) -> BTreeMap<Fault, Vec<PortId>> {
             let found = [
                 lacks_uverbs.then_some(Fault::NoUverbs),
                 key_fault(topology, port, &likes, has_usable_key),
-                mtu_fault(topology, port, &likes),
             ];
 
             for fault in found.into_iter().flatten() {
@@ -137,24 +150,6 @@ fn key_fault(
     lacking.map(Fault::LacksKey)
 }
 
-fn mtu_fault(topology: &Topology, port: PortId, likes: &[PortId]) -> Option<Fault> {
-    // On InfiniBand the manager sets the MTU, and `link-mismatch` judges it.
-    let mtu = topology[port].mtu?;
-    if is_infiniband(&topology[port]) {
-        return None;
-    }
-
-    let mut mtus: Vec<u16> = likes
-        .iter()
-        .filter_map(|&like| topology[like].mtu)
-        .collect();
-    mtus.sort();
-
-    // This is the largest MTU that more than half of the likes reach.
-    let usual = *mtus.get(mtus.len().checked_sub(1)? / 2)?;
-    (mtu < usual).then_some(Fault::SmallMtu { mtu, usual })
-}
-
 impl Fault {
     fn key(self) -> String {
         match self {
@@ -162,7 +157,7 @@ impl Fault {
             Fault::NoKeys => "no-pkey".into(),
             Fault::OnlyLimitedDefault => "limited-pkey".into(),
             Fault::LacksKey(key) => format!("pkey-{key:#06x}"),
-            Fault::SmallMtu { mtu, .. } => format!("mtu-{mtu}"),
+            Fault::Differs(difference) => difference.key(),
         }
     }
 
@@ -185,9 +180,7 @@ impl Fault {
                     .into()
             }
             Fault::LacksKey(key) => format!("P_Key {key:#06x} is missing, and like ports have it."),
-            Fault::SmallMtu { mtu, usual } => {
-                format!("The RDMA MTU is {mtu}, and like ports have {usual}.")
-            }
+            Fault::Differs(difference) => difference.summary(),
         }
     }
 
@@ -200,10 +193,7 @@ impl Fault {
                 "add the port's GUID, which `fabtop ports` shows, to its partition in the subnet \
                  manager's partitions.conf or in UFM."
             }
-            Fault::SmallMtu { .. } => {
-                "give its interface the MTU of the others with `ip link set`; `rdma link` names \
-                 the interface."
-            }
+            Fault::Differs(difference) => difference.advice(),
         }
     }
 }
@@ -230,10 +220,7 @@ impl Evidence for BadSetup {
             Fault::LacksKey(key) => description
                 .with("setting", "pkeys")
                 .with("pkey", format!("{key:#06x}")),
-            Fault::SmallMtu { mtu, usual } => description
-                .with("setting", "mtu")
-                .with("mtu", mtu)
-                .with("expected", usual),
+            Fault::Differs(difference) => difference.add_to(description),
         }
     }
 }

@@ -10,6 +10,7 @@ mod host_setup;
 mod hosts;
 mod pcie;
 mod rate;
+mod roce_settings;
 #[cfg(test)]
 mod tests;
 

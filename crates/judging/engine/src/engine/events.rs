@@ -39,7 +39,7 @@ impl Engine {
             return events;
         }
 
-        let mut others = self.panel.topology_findings();
+        let mut others = self.panel.explaining_findings();
         others.retain_mut(|finding| self.concerns_job(finding));
 
         let panel = &self.panel;

@@ -6,7 +6,7 @@ use crate::coverage::{self, CoverageGap};
 use crate::overspeed::Consequence;
 use crate::silence::{self, Silence};
 use crate::strangers;
-use fabtop_model::{Coverage, Report, time};
+use fabtop_model::{Coverage, Report, Severity, time};
 
 impl Engine {
     /// What has been found, and what could not be judged.
@@ -49,7 +49,8 @@ impl Engine {
         } else {
             Skip("it needs two readings of the counters")
         };
-        self.panel.add_statuses(&mut report, no_input);
+        self.panel
+            .add_statuses(&mut report, &self.inventory.topology, no_input);
         self.note_idle_silences(&mut report);
 
         if let Some(scope) = &self.inventory.job_scope {
@@ -70,7 +71,23 @@ impl Engine {
             .retain(|finding| !self.options().config.silences(finding));
         report.coverage.silenced = before_silences - report.findings.len();
 
+        self.add_doubts(&mut report);
         report
+    }
+
+    /// A doubt takes away an all-clear. Beside a fault there is none to take, so it is a note.
+    fn add_doubts(&self, report: &mut Report) {
+        let mut findings = report.findings.iter();
+        let has_fault = findings.any(|finding| finding.severity > Severity::Info);
+
+        let runners = self.panel.runners.iter();
+        for doubt in runners.filter_map(|runner| runner.doubt.as_ref()) {
+            if has_fault {
+                report.coverage.notes.push(format!("Not judged: {doubt}."));
+            } else {
+                report.no_verdict.push(doubt.clone());
+            }
+        }
     }
 
     fn note_idle_silences(&self, report: &mut Report) {

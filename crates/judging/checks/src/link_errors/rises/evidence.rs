@@ -9,12 +9,14 @@ use fabtop_model::text::duration;
 use serde::Serialize;
 
 /// What the errors point at.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cause {
     Cable,
     /// The link went down, and shows no damage. A restart of either end does that too.
     Drop,
     Discards,
+    /// The discards are of traffic that the fabric does not promise to deliver.
+    LossyTraffic,
     NothingHere,
 }
 
@@ -50,9 +52,10 @@ impl RisenErrors {
             Cause::Drop => "nothing if either end was restarted; \
                             if neither was, reseat the cable at both ends."
                 .into(),
-            Cause::Discards => "packets were dropped by congestion, routing or partitions, \
-                                not by the cable; see the other findings."
-                .into(),
+            Cause::Discards => context.topology.fabric(self.port).advice().discards.into(),
+            Cause::LossyTraffic => {
+                "nothing, unless RDMA uses that priority, which is lossy.".into()
+            }
             Cause::NothingHere => {
                 "nothing yet: the rate is tolerable, or the cause is on another link.".into()
             }
@@ -83,6 +86,14 @@ impl Evidence for RisenErrors {
                 detail += "; with FEC, this counts only what correction missed";
             }
             description.details.push(detail + ".");
+        }
+
+        if self.cause == Cause::Cable {
+            let terms = context.topology.fabric(self.port).terms();
+            description.details.extend(terms.damage.map(String::from));
+        }
+        if self.cause == Cause::Discards {
+            description = description.with("only_discards", true);
         }
 
         description

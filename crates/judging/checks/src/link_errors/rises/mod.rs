@@ -6,10 +6,11 @@
 mod evidence;
 mod run;
 
+use super::fault_of_link;
 use crate::transitions::{LastTopology, cables_lacking};
 use fabtop_engine::{Verdict, View, WindowCheck, cable_ends};
 use fabtop_model::time::SECOND;
-use fabtop_model::{Nanos, PortId, PortRef, PortState, Role, Span, Window};
+use fabtop_model::{Nanos, PortId, PortRef, PortState, Span, Window};
 use run::{CounterRun, Run, Series};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -121,7 +122,7 @@ impl RisingErrors {
 
         for (owner, port) in view.erring_ports(window) {
             for (counter, rise) in window.errors(owner) {
-                let Role::Error(fault) = counter.role else {
+                let Some(fault) = fault_of_link(counter) else {
                     continue;
                 };
                 let series = Series {

@@ -4,7 +4,7 @@ use super::evidence::{Cause, Rise, RisenErrors};
 use crate::link_errors::counts::worst_first;
 use fabtop_engine::{Detection, Thresholds, View};
 use fabtop_model::time::{self, SECOND};
-use fabtop_model::{Fault, Nanos, PortId, PortRef, Severity, Span};
+use fabtop_model::{Fault, Nanos, PortId, PortRef, Severity, Span, Topology};
 use std::collections::{BTreeMap, VecDeque};
 
 /// Even a good cable has a symbol error now and then, so fewer than this prove no ratio.
@@ -85,6 +85,24 @@ impl Run {
         }
     }
 
+    /// Whether each end that has discarded lately has hit only traffic that may be lost.
+    fn discards_by_design(&self, topology: &Topology) -> bool {
+        let mut names_by_end: BTreeMap<&PortRef, Vec<&str>> = BTreeMap::new();
+        for (series, run) in &self.counters {
+            if run.fault == Fault::Dropped && run.recent_rise() > 0 {
+                names_by_end
+                    .entry(&series.port)
+                    .or_default()
+                    .push(&series.counter);
+            }
+        }
+
+        names_by_end.iter().all(|(end, names)| {
+            let port = topology.find_port(end);
+            port.is_some_and(|port| topology.fabric(port).may_discard(&topology[port], names))
+        })
+    }
+
     pub fn detection(
         &self,
         view: &View,
@@ -103,13 +121,14 @@ impl Run {
         let cause = match self.cause(bit_error_ratio, thresholds) {
             // Whatever is routed to a link that is down is discarded, and `link-down` tells of that.
             Cause::Discards if was_down => Cause::NothingHere,
+            Cause::Discards if self.discards_by_design(view.topology) => Cause::LossyTraffic,
             cause => cause,
         };
         let is_critical = bit_error_ratio >= Some(thresholds.critical_bit_error_ratio);
         let severity = match cause {
             Cause::Cable if is_critical => Severity::Critical,
             Cause::Cable | Cause::Drop | Cause::Discards => Severity::Warning,
-            Cause::NothingHere => Severity::Info,
+            Cause::LossyTraffic | Cause::NothingHere => Severity::Info,
         };
 
         let mut counters = Vec::from_iter(&self.counters);
