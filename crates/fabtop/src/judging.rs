@@ -5,7 +5,6 @@ use anyhow::{Context, Result, bail};
 use fabtop_checks::REGISTRY;
 use fabtop_engine::{Config, Engine, ExpectedPorts, Options, Outlook, UnknownCheck};
 use fabtop_model::{Cable, Needs, time};
-use fabtop_store::Query;
 use std::path::PathBuf;
 
 /// A tick is some nanoseconds, so anything this long is a number whose unit was left out.
@@ -120,7 +119,7 @@ impl CheckArgs {
             return Ok(None);
         };
 
-        let plan = input::stored(&self.expect, &Query::default(), &mut input.problems)?;
+        let plan = input::expected(&self.expect, &mut input.problems)?;
         let mut cables = plan.cables;
         for collector in &plan.sources {
             cables.extend(collector.topology().cables());

@@ -6,11 +6,12 @@ use crate::output::Problems;
 use anyhow::{Context, Result, bail};
 use fabtop_formats::{Content, Entry, Files, Found};
 use fabtop_model::text::{listed, printable};
-use fabtop_model::{Cable, Collector, Guid, Nanos, Problem, time};
+use fabtop_model::{Cable, Collector, Guid, Nanos, Problem, Topology, time};
 use fabtop_store::Query;
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Where infiniband-diags and OpenSM look for their names of nodes.
 const SYSTEM_NAME_MAPS: [&str; 3] = [
@@ -41,6 +42,26 @@ pub struct Stored {
 
 /// Reads files, folders and recordings. Of recordings it reads only what the query asks for.
 pub fn stored(paths: &[PathBuf], query: &Query, problems: &mut Problems) -> Result<Stored> {
+    let mut loader = load(paths, query, problems)?;
+
+    let has_cables = |topology: Arc<Topology>| topology.links().next().is_some();
+    if !loader
+        .recordings
+        .iter()
+        .any(|host| has_cables(host.topology()))
+    {
+        fabtop_formats::adopt_plans(&mut loader.contents);
+    }
+
+    Ok(loader.finish(paths))
+}
+
+/// Like [`stored`], for what a fabric is held against. No plan stands for a topology there.
+pub fn expected(paths: &[PathBuf], problems: &mut Problems) -> Result<Stored> {
+    Ok(load(paths, &Query::default(), problems)?.finish(paths))
+}
+
+fn load<'a>(paths: &[PathBuf], query: &'a Query, problems: &'a mut Problems) -> Result<Loader<'a>> {
     let mut loader = Loader {
         query,
         problems,
@@ -52,7 +73,7 @@ pub fn stored(paths: &[PathBuf], query: &Query, problems: &mut Problems) -> Resu
     for path in paths {
         loader.load(path)?;
     }
-    Ok(loader.finish(paths))
+    Ok(loader)
 }
 
 struct Loader<'a> {

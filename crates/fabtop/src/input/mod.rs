@@ -18,7 +18,7 @@ mod simulator;
 pub use args::InputArgs;
 pub use baseline::baseline;
 pub use fabric::FabricArgs;
-pub use files::{read_text, stored};
+pub use files::{expected, read_text, stored};
 pub use opened::Input;
 pub use options::OpenOptions;
 pub use simulator::{SimulatorArgs, simulation};

@@ -3,6 +3,7 @@
 mod agreement;
 mod applications;
 mod archives;
+mod as_ethernet;
 mod audit;
 mod bluefield;
 mod browser;
@@ -14,6 +15,7 @@ mod cases;
 mod contract;
 mod design;
 mod devices;
+mod ethernet_files;
 mod events;
 mod fabric;
 mod files;

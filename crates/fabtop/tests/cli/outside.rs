@@ -2,6 +2,7 @@
 //!
 //! With `--ignored --nocapture` this prints the figures of `docs/figures.md`.
 
+use crate::as_ethernet::EthernetCase;
 use crate::support::{Folder, list, text};
 use fabtop_formats::Files;
 use fabtop_lab::sample;
@@ -24,7 +25,7 @@ struct Truth {
     true_ports: Ports,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 struct Score {
     named: usize,
     right: usize,
@@ -127,15 +128,22 @@ fn answers(report: &Value, test: impl Fn(&Value) -> bool) -> Vec<Ports> {
     answers
 }
 
-#[test]
-#[ignore = "needs the samples in ../shared"]
-fn roots_are_named_rightly_on_simulators_that_are_not_ours() {
+/// A folder with each case in `cases`.
+fn unpack() -> Folder {
     let folder = Folder::new();
     let archive = sample("outside-simulators/cases.tar.xz");
     folder.tool(&format!(
         "tar -xf {} --one-top-level=cases",
         archive.display()
     ));
+
+    folder
+}
+
+#[test]
+#[ignore = "needs the samples in ../shared"]
+fn roots_are_named_rightly_on_simulators_that_are_not_ours() {
+    let folder = unpack();
 
     let mut scores: BTreeMap<&str, Score> = BTreeMap::new();
     for entry in folder.path("cases").read_dir().unwrap() {
@@ -178,6 +186,49 @@ fn roots_are_named_rightly_on_simulators_that_are_not_ours() {
     assert!(scores["with the tick"].false_alarms <= 2);
     assert!(scores["without it"].precision() >= 88.0);
     assert!(scores["without it"].recall() >= 92.0);
+}
+
+#[test]
+#[ignore = "needs the samples in ../shared"]
+fn pauses_on_ethernet_score_as_waits_do_with_the_tick() {
+    let folder = unpack();
+    let warns = |finding: &Value| finding["severity"] != "info";
+    let diagnose = |files: String| {
+        let report = folder.fabtop(&format!("diagnose {files} --json")).json();
+        answers(&report, warns)
+    };
+
+    let mut with_tick = Score::default();
+    let mut on_ethernet = Score::default();
+
+    let entries = folder.path("cases").read_dir().unwrap();
+    let mut names: Vec<String> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.retain(|name| name.starts_with("htsim"));
+    names.sort();
+
+    for (index, name) in names.iter().enumerate() {
+        let path = folder.path("cases").join(name);
+        let truth = Truth::read(&path);
+        let case = EthernetCase::read(&path);
+        case.write(&folder, name);
+
+        let files = format!("cases/{name}/topology.txt cases/{name}/counters.csv --tick 4ns");
+        with_tick.add(&truth, &diagnose(files));
+
+        let topology = ["lldp", "plan.csv"][index % 2];
+        let mut found = diagnose(format!("{name}/{topology} {name}/counters.csv"));
+        for ports in &mut found {
+            *ports = ports.iter().map(|port| case.original(port)).collect();
+        }
+        on_ethernet.add(&truth, &found);
+    }
+
+    println!("with the tick: {with_tick:?}\non Ethernet: {on_ethernet:?}");
+    assert_eq!(names.len(), 119);
+    assert!(on_ethernet.recall() >= 90.0);
+    assert_eq!(on_ethernet, with_tick);
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub mod write;
 
 pub use content::Content;
 pub use flows::{FlowRow, FlowTable};
-pub use merge::Files;
+pub use merge::{Files, adopt_plans};
 pub use read::parse;
 pub use source::{Entry, Found, Input, open, read_path, read_stream};
 pub use text::times::{TimeError, parse_time};

@@ -3,12 +3,15 @@
 //! Each part has a topology of its own, so a reader never meets another format's nodes.
 
 use crate::flows::FlowTable;
+use crate::read::Command;
 use crate::readings::Readings;
 use fabtop_model::{
     Cable, Guid, Lid, Manager, Nanos, NodeId, NodeKind, Port, PortId, PortState, Rate, Topology,
 };
+use fabtop_topology::lldp::Announcement;
 use rustc_hash::FxHashSet;
 use std::fmt::Display;
+use std::sync::Arc;
 
 /// Where nothing says what a node is, a port with a higher number than this shows a switch.
 pub const MAX_ADAPTER_PORTS: u8 = 2;
@@ -101,6 +104,13 @@ pub struct ForeignLine {
     pub text: String,
 }
 
+/// The neighbours that one system lists.
+pub struct LldpTable {
+    /// Its name, where the file says.
+    pub system: Option<String>,
+    pub announcements: Vec<Announcement>,
+}
+
 /// What one tool's output says.
 #[derive(Default)]
 pub struct Part {
@@ -146,6 +156,12 @@ pub struct Part {
     pub lines_before: Vec<ForeignLine>,
     /// The command line of `mlxlink` that printed it, which alone names the port.
     pub mlxlink_command: Option<String>,
+    /// Its tool prints no host's name, so its reader follows the command lines.
+    pub follows_commands: bool,
+    /// For such a reader, the latest command line before the current line.
+    pub command: Option<Arc<Command>>,
+    /// The tables of neighbours, which become cables once all files are read.
+    pub lldp_tables: Vec<LldpTable>,
     /// The entries of a node name map.
     pub names: Vec<(Guid, String)>,
     /// A table of flows.
@@ -165,6 +181,26 @@ impl Part {
     pub fn take_heading(&mut self) -> Option<String> {
         let lines = std::mem::take(&mut self.lines_before);
         lines.into_iter().next_back().map(|line| line.text)
+    }
+
+    /// The number of the latest command's line.
+    pub fn command_line(&self) -> Option<usize> {
+        self.command.as_ref().map(|command| command.line)
+    }
+
+    /// The host that a prefix, a heading or the latest prompt names.
+    pub fn named_host(&self) -> Option<&str> {
+        let of_prompt = || self.command.as_ref()?.host.as_deref();
+        self.host.as_deref().or_else(of_prompt)
+    }
+
+    /// Reports a second reading of a port, by a tool that prints no times.
+    pub fn report_repeat(&mut self, port: &str) {
+        let message = format!(
+            "{port} is read twice, with no time; keep the earlier output in a file of its own, \
+             and give that as --baseline"
+        );
+        self.report_loss(self.line, message);
     }
 
     /// Reports something wrong with the current line.

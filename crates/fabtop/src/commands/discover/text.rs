@@ -50,7 +50,12 @@ fn link_table(topology: &Topology, selection: &Selection) -> Table {
         table.row([
             topology.label(near),
             topology.label(far),
-            cell(topology.link_rate(near)),
+            cell(
+                topology
+                    .link_rate(near)
+                    .map(|rate| rate.to_string())
+                    .or(topology[near].rate_name()),
+            ),
             cell(topology[near].state.map(PortState::name)),
         ]);
     }

@@ -2,6 +2,7 @@
 
 use super::clocks;
 use super::differences;
+use super::ethernet;
 use super::foreign_routes;
 use super::frames::Frames;
 use super::host_devices;
@@ -16,6 +17,7 @@ use crate::readings::Readings;
 use crate::subnet_map::SubnetMap;
 use fabtop_model::text::listed;
 use fabtop_model::{Collector, Frame, Guid, Nanos, PortId, Problem, Topology, Window};
+use fabtop_topology::Merger;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::mem;
@@ -54,10 +56,13 @@ impl Files {
         parts.sort_by_key(|part| (part.rank, part.topology.damaged, Reverse(part.time)));
         labels::renumber(&mut parts);
         let descriptions = runs::latest_descriptions(&parts);
+        ethernet::lldp::cable(&mut parts, problems);
+        ethernet::unnamed::separate(&mut parts);
         host_devices::identify(&mut parts);
 
         let mut topology = Topology::default();
         let mut parts = merge_topologies(&mut topology, parts, problems);
+        ethernet::share_rates(&mut topology);
         modules::add_older(&mut topology, &older_cables);
         assign_lids(&mut topology, &parts);
         lid_ports::place_all(&mut topology, &mut parts, problems);
@@ -108,12 +113,21 @@ fn merge_topologies(
     problems: &mut Vec<Problem>,
 ) -> Vec<MergedPart> {
     let mut merged = Vec::new();
+    let mut merger = Merger::default();
     let mut earlier_files: Vec<String> = Vec::new();
 
     for mut part in parts {
         let mut own = mem::take(&mut part.topology);
         let mut conflicts = Vec::new();
         let mut map = PortMap::default();
+
+        let mut placed_ports = None;
+        if part.readings.is_table()
+            && let Some(placed) = ethernet::tables::place(&own, topology)
+        {
+            own = placed.topology;
+            placed_ports = Some(placed.ports);
+        }
 
         // A port that was renumbered is in its right place only in a copy.
         if merged.is_empty() && part.ports_by_label.is_empty() {
@@ -123,7 +137,11 @@ fn merge_topologies(
             if part.readings.is_table() {
                 table_nodes::identify(&mut own, topology);
             }
-            map.ports = fabtop_topology::merge(topology, &own, &mut conflicts);
+            map.ports = merger.merge(topology, &own, &mut conflicts);
+        }
+
+        if let Some(placed) = placed_ports {
+            map.ports = placed.iter().map(|port| map.ports[port.index()]).collect();
         }
 
         if !conflicts.is_empty() {

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod differences;
+mod ethernet;
 mod files;
 mod foreign_routes;
 mod frames;
@@ -17,4 +18,5 @@ mod table_nodes;
 mod tests;
 mod timeline;
 
+pub use ethernet::plans::adopt_plans;
 pub use files::Files;

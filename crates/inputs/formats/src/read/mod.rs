@@ -3,6 +3,7 @@
 mod comments;
 mod debris;
 mod envelope;
+mod ethernet;
 mod ibdiagnet;
 mod iblinkinfo;
 mod ibnetdiscover;
@@ -31,5 +32,6 @@ mod tests;
 
 pub(crate) use comments::last_port;
 pub use comments::{EXTENT_COMMENT, ROUTING_COMMENT, SIMULATED_COMMENT};
+pub(crate) use ethernet::command::Command;
 pub(crate) use ibstat::{UNKNOWN_HOST, unknown_identity};
 pub use parser::parse;

@@ -51,6 +51,11 @@ pub trait Reader {
         false
     }
 
+    /// Whether it needs [`Part::command`] kept up to date.
+    fn follows_commands(&self) -> bool {
+        false
+    }
+
     /// Takes note that a line among this format's could not be read.
     fn note_lost_line(&mut self, _part: &mut Part) {}
 

@@ -1,5 +1,6 @@
 //! The list of formats. A new format is a reader, and an entry here.
 
+use super::ethernet::{ethtool, lldpctl, rdma, sonic};
 use super::ibdiagnet::{cables, database, members, net_dump, net_dump_ext, pm};
 use super::opensm::{log, settings};
 use super::plan::{sheet, topo};
@@ -73,6 +74,26 @@ pub const FORMATS: &[Format] = &[
         name: "Prometheus text of node_exporter or UFM",
         opens: metrics::opens,
         new_reader: boxed::<metrics::MetricsReader>,
+    },
+    Format {
+        name: "rdma link or rdma statistic",
+        opens: rdma::opens,
+        new_reader: boxed::<rdma::RdmaReader>,
+    },
+    Format {
+        name: "lldpctl -f json",
+        opens: lldpctl::opens,
+        new_reader: boxed::<lldpctl::LldpReader>,
+    },
+    Format {
+        name: "ethtool -S",
+        opens: ethtool::opens,
+        new_reader: boxed::<ethtool::EthtoolReader>,
+    },
+    Format {
+        name: "SONiC's show pfc counters",
+        opens: sonic::opens,
+        new_reader: boxed::<sonic::PfcReader>,
     },
     Format {
         name: "ibroute, dump_fts, opensm-lfts.dump or .fdbs",

@@ -35,12 +35,15 @@ pub fn plan(
         let rate = topology
             .link_rate(near)
             .filter(|rate| rate.bytes_per_second().is_some());
+        let stated = topology[near].stated_gbps.map(|gbps| format!("{gbps}G"));
         let cells = [
             from.name(),
             topology[ends[0]].key().to_string(),
             to.name(),
             topology[ends[1]].key().to_string(),
-            rate.map(|rate| rate.to_string()).unwrap_or_default(),
+            rate.map(|rate| rate.to_string())
+                .or(stated)
+                .unwrap_or_default(),
             from.id.to_string(),
             to.id.to_string(),
         ];

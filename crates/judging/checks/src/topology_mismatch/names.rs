@@ -138,8 +138,10 @@ impl Names<'_> {
         let PortKey::Interface(label) = key else {
             return None;
         };
-        let mut ports = topology[node].ports();
-        ports.find(|&port| topology[port].label.as_deref() == Some(label))
+        topology[node].ports().find(|&port| {
+            let interface = fabtop_topology::cabled_interface(topology, port);
+            [topology[port].label.as_deref(), interface].contains(&Some(label))
+        })
     }
 }
 

@@ -6,6 +6,8 @@ mod node_exporter;
 mod sample;
 mod ufm;
 
+pub use link_layers::is_ethernet_device;
+
 use super::reader::{Outcome, Reader};
 use crate::part::Part;
 use node_exporter::Scrapes;

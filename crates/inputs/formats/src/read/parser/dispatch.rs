@@ -24,14 +24,15 @@ impl OpenPart {
 
         OpenPart {
             keeps_tabs: reader.keeps_tabs(),
-            reader,
             annotator: Annotator::default(),
             part: Part {
                 file: file.into(),
                 host,
                 rank,
+                follows_commands: reader.follows_commands(),
                 ..Part::default()
             },
+            reader,
         }
     }
 }
@@ -92,6 +93,10 @@ impl Parser {
             line.trimmed
         };
         open.part.line = self.line;
+        if open.part.follows_commands {
+            open.part.command.clone_from(&self.command);
+        }
+
         let outcome = open.reader.read_line(text, &mut open.part);
 
         if !open.part.complaints.is_empty() {

@@ -4,6 +4,7 @@ mod dispatch;
 mod hosts;
 mod problems;
 
+use super::Command;
 use super::comments::Comment;
 use super::debris::{is_prompt, is_shell_failure};
 use super::ibdiagnet::banner;
@@ -18,6 +19,7 @@ use hosts::Stream;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::mem;
+use std::sync::Arc;
 
 /// A file in which nothing is recognised within this many lines is refused.
 const MAX_LEADING_LINES: usize = 1_000_000;
@@ -78,6 +80,8 @@ pub struct Parser {
     stream: Stream,
     other_streams: BTreeMap<Option<String>, Stream>,
     has_plain_output: bool,
+    /// The latest command line, which may have run on every host that follows it.
+    command: Option<Arc<Command>>,
     line: usize,
     /// A banner of ibdiagnet2 has been read, and nothing known has followed it yet.
     is_after_banner: bool,
@@ -97,6 +101,7 @@ impl Parser {
             stream: Stream::new(None),
             other_streams: BTreeMap::new(),
             has_plain_output: false,
+            command: None,
             line: 0,
             is_after_banner: false,
             unlisted_problems: 0,

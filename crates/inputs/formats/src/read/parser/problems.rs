@@ -2,8 +2,10 @@
 
 use super::{MAX_LEADING_LINES, Parser, Refusal};
 use crate::part::{Complaint, ForeignLine};
+use crate::read::Command;
 use crate::read::comments::Comment;
 use crate::read::debris::{is_debris, is_listing_failure, is_prompt, is_shell_failure};
+use crate::read::ethernet::ethtool::is_interface_heading;
 use fabtop_model::text::printable;
 use fabtop_model::{Problem, limits};
 
@@ -34,7 +36,15 @@ impl Parser {
             return Ok(());
         }
 
-        if !is_debris(line) {
+        if let Some(command) = Command::parse(self.line, line) {
+            self.command = Some(command.into());
+
+            if !is_debris(line) {
+                return Ok(());
+            }
+        }
+
+        if !is_debris(line) || is_interface_heading(line) {
             let foreign_lines = &mut self.stream.foreign_lines;
             if foreign_lines.len() == MAX_KEPT_LINES {
                 foreign_lines.pop_front();

@@ -1,7 +1,7 @@
 //! Cabling plans: point-to-point sheets, UFM's NDT files and ibdm's `.topo` files.
 
 mod columns;
-mod rates;
+pub mod rates;
 pub mod sheet;
 #[cfg(test)]
 mod tests;

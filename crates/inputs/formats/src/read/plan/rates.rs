@@ -4,8 +4,8 @@ use crate::text::numbers::exact_count;
 use fabtop_model::{Rate, Speed};
 
 /// A rate that has each figure in Gb/s. Any other of the same bandwidth satisfies the plan too.
-const RATES: [&str; 9] = [
-    "4xSDR", "4xDDR", "4xQDR", "4xFDR", "2xEDR", "4xEDR", "4xHDR", "4xNDR", "4xXDR",
+const RATES: [&str; 10] = [
+    "1xEDR", "4xSDR", "4xDDR", "4xQDR", "4xFDR", "2xEDR", "4xEDR", "4xHDR", "4xNDR", "4xXDR",
 ];
 
 const UNITS: [&str; 9] = [
@@ -60,7 +60,8 @@ fn of_gbps(text: &str) -> Option<Rate> {
     rates.find(|rate| rate.nominal_gbps() == Some(gbps))
 }
 
-fn gbps(text: &str) -> Option<f64> {
+/// Reads `400`, `400G` or `400000`.
+pub fn gbps(text: &str) -> Option<f64> {
     let unit_start = text.find(char::is_alphabetic).unwrap_or(text.len());
     let (figure, unit) = text.split_at(unit_start);
     if !UNITS.contains(&unit.to_lowercase().as_str()) {

@@ -33,7 +33,25 @@ pub const PORT: Names = &[
     "portno",
     "portname",
     "interface",
+    "ifname",
 ];
+
+/// The switch or the host of a row that names its port by an interface.
+const SYSTEM: Names = &[
+    "switch",
+    "switchname",
+    "sysname",
+    "hostname",
+    "host",
+    "device",
+    "instance",
+];
+
+/// The rate of an Ethernet port, in Gb/s or as a plan would write it.
+pub const GBPS: Names = &["gbps", "speedgbps", "rategbps", "speed"];
+
+/// The same in Mb/s.
+pub const MBPS: Names = &["ifhighspeed", "speedmbps"];
 
 /// The other columns that only describe a row. All the rest are kept as counters.
 const REMARKS: Names = &[
@@ -68,7 +86,7 @@ const REMARKS: Names = &[
 ];
 
 /// What collectors put before a counter's name.
-const PREFIXES: Names = &["", "nodeinfiniband", "infiniband", "ib"];
+const PREFIXES: Names = &["", "nodeinfiniband", "infiniband", "ib", "saiportstat"];
 
 /// What collectors put after it, which changes nothing.
 const ENDINGS: Names = &["", "total", "ticks", "words", "dwords", "count", "raw"];
@@ -128,7 +146,7 @@ pub fn is_of_counters(header: &Header) -> bool {
 
     // `get_port_stat` reads one node, and does not name it.
     let names_nodes = has(NODE) || has(&["lid", "portname"]) || (has(HOST) && has(ADAPTER));
-    let names_ports = has(PORT) && names_nodes;
+    let names_ports = has(PORT) && (names_nodes || system(header).is_some());
 
     header
         .names
@@ -139,9 +157,15 @@ pub fn is_of_counters(header: &Header) -> bool {
         })
 }
 
+/// The column of systems, in a table of Ethernet's interfaces.
+pub fn system(header: &Header) -> Option<usize> {
+    header.find(&["interface", "ifname", "switch"])?;
+    header.find(SYSTEM)
+}
+
 /// Whether the column with this key says which row it is, and so is no counter.
 pub fn is_remark(key: &str) -> bool {
-    let lists = [NODE, HOST, ADAPTER, PORT, REMARKS];
+    let lists = [NODE, HOST, ADAPTER, PORT, SYSTEM, GBPS, MBPS, REMARKS];
     lists.iter().any(|names| names.contains(&key)) || physical::is_description(key)
 }
 
@@ -203,8 +227,21 @@ fn counter_of_key(key: &str) -> Option<Counter> {
         let alias = ALIASES.iter().find(|(alias, _)| *alias == stem);
         let name = alias.map(|&(_, name)| name).or_else(|| byte_counter(stem));
 
-        catalogue::find(name.unwrap_or(stem))
+        catalogue::find(name.unwrap_or(stem)).or_else(|| pause_counter(stem))
     })
+}
+
+/// Reads SAI's names, such as `PFC_3_RX_PKTS` and `PFC_3_RX_PAUSE_DURATION_US`.
+fn pause_counter(key: &str) -> Option<Counter> {
+    let (priority, rest) = key.strip_prefix("pfc")?.split_at_checked(1)?;
+    let (direction, quantity) = rest.split_at_checked(2)?;
+
+    let ending = match quantity {
+        "pkts" => "pause",
+        "pausedurationus" => "pause_duration",
+        _ => return None,
+    };
+    catalogue::find(&format!("{direction}_prio{priority}_{ending}"))
 }
 
 /// Reads names such as `xmit_bytes`, `bytes_in` and `PortRcvData (bytes)`.

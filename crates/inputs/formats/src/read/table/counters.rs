@@ -6,7 +6,7 @@ use super::columns;
 use super::header::Header;
 use super::physical::Descriptions;
 use super::port_cells::{NodeCells, PortCells};
-use super::ports::PortFinder;
+use super::ports::{PortFinder, RateColumn};
 use crate::part::{Part, Place};
 use crate::read::reader::Outcome;
 use crate::text::times::TimeError;
@@ -66,6 +66,7 @@ pub struct CounterRows {
     groups: Vec<PortCells>,
     descriptions: Option<Descriptions>,
     ports: PortFinder,
+    rate: Option<RateColumn>,
     /// The ports that have had a row, in a table without times.
     seen: FxHashSet<Place>,
     /// How many rows and values may be held. Those without a time cannot leave memory.
@@ -116,6 +117,7 @@ impl CounterRows {
             groups,
             descriptions: Descriptions::find(header),
             ports: PortFinder::default(),
+            rate: RateColumn::find(header),
             seen: FxHashSet::default(),
             spool_at: RUN_LENGTH,
             tally: Tally::default(),
@@ -195,6 +197,10 @@ impl CounterRows {
                             column timestamp"
                         .into(),
                 );
+            }
+
+            if let Some(rate) = &self.rate {
+                rate.read(row, port, part);
             }
 
             let mut is_down = false;

@@ -36,7 +36,7 @@ pub const TO: Names = &[
 const SEPARATORS: [u8; 5] = [b',', b';', b'\t', b'|', b' '];
 
 /// Nearly every header holds one of these, and nearly no row does.
-const TELLING_WORDS: [&str; 3] = ["port", "to", "interface"];
+const TELLING_WORDS: [&str; 4] = ["port", "to", "interface", "ifname"];
 
 /// How much of a line is searched for them.
 const SEARCHED_BYTES: usize = 4096;

@@ -50,9 +50,11 @@ impl NodeCells {
             return NodeCells::Adapter { host, adapter };
         }
 
-        header
-            .find(&["lid"])
-            .map_or(NodeCells::Absent, NodeCells::Lid)
+        if let Some(index) = header.find(&["lid"]) {
+            return NodeCells::Lid(index);
+        }
+
+        columns::system(header).map_or(NodeCells::Absent, NodeCells::Own)
     }
 
     /// The node's name, as a column of nodes would have it.

@@ -1,10 +1,14 @@
 //! The port that a row of counters names by its node cell and its port cell.
 
+use super::columns;
+use super::header::Header;
 use crate::labels;
 use crate::part::{Part, Place};
+use crate::read::plan::rates::gbps;
 use crate::text::numbers::{GUID_DIGITS, exact_count, strip_0x};
 use fabtop_model::{Guid, Identity, Lid, LinkLayer, NodeId, NodeKind, PortKey, Topology, tofu};
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 
 /// Linux allows 15 bytes, and switches' systems somewhat more.
 const MAX_INTERFACE_BYTES: usize = 64;
@@ -81,6 +85,43 @@ fn is_interface_name(cell: &str) -> bool {
         && kind.starts_with(|letter: char| letter.is_ascii_alphabetic())
         && kind.chars().all(is_in_kind)
         && position.chars().all(is_in_position)
+}
+
+/// The column that states the rates of Ethernet's ports.
+pub struct RateColumn {
+    index: usize,
+    is_in_mbps: bool,
+}
+
+impl RateColumn {
+    /// Finds it, if the table has one.
+    pub fn find(header: &Header) -> Option<RateColumn> {
+        let in_mbps = header.find(columns::MBPS);
+
+        Some(RateColumn {
+            index: in_mbps.or(header.find(columns::GBPS))?,
+            is_in_mbps: in_mbps.is_some(),
+        })
+    }
+
+    /// Gives the port the row's rate. A port that is down may show 0.
+    pub fn read(&self, row: &[Cow<str>], port: Place, part: &mut Part) {
+        let Place::Port(port) = port else {
+            return;
+        };
+
+        let cell = &row[self.index];
+        let rate = if self.is_in_mbps {
+            exact_count(cell).map(|mbps| mbps as f64 / 1e3)
+        } else {
+            gbps(cell)
+        };
+
+        let port = &mut part.topology[port];
+        if let Some(rate) = rate.filter(|&rate| rate > 0.0 && port.interface.is_some()) {
+            port.stated_gbps = Some(rate as f32);
+        }
+    }
 }
 
 /// Finds the ports of one table's rows.
