@@ -3,7 +3,7 @@
 //! A pause that a port receives stops its sending, so the time of it is that port's stall.
 
 use super::{DOWNED, DROPPED, ELSEWHERE, PHYSICAL, entry};
-use crate::{Counter, Role, SeriesKind, Signal, Unit};
+use crate::{Counter, Measure, Role, SeriesKind, Signal, Unit};
 
 /// Ethernet has this many priorities, each of which PFC can pause alone.
 pub const PRIORITIES: u8 = 8;
@@ -20,6 +20,11 @@ const TIME_PAUSING: Role = Role::Flow(Signal::TimePausing(None));
 const STORM_WARNINGS: Role = Role::Flow(Signal::StormWarnings);
 const STORMS: Role = Role::Flow(Signal::Storms);
 const MARKS_SET: Role = Role::Flow(Signal::MarksSet);
+
+const RECEIVED_BITS: Role = Role::Physical(Measure::ReceivedBits);
+const CORRECTED_BITS: Role = Role::Physical(Measure::CorrectedBits);
+const UNCORRECTED: Role = Role::Physical(Measure::EffectiveErrors);
+const SYMBOL_ERRORS: Role = Role::Physical(Measure::SymbolErrors);
 
 /// A counter's name and its role. With [`PRIORITY`] in the name there is one for each priority.
 type Row = (&'static str, Role);
@@ -59,6 +64,9 @@ const MLX5: &[Row] = &[
     ("rx_prio#_discards", DROPPED),
     ("rx_crc_errors_phy", PHYSICAL),
     ("rx_symbol_err_phy", PHYSICAL),
+    ("rx_bits_phy", RECEIVED_BITS),
+    ("rx_corrected_bits_phy", CORRECTED_BITS),
+    ("rx_pcs_symbol_err_phy", SYMBOL_ERRORS),
     ("link_down_events_phy", DOWNED),
 ];
 
@@ -74,6 +82,10 @@ const BNXT: &[Row] = &[
     ("rx_stat_discard", DROPPED),
     ("rx_discard_packets_cos#", DROPPED),
     ("rx_fcs_err_frames", PHYSICAL),
+    ("rx_bits", RECEIVED_BITS),
+    ("rx_corrected_bits", CORRECTED_BITS),
+    ("rx_fec_uncorrectable_blocks", UNCORRECTED),
+    ("rx_pcs_symbol_err", SYMBOL_ERRORS),
     ("link_down_events", DOWNED),
 ];
 
