@@ -83,6 +83,7 @@ pub fn run(args: Args) -> Result<u8> {
         duration: args.duration.filter(|duration| !duration.is_zero()),
         patient: expects_ports,
         judges_absence: true,
+        falls_back_to_node: true,
         ..OpenOptions::of_fabric(DiscoveryOptions {
             needs,
             follow: true,

@@ -10,6 +10,7 @@ use super::{local, prometheus, simulator};
 use crate::output::Problems;
 use crate::pacing;
 use anyhow::{Result, anyhow, bail};
+use fabtop_devices::Selection;
 use fabtop_engine::{Combiner, MergedCollector};
 use fabtop_infiniband::{DiscoveryOptions, Fabric};
 use fabtop_model::text::listed;
@@ -33,6 +34,15 @@ struct Sources {
     /// What to call each input.
     names: Vec<String>,
     problems: Problems,
+}
+
+/// What is read when no flag names an input.
+#[derive(Clone, Copy, PartialEq)]
+enum DefaultInput {
+    Fabric,
+    Node,
+    /// The command would read the fabric, but this node has no way into one.
+    NodeWithoutInfiniband,
 }
 
 impl InputArgs {
@@ -70,8 +80,9 @@ impl InputArgs {
         let mut stored = self.read_files(&query, options, &mut sources.problems)?;
 
         self.add_simulator(&mut sources, &mut stored, options)?;
-        self.add_fabrics(&mut sources, options)?;
-        self.add_this_node(&mut sources, options)?;
+        let default = self.default_input(options);
+        self.add_fabrics(&mut sources, default, options)?;
+        self.add_this_node(&mut sources, default, options)?;
 
         let live = !sources.live.is_empty();
         if live && self.bounds_time() {
@@ -234,9 +245,29 @@ impl InputArgs {
         Ok(())
     }
 
-    fn add_fabrics(&self, sources: &mut Sources, options: OpenOptions) -> Result<()> {
-        let is_default = self.names_nothing() && options.fabric_by_default;
-        if !self.fabric && !is_default {
+    fn default_input(&self, options: OpenOptions) -> Option<DefaultInput> {
+        if !self.names_nothing() {
+            return None;
+        }
+
+        if !options.fabric_by_default {
+            Some(DefaultInput::Node)
+        } else if options.falls_back_to_node
+            && fabtop_devices::lacks_infiniband(&Selection::default())
+        {
+            Some(DefaultInput::NodeWithoutInfiniband)
+        } else {
+            Some(DefaultInput::Fabric)
+        }
+    }
+
+    fn add_fabrics(
+        &self,
+        sources: &mut Sources,
+        default: Option<DefaultInput>,
+        options: OpenOptions,
+    ) -> Result<()> {
+        if !self.fabric && default != Some(DefaultInput::Fabric) {
             return Ok(());
         }
 
@@ -250,8 +281,13 @@ impl InputArgs {
         Ok(())
     }
 
-    fn add_this_node(&self, sources: &mut Sources, options: OpenOptions) -> Result<()> {
-        let is_default = self.names_nothing() && !options.fabric_by_default;
+    fn add_this_node(
+        &self,
+        sources: &mut Sources,
+        default: Option<DefaultInput>,
+        options: OpenOptions,
+    ) -> Result<()> {
+        let is_default = default.is_some_and(|input| input != DefaultInput::Fabric);
         if !self.names_this_node() && !is_default {
             return Ok(());
         }
@@ -270,10 +306,13 @@ impl InputArgs {
             local::refuse_empty_node(&selection, has_more_to_show)?;
         }
 
+        let mut name = selection.host;
+        if default == Some(DefaultInput::NodeWithoutInfiniband) {
+            name += ", which has no InfiniBand port";
+        }
+
         sources.live.push(Box::new(node));
-        sources
-            .names
-            .push(format!("this node ({})", selection.host));
+        sources.names.push(format!("this node ({name})"));
         Ok(())
     }
 

@@ -9,6 +9,8 @@ use std::time::Duration;
 pub struct OpenOptions {
     /// With no input named, read the fabric, where otherwise this node is read.
     pub fabric_by_default: bool,
+    /// Read this node after all, if it has RDMA ports and none is on InfiniBand.
+    pub falls_back_to_node: bool,
     /// What to collect from a live fabric.
     pub survey: DiscoveryOptions,
     /// Run the simulator in real time and without end.

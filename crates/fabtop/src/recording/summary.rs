@@ -2,7 +2,7 @@
 
 use crate::input::{InputArgs, OpenOptions};
 use anyhow::Result;
-use fabtop_job::{PortTotals, Summary};
+use fabtop_job::{PortTotals, Summary, Traffic};
 use fabtop_model::Frame;
 use fabtop_model::text::{bit_rate, count, duration, listed, scaled};
 use fabtop_terminal::Table;
@@ -58,14 +58,22 @@ fn port_table(summary: &Summary) -> Table {
     for (name, totals) in &summary.ports {
         table.row([
             name.clone(),
-            scaled(totals.sent.round(), "B"),
-            scaled(totals.received.round(), "B"),
-            bit_rate(totals.peak),
+            traffic(totals.sent),
+            traffic(totals.received),
+            totals.peak.map_or("unknown".into(), bit_rate),
             stalls(totals),
             errors(totals),
         ]);
     }
     table
+}
+
+fn traffic(traffic: Traffic) -> String {
+    match (traffic.bytes, traffic.packets) {
+        (Some(bytes), _) => scaled(bytes.round(), "B"),
+        (None, Some(packets)) => scaled(packets.round(), "pkt"),
+        (None, None) => "unknown".into(),
+    }
 }
 
 fn stalls(totals: &PortTotals) -> String {
@@ -82,6 +90,9 @@ fn stalls(totals: &PortTotals) -> String {
 }
 
 fn errors(totals: &PortTotals) -> String {
+    if !totals.counts_errors {
+        return "unknown".into();
+    }
     if totals.errors.is_empty() {
         return "none".into();
     }

@@ -3,6 +3,7 @@
 use crate::bluefield::Meters;
 use crate::budget::Budget;
 use crate::filler::{Filler, OwnerEntry};
+use crate::network::Network;
 use crate::rdma::{Rdma, Roster};
 use crate::scan::Scan;
 use crate::selection::Selection;
@@ -22,11 +23,19 @@ pub struct Hardware {
 
 impl Hardware {
     /// Finds the selected devices, and prepares to read them.
-    pub fn scan(selection: &Selection, budget: &Budget, roster: &mut Roster) -> Hardware {
+    pub fn scan(
+        selection: &Selection,
+        budget: &Budget,
+        roster: &mut Roster,
+        network: &mut Network,
+    ) -> Hardware {
         let mut topology = Topology::default();
         let mut scan = Scan::default();
 
-        let rdma = Rdma::scan(selection, budget, &mut topology, &mut scan);
+        network.begin_scan(selection);
+        let rdma = Rdma::scan(selection, budget, network, &mut topology, &mut scan);
+        network.end_scan(&mut topology);
+
         let router = Router::scan(selection, &mut topology, &mut scan);
         let bluefield = Meters::scan(selection, budget, &mut scan);
 
@@ -58,8 +67,8 @@ impl Hardware {
     }
 
     /// Reads every counter once.
-    pub fn read(&mut self, filler: &mut Filler) {
-        self.rdma.read(filler);
+    pub fn read(&mut self, network: &mut Network, filler: &mut Filler) {
+        self.rdma.read(network, filler);
         if let Some(router) = &self.router {
             router.read(filler);
         }

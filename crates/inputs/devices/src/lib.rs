@@ -11,6 +11,7 @@ mod files;
 mod filler;
 mod hardware;
 mod local;
+mod network;
 mod rdma;
 mod scan;
 mod selection;
@@ -20,4 +21,5 @@ mod tofu;
 mod watch;
 
 pub use local::Local;
+pub use rdma::lacks_infiniband;
 pub use selection::{Selection, host_name};

@@ -12,4 +12,4 @@ pub use environment::LaunchEnvironment;
 pub use launch::Launch;
 pub use rank::Rank;
 pub use slurm::{UnknownJob, hosts_of_job};
-pub use summary::{CounterTotal, PortTotals, Summary};
+pub use summary::{CounterTotal, PortTotals, Summary, Traffic};

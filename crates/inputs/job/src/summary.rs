@@ -1,6 +1,6 @@
 //! What a job's recording adds up to, over all its hosts.
 
-use fabtop_model::{Counter, Frame, PortId, Subject, Topology, Window, Windower};
+use fabtop_model::{Counter, Frame, LinkLayer, PortId, Role, Subject, Topology, Window, Windower};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// With more ports than this, those of one rail are added together.
@@ -21,18 +21,29 @@ pub struct Summary {
 /// What one port, or a group of like ports, did during the job.
 #[derive(Default)]
 pub struct PortTotals {
-    /// The bytes that were sent.
-    pub sent: f64,
-    /// The bytes that were received.
-    pub received: f64,
-    /// The most bytes a second that one port carried in either direction.
-    pub peak: f64,
+    /// What was sent.
+    pub sent: Traffic,
+    /// What was received.
+    pub received: Traffic,
+    /// The most bytes a second that one port carried in either direction, if bytes were counted.
+    pub peak: Option<f64>,
+    /// Whether there is any error counter.
+    pub counts_errors: bool,
     /// The rise of each error counter that rose.
     pub errors: BTreeMap<String, u64>,
     /// The seconds of stall of each lane, or of whole ports. `None` once any of it is unknown.
     stalled: BTreeMap<Option<u8>, Option<f64>>,
     /// The ports' keys, since their ids change as hosts join the recording.
     members: BTreeSet<String>,
+}
+
+/// What went in one direction. `None` means that it was never counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Traffic {
+    /// The bytes.
+    pub bytes: Option<f64>,
+    /// The packets, which are all that some drivers count.
+    pub packets: Option<f64>,
 }
 
 /// One application counter over all the processes that have it.
@@ -119,13 +130,26 @@ impl PortTotals {
         let load = window.load(owner, None);
         self.members.insert(window.layout.key(series));
 
-        let sent = load.sent.unwrap_or(0.0);
-        let received = load.received.unwrap_or(0.0);
-        self.sent += sent * seconds;
-        self.received += received * seconds;
-        self.peak = self.peak.max(sent).max(received);
+        let amount = |role: Role| {
+            let counter = series.set.counters.iter().position(|it| it.role == role)?;
+            Some(window.rate(owner, counter)? * seconds)
+        };
+        add_known(&mut self.sent.bytes, amount(Role::SentBytes));
+        add_known(&mut self.sent.packets, amount(Role::SentPackets));
+        add_known(&mut self.received.bytes, amount(Role::ReceivedBytes));
+        add_known(&mut self.received.packets, amount(Role::ReceivedPackets));
 
-        if series.set.stall.is_some() || series.set.lane_stalls.is_empty() {
+        let rates = [self.peak, load.sent, load.received];
+        self.peak = rates.into_iter().flatten().reduce(f64::max);
+        self.counts_errors |= !series.set.errors.is_empty();
+
+        // Some drivers list all of Ethernet's priorities, of which a job uses one.
+        let layer = series
+            .port()
+            .map(|port| window.layout.topology[port].link_layer);
+        let is_ethernet = layer == Some(LinkLayer::Ethernet);
+
+        if is_ethernet || series.set.stall.is_some() || series.set.lane_stalls.is_empty() {
             self.add_stall(None, load.stall, seconds);
         } else {
             for &(lane, counter) in &series.set.lane_stalls {
@@ -146,6 +170,12 @@ impl PortTotals {
             (Some(before), Some(share)) => Some(before + share * seconds),
             _ => None,
         };
+    }
+}
+
+fn add_known(total: &mut Option<f64>, amount: Option<f64>) {
+    if let Some(amount) = amount {
+        *total.get_or_insert(0.0) += amount;
     }
 }
 
@@ -227,9 +257,20 @@ mod tests {
 
         let totals = &summary.ports["n1 mlx5_0"];
         assert_eq!(summary.seconds, 2.0);
-        assert_eq!(totals.sent, 160.0);
-        assert_eq!(totals.peak, 120.0);
+        assert_eq!(totals.sent.bytes, Some(160.0));
+        assert_eq!(totals.peak, Some(120.0));
         assert_eq!(totals.errors["SymbolErrorCounter"], 40);
+    }
+
+    #[test]
+    fn a_port_that_counts_only_packets_has_unknown_bytes_and_errors() {
+        let summary = summary_of(&hosts(1, &["sent_pkts"]), &[1, 8]);
+
+        let totals = &summary.ports["n1 mlx5_0"];
+        assert_eq!(totals.sent.packets, Some(7.0));
+        assert_eq!(totals.sent.bytes, None);
+        assert_eq!(totals.peak, None);
+        assert!(!totals.counts_errors);
     }
 
     #[test]
@@ -244,7 +285,7 @@ mod tests {
         let summary = summary_of(&hosts(33, &["PortXmitData"]), &[1, 2]);
 
         assert_eq!(summary.ports.len(), 1);
-        assert_eq!(summary.ports["rail mlx5_0"].sent, 33.0 * 4.0);
+        assert_eq!(summary.ports["rail mlx5_0"].sent.bytes, Some(33.0 * 4.0));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::reading::{Amount, Reading, Row};
 use crate::output::cell;
 use fabtop_model::text::{bit_rate, listed, percent, scaled};
-use fabtop_model::{Unit, Window, time};
+use fabtop_model::{Role, Unit, Window, time};
 use fabtop_terminal::Table;
 use std::io::{self, Write};
 
@@ -53,10 +53,20 @@ fn port_cells(label: String, window: &Window, owner: usize, tick: Option<f64>) -
         .errors(owner)
         .map(|(counter, rise)| format!("{} +{rise}", counter.name));
 
+    // Some drivers count only packets.
+    let traffic = |bytes: Option<f64>, packets: Role| {
+        let in_packets = || {
+            let counters = &window.layout.owners[owner].set.counters;
+            let counter = counters.iter().position(|it| it.role == packets)?;
+            Some(scaled(window.rate(owner, counter)?, "pkt/s"))
+        };
+        cell(bytes.map(bit_rate).or_else(in_packets))
+    };
+
     [
         label,
-        cell(load.sent.map(bit_rate)),
-        cell(load.received.map(bit_rate)),
+        traffic(load.sent, Role::SentPackets),
+        traffic(load.received, Role::ReceivedPackets),
         cell(load.used.map(percent)),
         load.stall.map_or("unknown".into(), percent),
         listed(errors, MAX_LISTED_ERRORS),

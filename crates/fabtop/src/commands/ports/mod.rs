@@ -1,12 +1,15 @@
 //! `fabtop ports`: the state of each port, as `ibstat` and `iblinkinfo` show it.
 
+mod netdev;
+
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::Result;
 use fabtop_engine::describe_pcie;
 use fabtop_model::text::printable;
 use fabtop_model::{
-    Identity, Lid, LinkLayer, Pcie, PortId, PortKey, PortRef, PortState, Topology, physical_state,
+    Identity, Lid, LinkLayer, Netdev, Pcie, PortId, PortKey, PortRef, PortState, Topology,
+    physical_state,
 };
 use fabtop_terminal::Table;
 use fabtop_topology::Named;
@@ -122,6 +125,7 @@ struct PortRow<'a> {
     gids: &'a [String],
     capabilities: Option<String>,
     mtu: Option<u16>,
+    netdev: Option<&'a Netdev>,
     virtual_lanes: Option<u8>,
     faceplate: Option<&'a str>,
     partitions: Option<Vec<String>>,
@@ -162,6 +166,7 @@ impl PortRow<'_> {
             gids: &port.gids,
             capabilities: capability_mask.map(|mask| format!("{mask:#010x}")),
             mtu: port.mtu,
+            netdev: port.netdev.as_deref(),
             virtual_lanes: port.operational_vls,
             faceplate: port.label.as_deref(),
             partitions: port.pkeys.as_deref().map(in_hexadecimal),
@@ -178,11 +183,10 @@ impl PortRow<'_> {
         let is_degraded = self.pcie_degraded == Some(true);
         let pcie = self.pcie.map(|pcie| describe_pcie(pcie, is_degraded));
 
-        let details = [
+        let mut details = vec![
             ("node", self.node.to_string()),
             ("port guid", cell(self.port_guid)),
             ("system guid", cell(self.system_guid)),
-            ("gids", self.gids.join(" ")),
             ("lmc", cell(self.lmc)),
             ("manager lid", cell(self.manager_lid)),
             ("capabilities", cell(self.capabilities)),
@@ -195,6 +199,10 @@ impl PortRow<'_> {
             ("board", cell(self.board)),
             ("PCIe", cell(pcie)),
         ];
+        details.extend(self.netdev.into_iter().flat_map(netdev::details));
+
+        let labels = std::iter::once("gids").chain(std::iter::repeat(""));
+        details.extend(labels.zip(self.gids.iter().cloned()));
 
         writeln!(out, "\n{}", self.name)?;
         for (label, value) in details {

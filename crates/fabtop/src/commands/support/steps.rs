@@ -34,6 +34,8 @@ const STEPS: [Step; 2] = [
     Step {
         arguments: &[
             "diagnose",
+            // A diagnosis of this node could name neighbours, for which there are no pseudonyms.
+            "--fabric",
             "--json",
             "--duration",
             "3s",

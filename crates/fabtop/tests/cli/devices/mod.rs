@@ -3,6 +3,8 @@
 mod health;
 mod open_files;
 mod real_hosts;
+mod roce;
+mod soft_roce;
 mod sysfs;
 mod tofu;
 

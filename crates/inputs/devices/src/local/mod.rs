@@ -8,6 +8,7 @@ use crate::apps::Apps;
 use crate::budget::Budget;
 use crate::filler::Filler;
 use crate::hardware::Hardware;
+use crate::network::Network;
 use crate::rdma::Roster;
 use crate::selection::Selection;
 use fabtop_model::{Collector, Frame, Layout, Problem, Topology, time};
@@ -23,6 +24,7 @@ pub struct Local {
     budget: Budget,
     hardware: Hardware,
     roster: Roster,
+    network: Network,
     apps: Apps,
     layout: Arc<Layout>,
     next_check: Instant,
@@ -36,9 +38,11 @@ impl Local {
 
     fn open_within(budget: Budget, selection: Selection) -> Local {
         let mut roster = Roster::default();
+        let mut network = Network::default();
         let mut local = Local {
-            hardware: Hardware::scan(&selection, &budget, &mut roster),
+            hardware: Hardware::scan(&selection, &budget, &mut roster, &mut network),
             roster,
+            network,
             apps: Apps::scan(&selection, &budget),
             layout: Arc::default(),
             next_check: Instant::now() + CHECK_INTERVAL,
@@ -70,13 +74,14 @@ impl Local {
     /// Scans again for the hardware or the processes, if they have changed.
     fn rescan_if_outdated(&mut self) {
         // The causes of problems are checked each time, so that none is reported once it is over.
-        let mut rescan_hardware = self.hardware.scan.causes_changed();
+        let mut rescan_hardware =
+            self.hardware.scan.causes_changed() || self.network.has_stale_names();
         let mut rescan_apps = self.apps.scan.causes_changed();
 
         let now = Instant::now();
         if now >= self.next_check {
             self.next_check = now + CHECK_INTERVAL;
-            rescan_hardware |= self.hardware.is_outdated();
+            rescan_hardware |= self.hardware.is_outdated() || self.network.is_outdated();
             rescan_apps |= self.apps.is_outdated();
         }
 
@@ -84,7 +89,12 @@ impl Local {
         if rescan_hardware {
             tracing::debug!("scanning this node's devices again");
             self.hardware = Hardware::default();
-            self.hardware = Hardware::scan(&self.selection, &self.budget, &mut self.roster);
+            self.hardware = Hardware::scan(
+                &self.selection,
+                &self.budget,
+                &mut self.roster,
+                &mut self.network,
+            );
         }
         if rescan_apps {
             tracing::debug!("scanning this node's processes again");
@@ -127,7 +137,7 @@ impl Collector for Local {
 
         frame.reset(&self.layout, time::now());
         let mut filler = Filler::new(frame, problems);
-        self.hardware.read(&mut filler);
+        self.hardware.read(&mut self.network, &mut filler);
         self.apps.read(&mut filler);
 
         true

@@ -1,5 +1,6 @@
 //! What sysfs says about an adapter and its ports, apart from their counters.
 
+use super::gids::{self, Gids};
 use super::pci;
 use crate::files;
 use crate::scan::Scan;
@@ -7,12 +8,6 @@ use fabtop_model::{
     Guid, Identity, Lid, LinkLayer, LocalDevice, NodeId, NodeKind, PortId, PortState, Topology,
 };
 use std::path::Path;
-
-/// A GID table has up to 256 entries, and most are empty.
-const GIDS_READ: usize = 8;
-
-/// The length of a GID's subnet prefix as sysfs prints it, with the colon that follows.
-const GID_PREFIX_LENGTH: usize = "fe80:0000:0000:0000:".len();
 
 /// The attributes of a port whose change calls for a new scan.
 const WATCHED_ATTRIBUTES: [&str; 4] = ["state", "phys_state", "rate", "lid"];
@@ -42,23 +37,10 @@ impl Attributes<'_> {
     fn guid(&mut self, name: &str) -> Option<Guid> {
         assigned_guid(&self.text(name)?)
     }
-
-    /// The first entries of a port's GID table, without the empty ones.
-    fn gids(&mut self) -> Vec<String> {
-        (0..GIDS_READ)
-            .filter_map(|index| self.text(&format!("gids/{index}")))
-            .filter(|gid| interface_id(gid).is_some())
-            .collect()
-    }
 }
 
 fn assigned_guid(text: &str) -> Option<Guid> {
     Guid::parse(text).filter(|guid| guid.0 != 0)
-}
-
-/// The second half of a GID.
-fn interface_id(gid: &str) -> Option<Guid> {
-    assigned_guid(gid.get(GID_PREFIX_LENGTH..)?)
 }
 
 /// Adds the adapter in `folder` to the topology, without its ports.
@@ -92,7 +74,14 @@ pub fn add_adapter(
 }
 
 /// Fills in a port from its folder, and watches the attributes that may change.
-pub fn describe_port(folder: &Path, id: PortId, topology: &mut Topology, scan: &mut Scan) {
+///
+/// It returns the places in the GID table that are in use.
+pub fn describe_port(
+    folder: &Path,
+    id: PortId,
+    topology: &mut Topology,
+    scan: &mut Scan,
+) -> Vec<usize> {
     // The watch comes first, so that a change during the scan is noticed afterwards.
     for name in WATCHED_ATTRIBUTES {
         scan.watch.add(folder.join(name));
@@ -106,7 +95,6 @@ pub fn describe_port(folder: &Path, id: PortId, topology: &mut Topology, scan: &
     port.sm_lid = attributes.number("sm_lid").and_then(Lid::assigned);
     port.lmc = attributes.number("lid_mask_count").unwrap_or(0) as u8;
     port.capability_mask = attributes.number("cap_mask").map(|mask| mask as u32);
-    port.gids = attributes.gids().into();
     port.link_layer = match attributes.text("link_layer") {
         Some(name) => LinkLayer::named(&name),
         None => LinkLayer::Infiniband,
@@ -123,12 +111,20 @@ pub fn describe_port(folder: &Path, id: PortId, topology: &mut Topology, scan: &
         scan.report(&folder.join("state"), message);
     }
 
+    let table = Gids::read(folder, scan);
+    if port.link_layer == LinkLayer::Ethernet {
+        table.watch(folder, scan);
+    }
+    port.gids = table.values.into();
+
     // Only on InfiniBand is a GID made from the port's GUID.
     if port.link_layer == LinkLayer::Infiniband
-        && let Some(guid) = port.gids.first().and_then(|gid| interface_id(gid))
+        && let Some(guid) = port.gids.first().and_then(|gid| gids::interface_id(gid))
     {
         topology.set_port_guid(id, guid);
     }
+
+    table.indices
 }
 
 #[cfg(test)]

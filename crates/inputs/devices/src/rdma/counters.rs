@@ -1,5 +1,6 @@
 //! Which counters a port or an adapter has in sysfs, and how wide they are.
 
+use crate::network::counts_traffic;
 use crate::scan::Scan;
 use crate::selection::Selection;
 use fabtop_model::{Counter, Role, catalogue};
@@ -59,12 +60,7 @@ fn describe(group: &str, file_name: &str, traffic_is_wide: bool) -> Counter {
         ..catalogue::counter(file_name)
     };
 
-    let counts_traffic = matches!(
-        counter.role,
-        Role::SentBytes | Role::ReceivedBytes | Role::SentPackets | Role::ReceivedPackets
-    );
-
-    if group != STANDARD || !counts_traffic {
+    if group != STANDARD || !counts_traffic(counter.role) {
         counter
     } else if traffic_is_wide {
         counter.wide()

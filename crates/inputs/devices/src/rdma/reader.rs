@@ -1,15 +1,17 @@
 //! Finding the RDMA adapters, and reading their counters.
 
 use super::counters::{self, SysfsCounter};
-use super::{attachment, attributes, settings, sub_device};
+use super::{attachment, attributes, pkeys, sub_device};
 use crate::budget::{Budget, Permit};
 use crate::counter_file::CounterFile;
 use crate::filler::{Filler, OwnerEntry};
+use crate::network::{self, Network, PortFolder, StatisticsId};
 use crate::scan::Scan;
 use crate::selection::Selection;
 use fabtop_infiniband::OwnPort;
 use fabtop_model::{
-    Counter, CounterSet, LocalDevice, PortId, PortState, Problem, Role, Subject, Topology,
+    Counter, CounterSet, LinkLayer, LocalDevice, PortId, PortState, Problem, Role, Subject,
+    Topology,
 };
 use std::path::Path;
 use std::sync::Arc;
@@ -24,8 +26,10 @@ pub struct Rdma {
 struct RdmaOwner {
     subject: Subject,
     set: Arc<CounterSet>,
-    /// Where each counter of the set is read.
+    /// Where each of the device's own counters is read. They come first in the set.
     sources: Vec<Source>,
+    /// The rest are those of the port's interface.
+    interface: Option<StatisticsId>,
 }
 
 enum Source {
@@ -59,6 +63,7 @@ impl Rdma {
     pub fn scan(
         selection: &Selection,
         budget: &Budget,
+        network: &mut Network,
         topology: &mut Topology,
         scan: &mut Scan,
     ) -> Rdma {
@@ -71,6 +76,7 @@ impl Rdma {
             with_uverbs: attachment::devices_with_uverbs(selection, scan),
             selection,
             budget,
+            network,
             topology,
             scan,
             owners: Vec::new(),
@@ -96,11 +102,18 @@ impl Rdma {
     }
 
     /// Reads every counter once.
-    pub fn read(&mut self, filler: &mut Filler) {
+    pub fn read(&mut self, network: &mut Network, filler: &mut Filler) {
         for owner in &mut self.owners {
-            filler.fill_owner(|index, problems| match &mut owner.sources[index] {
-                Source::File(file) => file.read(problems),
-                Source::Mad(wait) => wait.read(problems),
+            let of_interface = match owner.interface {
+                Some(id) => network.read(id, filler.problems),
+                None => &[],
+            };
+
+            let own = owner.sources.len();
+            filler.fill_owner(|index, problems| match owner.sources.get_mut(index) {
+                Some(Source::File(file)) => file.read(problems),
+                Some(Source::Mad(wait)) => wait.read(problems),
+                None => of_interface.get(index - own).copied(),
             });
         }
     }
@@ -110,6 +123,7 @@ impl Rdma {
 struct Scanner<'a> {
     selection: &'a Selection,
     budget: &'a Budget,
+    network: &'a mut Network,
     topology: &'a mut Topology,
     scan: &'a mut Scan,
     /// The devices that have a uverbs device, if that is known.
@@ -167,12 +181,33 @@ impl Scanner<'_> {
     }
 
     fn add_port(&mut self, folder: &Path, device: &str, port: PortId) {
-        attributes::describe_port(folder, port, self.topology, self.scan);
+        let gid_indices = attributes::describe_port(folder, port, self.topology, self.scan);
+        let mut counters = counters::list(folder, self.selection, self.scan);
 
-        let interfaces = self.selection.path("/sys/class/net");
-        settings::describe(folder, &interfaces, &mut self.topology[port], self.scan);
+        let described = &mut self.topology[port];
+        if described.link_layer == LinkLayer::Infiniband
+            && described.state == Some(PortState::Active)
+        {
+            described.pkeys = pkeys::read(&folder.join("pkeys"), self.scan);
+        }
 
-        let counters = counters::list(folder, self.selection, self.scan);
+        if described.link_layer == LinkLayer::Ethernet {
+            let folder = PortFolder {
+                device,
+                path: folder,
+                gid_indices: &gid_indices,
+            };
+            let interfaces = self.selection.path(network::CLASS);
+            network::bind(&folder, &interfaces, described, self.scan);
+
+            // Ethernet has no credits, so a wait for them stays 0 however long the port is paused.
+            for found in &mut counters {
+                if found.counter.role == Role::Stall {
+                    found.counter.role = Role::Other;
+                }
+            }
+        }
+
         if counters.is_empty() && self.selection.counters.is_empty() {
             self.scan.report(folder, "has no counters");
             for group in counters::GROUPS {
@@ -235,10 +270,20 @@ impl Scanner<'_> {
             }
         }
 
+        let mut interface = None;
+        if let Subject::Port(port) = subject
+            && let Some(netdev) = &mut self.topology[port].netdev
+        {
+            interface = self
+                .network
+                .add_port(netdev, &mut counters, self.selection, self.scan);
+        }
+
         self.owners.push(RdmaOwner {
             subject,
             set: self.shared_set(counters),
             sources,
+            interface,
         });
     }
 
@@ -262,7 +307,14 @@ mod tests {
         let mut topology = Topology::default();
         let mut scan = Scan::default();
 
-        Rdma::scan(&tree.selection(), &Budget::new(0), &mut topology, &mut scan).owners
+        Rdma::scan(
+            &tree.selection(),
+            &Budget::new(0),
+            &mut Network::default(),
+            &mut topology,
+            &mut scan,
+        )
+        .owners
     }
 
     #[test]
@@ -273,6 +325,20 @@ mod tests {
         let owners = owners(&tree);
 
         assert!(Arc::ptr_eq(&owners[0].set, &owners[1].set));
+    }
+
+    #[test]
+    fn only_infiniband_stalls_for_want_of_credit() {
+        let tree = Tree::new();
+        for (device, layer) in [("mlx5_0", "InfiniBand"), ("mlx5_1", "Ethernet")] {
+            tree.adapter(device).port_file(device, "link_layer", layer);
+            tree.port_file(device, "counters/port_xmit_wait", "0");
+        }
+
+        let owners = owners(&tree);
+
+        assert!(owners[0].set.stall.is_some());
+        assert!(owners[1].set.stall.is_none());
     }
 
     #[test]
@@ -300,6 +366,7 @@ mod tests {
             Rdma::scan(
                 selection,
                 &Budget::new(0),
+                &mut Network::default(),
                 &mut topology,
                 &mut Scan::default(),
             );
