@@ -1,7 +1,7 @@
 //! Capture files, and the same bytes as one packet of each link.
 #![no_main]
 
-use fabtop_packets::{Flows, Packet};
+use fabtop_packets::{Flows, Packet, Pauses};
 use std::hint::black_box;
 use std::ops::ControlFlow;
 
@@ -19,12 +19,16 @@ fn examine(packet: Option<Packet>, flows: &mut Flows) {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut flows = Flows::default();
+    let mut pauses = Pauses::default();
 
     examine(Packet::infiniband(bytes), &mut flows);
     examine(Packet::ethernet(bytes), &mut flows);
 
     let _ = fabtop_packets::read(bytes, |record| {
         examine(record.packet, &mut flows);
+        if let Some(pause) = &record.pause {
+            pauses.add(pause);
+        }
         ControlFlow::Continue(())
     });
 });

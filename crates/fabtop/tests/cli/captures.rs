@@ -44,10 +44,10 @@ const FIELDS: &[(&str, &[&str])] = &[
 const SEND_ONLY: u8 = 0x04;
 const ACKNOWLEDGE: u8 = 0x11;
 const RD_WRITE_ONLY: u8 = 0x4a;
-const CNP: u8 = 0x81;
+pub const CNP: u8 = 0x81;
 const XRC_WRITE_ONLY: u8 = 0xaa;
 
-const LINK_ETHERNET: u32 = 1;
+pub const LINK_ETHERNET: u32 = 1;
 const LINK_INFINIBAND: u32 = 247;
 
 // What a GRH or an IPv6 header says comes next.
@@ -67,7 +67,7 @@ fn parse_number(text: &str) -> Option<u64> {
     }
 }
 
-fn decoded(folder: &Folder, file: &str) -> Vec<Value> {
+pub fn decoded(folder: &Folder, file: &str) -> Vec<Value> {
     let output = folder.fabtop(&format!("decode --json {file}")).out;
     let lines = output.lines();
 
@@ -102,7 +102,7 @@ fn assert_tshark_agrees(folder: &Folder, file: &str) -> usize {
 /// A base transport header and 48 bytes, of which the opcode's extended headers take the first.
 ///
 /// Those bytes count up from `first_byte`, so that a field in the wrong place shows.
-fn transport(opcode: u8, queue_pair: u8, sequence: u32, first_byte: u8) -> Vec<u8> {
+pub fn transport(opcode: u8, queue_pair: u8, sequence: u32, first_byte: u8) -> Vec<u8> {
     let mut bytes = vec![opcode, 0x80, 0xff, 0xff, 0, 0, 1, queue_pair];
     bytes.extend(sequence.to_be_bytes());
     bytes.extend(first_byte..first_byte + 48);
@@ -141,7 +141,7 @@ fn routed_packet(transport: &[u8]) -> Vec<u8> {
 }
 
 /// The same transport over RoCE v1, over IPv6, and over IPv4 with a VLAN tag and a mark.
-fn roce_frames(transport: &[u8]) -> [Vec<u8>; 3] {
+pub fn roce_frames(transport: &[u8]) -> [Vec<u8>; 3] {
     let mac_addresses = [2; 12];
     let udp = [0xc0, 1, 0x12, 0xb7, 0, 72, 0, 0];
     let vlan_tag = [0x81, 0, 0, 3];
@@ -170,7 +170,7 @@ fn erf_file(packets: &[Vec<u8>]) -> Vec<u8> {
     file
 }
 
-fn pcap_file(link: u32, packets: &[Vec<u8>]) -> Vec<u8> {
+pub fn pcap_file(link: u32, packets: &[Vec<u8>]) -> Vec<u8> {
     const MAGIC: u32 = 0xa1b2_c3d4;
     const VERSION_2_4: u32 = 0x0004_0002;
     const SNAP_LENGTH: u32 = 65535;

@@ -38,6 +38,7 @@ mod program;
 mod rails_and_removals;
 mod recorded_jobs;
 mod recordings;
+mod roce_captures;
 mod samples;
 mod service;
 mod simulated;

@@ -1,7 +1,10 @@
 //! Reading pcap and pcapng files.
 
+use crate::copies::Copies;
 use crate::erf;
+use crate::link::Framing;
 use crate::packet::Packet;
+use crate::pause::{MAC_CONTROL, Pause};
 use fabtop_model::Nanos;
 use fabtop_model::time::SECOND;
 use pcap_file::pcap::PcapReader;
@@ -14,10 +17,6 @@ use std::io::{self, BufRead};
 use std::ops::ControlFlow;
 
 const PCAPNG_MAGIC: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
-
-// The bytes at which the EtherType starts.
-const ETHERNET_TYPE_START: usize = 12;
-const LINUX_COOKED_TYPE_START: usize = 14;
 
 /// An interface that states no resolution counts microseconds.
 const DEFAULT_TICKS_PER_SECOND: u128 = 1_000_000;
@@ -39,7 +38,7 @@ pub enum ReadError {
     /// It was captured on a kind of link that carries no RDMA.
     #[error(
         "its link type {0} is none of ERF (197), InfiniBand (247), Ethernet (1) \
-         and Linux cooked (113)"
+         and Linux cooked (113, 276)"
     )]
     UnknownLink(u32),
 }
@@ -50,11 +49,16 @@ pub enum ReadError {
 pub struct Damage(PcapError);
 
 /// One entry of a capture.
+#[derive(Default)]
 pub struct Record<'a> {
     /// When it was captured.
     pub time: Nanos,
     /// It is `None` for traffic that is not RDMA, or is cut within its headers.
     pub packet: Option<Packet<'a>>,
+    /// What it asks for, if it is one of Ethernet's pause frames.
+    pub pause: Option<Pause>,
+    /// An earlier record holds the same packet, as another interface saw it.
+    pub is_copy: bool,
 }
 
 /// Gives `on_record` each record in turn, until it breaks. Returns the damage, if there is any.
@@ -82,16 +86,16 @@ fn read_pcap(
         TsResolution::NanoSecond => 1,
     };
 
+    let mut copies = Copies::default();
     while let Some(raw) = reader.next_raw_packet() {
         let raw = match raw {
             Ok(raw) => raw,
             Err(error) => return Ok(Some(Damage(error))),
         };
 
-        let record = Record {
-            time: Nanos::from(raw.ts_sec) * SECOND + Nanos::from(raw.ts_frac) * nanos_per_tick,
-            packet: decode(header.datalink, &raw.data)?,
-        };
+        let mut record = decode(header.datalink, &raw.data, None, &mut copies)?;
+        record.time = Nanos::from(raw.ts_sec) * SECOND + Nanos::from(raw.ts_frac) * nanos_per_tick;
+
         if on_record(record).is_break() {
             break;
         }
@@ -124,16 +128,43 @@ fn read_pcapng(
     Ok(None)
 }
 
-fn decode(link: DataLink, data: &[u8]) -> Result<Option<Packet<'_>>, ReadError> {
-    let roce_from = |start: usize| data.get(start..).and_then(Packet::ethernet);
+/// Makes a record without a time. `interface` is given where the file has several.
+#[inline]
+fn decode<'a>(
+    link: DataLink,
+    data: &'a [u8],
+    interface: Option<u32>,
+    copies: &mut Copies,
+) -> Result<Record<'a>, ReadError> {
+    let mut record = Record::default();
 
-    match link {
-        DataLink::ERF => Ok(erf::decode(data)),
-        DataLink::INFINIBAND => Ok(Packet::infiniband(data)),
-        DataLink::ETHERNET => Ok(roce_from(ETHERNET_TYPE_START)),
-        DataLink::LINUX_SLL => Ok(roce_from(LINUX_COOKED_TYPE_START)),
-        other => Err(ReadError::UnknownLink(other.into())),
+    let Some(framing) = Framing::of(link) else {
+        record.packet = match link {
+            DataLink::ERF => erf::decode(data),
+            DataLink::INFINIBAND => Packet::infiniband(data),
+            other => return Err(ReadError::UnknownLink(other.into())),
+        };
+        return Ok(record);
+    };
+
+    match framing.payload(data) {
+        Some((MAC_CONTROL, body)) => {
+            let source = framing.source(data);
+            record.pause = source.and_then(|source| Pause::decode(source, body));
+        }
+        Some((ether_type, body)) => record.packet = Packet::roce(ether_type, body),
+        None => {}
     }
+
+    if let Some(place) = framing.place(data, interface) {
+        if let Some(packet) = &record.packet {
+            record.is_copy = copies.is_copy(packet.identity(), place);
+        } else if let Some(pause) = &record.pause {
+            record.is_copy = copies.is_copy(pause, place);
+        }
+    }
+
+    Ok(record)
 }
 
 struct Interface {
@@ -141,9 +172,12 @@ struct Interface {
     ticks_per_second: u128,
 }
 
-/// The interfaces of the current section of a pcapng file, indexed by their ids.
+/// The interfaces of the current section of a pcapng file.
 #[derive(Default)]
-struct Interfaces(Vec<Interface>);
+struct Interfaces {
+    by_id: Vec<Interface>,
+    copies: Copies,
+}
 
 impl Interfaces {
     /// Takes note of a block, and returns its record if it holds a packet.
@@ -155,30 +189,28 @@ impl Interfaces {
                 return Some(self.record(packet.interface_id, ticks, &packet.data));
             }
             Block::SimplePacket(packet) => return Some(self.record(0, 0, &packet.data)),
-            Block::InterfaceDescription(description) => self.0.push(Interface {
+            Block::InterfaceDescription(description) => self.by_id.push(Interface {
                 link: description.linktype,
                 ticks_per_second: ticks_per_second(description),
             }),
-            Block::SectionHeader(_) => self.0.clear(),
+            Block::SectionHeader(_) => *self = Interfaces::default(),
             _ => {}
         }
 
         None
     }
 
-    fn record<'a>(&self, interface: u32, ticks: u128, data: &'a [u8]) -> Record<'a> {
-        let Some(interface) = self.0.get(interface as usize) else {
-            return Record {
-                time: 0,
-                packet: None,
-            };
+    fn record<'a>(&mut self, id: u32, ticks: u128, data: &'a [u8]) -> Record<'a> {
+        let Some(interface) = self.by_id.get(id as usize) else {
+            return Record::default();
         };
+        let among_several = (self.by_id.len() > 1).then_some(id);
 
         // An unknown link costs only its own packets, since other interfaces may carry RDMA.
-        Record {
-            time: (ticks * SECOND as u128 / interface.ticks_per_second) as Nanos,
-            packet: decode(interface.link, data).unwrap_or_default(),
-        }
+        let decoded = decode(interface.link, data, among_several, &mut self.copies);
+        let mut record = decoded.unwrap_or_default();
+        record.time = (ticks * SECOND as u128 / interface.ticks_per_second) as Nanos;
+        record
     }
 }
 

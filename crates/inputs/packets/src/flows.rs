@@ -1,11 +1,9 @@
 //! Packets summed by queue pair.
 
 use crate::packet::{Address, Packet};
+use crate::sequence::{Requests, Responses};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
-
-/// Sequence numbers have 24 bits, and wrap around.
-const SEQUENCE_NUMBERS: u32 = 1 << 24;
 
 /// What the packets of one flow have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,14 +18,6 @@ pub struct FlowKey {
     pub source_qp: Option<u32>,
 }
 
-/// The request with the highest sequence number so far.
-#[derive(Clone, Copy, Debug)]
-struct LatestRequest {
-    sequence: u32,
-    /// The responses to a read use up sequence numbers, so a jump after it is no gap.
-    is_read: bool,
-}
-
 /// The sums of one flow.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Flow {
@@ -35,22 +25,31 @@ pub struct Flow {
     pub packets: u64,
     /// The bytes of their payloads.
     pub bytes: u64,
-    /// How often a request skipped sequence numbers.
+    /// How often requests or read responses skipped sequence numbers.
     pub sequence_gaps: u64,
-    /// How many requests did not advance the sequence number.
+    /// How many of those did not advance the sequence number.
     pub retransmissions: u64,
     /// How many packets were negative acknowledgements.
     pub naks: u64,
     /// How many told of congestion.
     pub congestion_marks: u64,
+    /// How many of those had IP's mark "congestion experienced".
+    pub ecn_marks: u64,
+    /// How many of those were congestion notifications.
+    pub cnps: u64,
     /// How many failed either check.
     pub bad_crcs: u64,
+    /// How many were cut by the capture, and so could not be checked.
+    pub unchecked_crcs: u64,
     #[serde(skip)]
-    latest: Option<LatestRequest>,
+    requests: Requests,
+    #[serde(skip)]
+    responses: Responses,
 }
 
 impl Flow {
     fn add(&mut self, packet: &Packet) {
+        let opcode = packet.opcode();
         self.packets += 1;
         self.bytes += packet.payload_bytes as u64;
 
@@ -59,40 +58,28 @@ impl Flow {
         }
         if packet.tells_of_congestion() {
             self.congestion_marks += 1;
+            self.ecn_marks += u64::from(packet.marked);
+            self.cnps += u64::from(opcode.is_congestion_notification());
         }
         if packet.icrc_good == Some(false) || packet.vcrc_good == Some(false) {
             self.bad_crcs += 1;
+        } else if packet.icrc_good.is_none() {
+            self.unchecked_crcs += 1;
         }
 
-        // Responses echo the other side's numbers, and datagrams share theirs among destinations.
-        let opcode = packet.opcode();
-        let has_own_sequence = !opcode.is_response()
-            && !opcode.is_congestion_notification()
-            && !opcode.is_unreliable_datagram();
+        // Datagrams share their numbers among destinations, and an acknowledgement covers many.
+        let step = if opcode.is_congestion_notification() || opcode.is_unreliable_datagram() {
+            return;
+        } else if opcode.is_read_response() {
+            self.responses.follow(opcode, packet.sequence())
+        } else if opcode.is_response() {
+            return;
+        } else {
+            self.requests.follow(opcode, packet.sequence())
+        };
 
-        if has_own_sequence {
-            self.follow_sequence(LatestRequest {
-                sequence: packet.sequence(),
-                is_read: opcode.is_read_request(),
-            });
-        }
-    }
-
-    fn follow_sequence(&mut self, request: LatestRequest) {
-        if let Some(latest) = self.latest {
-            let ahead = request.sequence.wrapping_sub(latest.sequence) % SEQUENCE_NUMBERS;
-
-            // A number that is more than half the range ahead is really behind.
-            if ahead == 0 || ahead >= SEQUENCE_NUMBERS / 2 {
-                self.retransmissions += 1;
-                return;
-            }
-            if ahead > 1 && !latest.is_read {
-                self.sequence_gaps += 1;
-            }
-        }
-
-        self.latest = Some(request);
+        self.sequence_gaps += u64::from(step.shows_gap);
+        self.retransmissions += u64::from(step.is_resent);
     }
 }
 

@@ -10,7 +10,9 @@ const OPERATION_BITS: u8 = 5;
 
 // Operations that are treated apart.
 const READ_REQUEST: u8 = 12;
-const FIRST_RESPONSE: u8 = 13;
+const READ_RESPONSE_FIRST: u8 = 13;
+const READ_RESPONSE_LAST: u8 = 15;
+const READ_RESPONSE_ONLY: u8 = 16;
 const LAST_RESPONSE: u8 = 18;
 
 // The opcodes of congestion notifications.
@@ -137,7 +139,19 @@ impl Opcode {
     }
 
     pub(crate) fn is_response(self) -> bool {
-        (FIRST_RESPONSE..=LAST_RESPONSE).contains(&self.operation())
+        (READ_RESPONSE_FIRST..=LAST_RESPONSE).contains(&self.operation())
+    }
+
+    pub(crate) fn is_read_response(self) -> bool {
+        (READ_RESPONSE_FIRST..=READ_RESPONSE_ONLY).contains(&self.operation())
+    }
+
+    pub(crate) fn begins_read_response(self) -> bool {
+        matches!(self.operation(), READ_RESPONSE_FIRST | READ_RESPONSE_ONLY)
+    }
+
+    pub(crate) fn ends_read_response(self) -> bool {
+        matches!(self.operation(), READ_RESPONSE_LAST | READ_RESPONSE_ONLY)
     }
 
     pub(crate) fn is_congestion_notification(self) -> bool {

@@ -6,6 +6,7 @@ use crate::mad_names;
 use crate::opcode::Opcode;
 use fabtop_infiniband::wire::{self, Field, class, header};
 use std::fmt;
+use std::hash::Hash;
 use std::net::{IpAddr, Ipv6Addr};
 
 /// No packet has more headers than this.
@@ -158,6 +159,14 @@ impl<'a> Packet<'a> {
     /// The packet sequence number (PSN).
     pub fn sequence(&self) -> u32 {
         self.bth_field(bth::PSN) as u32
+    }
+
+    /// What stays the same wherever the packet is seen, and tells it from its neighbours.
+    pub(crate) fn identity(&self) -> impl Hash {
+        let flow = (self.source, self.destination, self.queue_pair());
+        let content = (self.opcode().0, self.payload_bytes, self.is_nak());
+
+        (flow, self.source_queue_pair(), self.sequence(), content)
     }
 
     /// Whether it has a FECN, a BECN or an IP mark, or is a congestion notification.

@@ -2,19 +2,15 @@
 
 use crate::checksums::{self, BTH_VARIANT, GRH_VARIANT, ICRC_BYTES, MASKED_LRH, Variant};
 use crate::headers::{GRH, grh};
+use crate::link;
 use crate::packet::{Address, Packet};
 use fabtop_infiniband::wire::Field;
 use std::net::Ipv4Addr;
 
 // EtherTypes.
-const VLAN: u16 = 0x8100;
-const STACKED_VLAN: u16 = 0x88a8;
 const IPV4: u16 = 0x0800;
 const IPV6: u16 = 0x86dd;
 const ROCE_V1: u16 = 0x8915;
-
-/// What follows the EtherType of a VLAN tag, before the next EtherType.
-const VLAN_CONTROL_BYTES: usize = 2;
 
 /// The value of IP's ECN bits that means "congestion experienced".
 const CONGESTION_EXPERIENCED: u64 = 3;
@@ -97,17 +93,20 @@ impl<'a> Packet<'a> {
     /// Decodes an Ethernet frame from its EtherType on.
     ///
     /// Returns `None` if it is not RoCE, or is cut within its headers.
-    pub fn ethernet(mut bytes: &'a [u8]) -> Option<Packet<'a>> {
-        loop {
-            let (&ether_type, body) = bytes.split_first_chunk()?;
+    pub fn ethernet(bytes: &'a [u8]) -> Option<Packet<'a>> {
+        let (&ether_type, body) = bytes.split_first_chunk()?;
+        let (ether_type, body) = link::untagged(u16::from_be_bytes(ether_type), body)?;
 
-            match u16::from_be_bytes(ether_type) {
-                VLAN | STACKED_VLAN => bytes = body.get(VLAN_CONTROL_BYTES..)?,
-                ROCE_V1 => return version_1(body, &NetworkHeader::ipv6(body)?),
-                IPV6 => return version_2(body, &NetworkHeader::ipv6(body)?),
-                IPV4 => return version_2(body, &NetworkHeader::ipv4(body)),
-                _ => return None,
-            }
+        Packet::roce(ether_type, body)
+    }
+
+    /// Decodes what follows an EtherType.
+    pub(crate) fn roce(ether_type: u16, body: &'a [u8]) -> Option<Packet<'a>> {
+        match ether_type {
+            ROCE_V1 => version_1(body, &NetworkHeader::ipv6(body)?),
+            IPV6 => version_2(body, &NetworkHeader::ipv6(body)?),
+            IPV4 => version_2(body, &NetworkHeader::ipv4(body)),
+            _ => None,
         }
     }
 }
