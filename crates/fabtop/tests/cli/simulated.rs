@@ -216,3 +216,55 @@ fn thousands_of_sick_ports_read_in_two_screens() {
     diagnosis.says("more (--all lists them)");
     assert!(diagnosis.out.lines().count() < 90, "{}", diagnosis.out);
 }
+
+#[test]
+fn the_search_names_the_roots_of_pauses_on_ethernet() {
+    let cases = [
+        ("roce+incast", "congestion-root incast"),
+        ("roce+slow-receiver", "congestion-root slow-receiver"),
+        ("roce+collision", "congestion-root collision"),
+        ("pause-storm", "congestion-root slow-receiver"),
+    ];
+
+    for (scenario, warning) in cases {
+        let folder = Folder::new();
+        let truth = folder.fabtop(&format!("sim {scenario} -o case --json"));
+        let roots = port_set(&truth.json()["roots"]);
+        folder.fabtop(&format!("record --sim {scenario} -o run"));
+
+        for input in [&format!("--sim {scenario}"), "run"] {
+            let diagnosis = folder.fabtop(&format!("diagnose {input} --json"));
+            assert!(diagnosis.checks().contains(&warning.into()), "{input}");
+            assert_eq!(blamed_ports(&diagnosis, "congestion-root"), roots);
+        }
+    }
+}
+
+#[test]
+fn a_healthy_load_on_ethernet_is_no_finding_though_it_draws_pauses() {
+    let folder = Folder::new();
+    folder.write("busy.toml", "fabric = 'ethernet'\n[[traffic]]\nrate = 0.7");
+
+    for scenario in ["roce", "busy.toml"] {
+        let diagnosis = folder.fabtop(&format!("diagnose --sim {scenario}"));
+        assert_eq!(diagnosis.status, 0, "{}", diagnosis.out);
+    }
+}
+
+#[test]
+fn a_pfc_deadlock_on_a_ring_is_found() {
+    let scenario = "
+        fabric = 'ethernet'
+        topology = 'ring:8,2'
+        traffic = [{ pattern = 'shift', count = 6 }]";
+    let folder = Folder::new();
+    folder.write("ring.toml", scenario);
+
+    let truth = folder.fabtop("sim ring.toml -o case --json").json();
+    let warnings = folder.fabtop("diagnose --sim ring.toml --json").warnings();
+
+    let is_deadlock = |finding: &&Value| finding["evidence"]["kind"] == "deadlock";
+    let deadlock = warnings.iter().find(is_deadlock).unwrap();
+    assert_eq!(truth["deadlock"], true);
+    assert_eq!(list(&deadlock["ports"]).len(), 8);
+}

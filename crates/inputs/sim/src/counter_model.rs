@@ -1,6 +1,6 @@
 //! How a kind of hardware counts what its ports do.
 
-use crate::network::{Channel, Network, Tally};
+use crate::network::{Channel, Network, PauseTally, Tally};
 use crate::scenario::Scenario;
 use fabtop_model::{Counter, PortId, Topology};
 
@@ -14,6 +14,10 @@ pub struct Activity<'a> {
     pub far: Tally,
     /// The port's lanes.
     pub channels: &'a [Channel],
+    /// The pauses that stopped each of its lanes, on Ethernet.
+    pub pauses_received: &'a [PauseTally],
+    /// The pauses with which it stopped each lane of the far end.
+    pub pauses_sent: &'a [PauseTally],
     /// The seconds that fabtop takes one tick of the port's wait counter to last.
     pub estimated_tick: Option<f64>,
     slot_rate: f64,
@@ -34,6 +38,8 @@ impl<'a> Activity<'a> {
             near: network.tallies[port.index()],
             far: network.tallies[peer.index()],
             channels: network.channels_of(port),
+            pauses_received: network.pauses_of(port),
+            pauses_sent: network.pauses_of(peer),
             estimated_tick: topology.tick_seconds(port),
             slot_rate: network.slot_rate,
         }
@@ -44,14 +50,19 @@ impl<'a> Activity<'a> {
         f64::from(slots) / f64::from(self.scenario.slots)
     }
 
+    /// The bytes for which so many simulated packets stand.
+    pub fn stretched_bytes(&self, packets: u32) -> f64 {
+        self.share(packets) * self.slot_rate
+    }
+
     /// The bytes that the port sent.
     pub fn sent_bytes(&self) -> f64 {
-        self.share(self.near.sent) * self.slot_rate
+        self.stretched_bytes(self.near.sent)
     }
 
     /// The bytes that the port received.
     pub fn received_bytes(&self) -> f64 {
-        self.share(self.far.sent) * self.slot_rate
+        self.stretched_bytes(self.far.sent)
     }
 }
 

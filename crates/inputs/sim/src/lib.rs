@@ -1,4 +1,4 @@
-//! A packet-level simulator. Its counters come out of buffers and credits; nothing scripts them.
+//! A packet-level simulator. Its counters come out of buffers and flow control, unscripted.
 //!
 //! A [`Scenario`] says what to simulate. From it come a routed topology and a [`Network`] of
 //! queues, and a [`Simulation`] reads that network as a collector reads a real one.
@@ -8,6 +8,7 @@
 
 pub mod build;
 mod counter_model;
+mod ethernet;
 mod infiniband;
 mod network;
 pub mod scenario;
@@ -17,7 +18,7 @@ mod tofu;
 mod traffic;
 mod truth;
 
-pub use network::{Mechanics, Network, Tally, WaitingPacket};
+pub use network::{Mechanics, Network, Tally, Thresholds, WaitingPacket};
 pub use scenario::Scenario;
 pub use setup::SetupError;
 pub use simulation::Simulation;

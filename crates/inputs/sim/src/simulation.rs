@@ -4,6 +4,7 @@
 //! and stretches it to a second. Errors and discards are counted as they happened, unstretched.
 
 use crate::counter_model::{Activity, CounterModel};
+use crate::ethernet;
 use crate::infiniband::Infiniband;
 use crate::network::Network;
 use crate::scenario::Scenario;
@@ -111,7 +112,7 @@ impl Simulation {
 
             // A port that is read early lacks that share of the last interval's rise.
             let early_share = self.rng.f64() * self.scenario.jitter;
-            let model = counter_model(layout.topology[port].link_layer);
+            let model = counter_model(&layout.topology, port);
             let rises = model.rises(&self.activity(port));
 
             for (slot, rise) in layout.owners[owner].slots().zip(rises) {
@@ -142,8 +143,10 @@ impl Collector for Simulation {
     }
 }
 
-fn counter_model(link_layer: LinkLayer) -> &'static dyn CounterModel {
-    match link_layer {
+fn counter_model(topology: &Topology, port: PortId) -> &'static dyn CounterModel {
+    match topology[port].link_layer {
+        LinkLayer::Ethernet if topology.node_of(port).is_switch() => &ethernet::SWITCH,
+        LinkLayer::Ethernet => &ethernet::ADAPTER,
         LinkLayer::Tofu => &Tofu,
         _ => &Infiniband,
     }
@@ -151,7 +154,7 @@ fn counter_model(link_layer: LinkLayer) -> &'static dyn CounterModel {
 
 /// Gives counters to every cabled port.
 fn layout(topology: Topology, scenario: &Scenario) -> Arc<Layout> {
-    let mut sets_by_layer = HashMap::new();
+    let mut sets_by_model = HashMap::new();
     let mut owners = Vec::new();
 
     for port in topology.port_ids() {
@@ -160,9 +163,11 @@ fn layout(topology: Topology, scenario: &Scenario) -> Arc<Layout> {
         }
 
         let link_layer = topology[port].link_layer;
-        let set = sets_by_layer
-            .entry(link_layer.name())
-            .or_insert_with(|| CounterSet::new(counter_model(link_layer).counters(scenario)));
+        let is_ethernet_host =
+            link_layer == LinkLayer::Ethernet && !topology.node_of(port).is_switch();
+        let set = sets_by_model
+            .entry((link_layer.name(), is_ethernet_host))
+            .or_insert_with(|| CounterSet::new(counter_model(&topology, port).counters(scenario)));
         owners.push((Subject::Port(port), set.clone()));
     }
 

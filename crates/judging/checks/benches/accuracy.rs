@@ -1,13 +1,14 @@
 //! Precision and recall of the diagnosis on seeded, simulated cases, beside the best simple rule.
 //!
-//! Run `cargo bench -p fabtop-checks --bench accuracy -- [--each] [FIRST_SEED [CASES]]`. Seeds
-//! below 2,000,000 are for tuning. `--each` also lists the cases that are not exactly right.
+//! Run `cargo bench -p fabtop-checks --bench accuracy -- [--each] [--ethernet] [FIRST_SEED [CASES]]`.
+//! Seeds below 2,000,000 are for tuning. `--each` also lists the cases that are not exactly right.
 
 #[path = "../tests/cases/mod.rs"]
 mod cases;
 
 use cases::{Condition, Outcome, Tally, run};
 use fabtop_model::Confidence;
+use fabtop_sim::scenario::Fabric;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
@@ -27,10 +28,15 @@ fn main() {
     let mut numbers = arguments.iter().filter_map(|word| word.parse().ok());
     let first_seed: u64 = numbers.next().unwrap_or(DEFAULT_FIRST_SEED);
     let cases = numbers.next().unwrap_or(DEFAULT_CASES);
+    let fabric = if arguments.iter().any(|word| word == "--ethernet") {
+        Fabric::Ethernet
+    } else {
+        Fabric::Infiniband
+    };
 
     let outcomes: Vec<Outcome> = (first_seed..first_seed + cases)
         .into_par_iter()
-        .map(|seed| run(seed, Condition::of_seed(seed)))
+        .map(|seed| run(seed, Condition::of_seed(seed), fabric))
         .collect();
 
     if arguments.iter().any(|word| word == "--each") {

@@ -4,6 +4,7 @@ mod cases;
 
 use cases::{Condition, Outcome, Tally, run};
 use fabtop_model::Confidence;
+use fabtop_sim::scenario::Fabric;
 use rayon::prelude::*;
 use std::sync::LazyLock;
 
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 static OUTCOMES: LazyLock<Vec<Outcome>> = LazyLock::new(|| {
     let seeds = (0..198).into_par_iter();
     seeds
-        .map(|seed| run(seed, Condition::of_seed(seed)))
+        .map(|seed| run(seed, Condition::of_seed(seed), Fabric::Infiniband))
         .collect()
 });
 
@@ -31,9 +32,9 @@ fn mistakes(outcomes: &[&Outcome]) -> String {
 
 #[test]
 fn a_tofu_routers_own_node_is_told_from_its_outputs() {
-    let beside_a_busy_output = run(1917, Condition::Plain);
-    let burst = run(615, Condition::Bursts);
-    let beside_a_stalled_output = run(1776, Condition::Plain);
+    let beside_a_busy_output = run(1917, Condition::Plain, Fabric::Infiniband);
+    let burst = run(615, Condition::Bursts, Fabric::Infiniband);
+    let beside_a_stalled_output = run(1776, Condition::Plain, Fabric::Infiniband);
 
     for outcome in [beside_a_busy_output, burst, beside_a_stalled_output] {
         assert!(outcome.rows.contains(&"topology: TofuD".into()));
@@ -72,4 +73,24 @@ fn findings_of_high_confidence_are_nearly_always_right() {
     let high = Tally::sum(outcomes.iter().map(of_level));
 
     assert!(high.precision() >= 0.95, "{high:?}");
+}
+
+#[test]
+fn the_same_search_finds_the_causes_of_pauses_on_ethernet() {
+    let run_on_ethernet = |seed| run(seed, Condition::of_seed(seed), Fabric::Ethernet);
+    let outcomes: Vec<Outcome> = (0..120).into_par_iter().map(run_on_ethernet).collect();
+    let score = |wanted: fn(Condition) -> bool| {
+        let outcomes = outcomes.iter().filter(|one| wanted(one.condition));
+        Tally::sum(outcomes.map(|one| one.fabtop))
+    };
+    let congested = score(has_cause);
+    let healthy = score(Condition::is_healthy);
+
+    let mistakes = mistakes(&outcomes.iter().collect::<Vec<_>>());
+    let report = format!("{congested:?}\n{healthy:?}\n{mistakes}");
+    println!("{report}");
+    assert!(congested.causes > 120, "{report}");
+    assert!(congested.precision() >= 0.9, "{report}");
+    assert!(congested.recall() >= 0.9, "{report}");
+    assert!(healthy.misled_cases <= 2, "{report}");
 }

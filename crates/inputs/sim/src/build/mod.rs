@@ -1,6 +1,9 @@
 //! Generated topologies, each named by a form such as `fat-tree:8,6,6`.
 
 mod builder;
+mod ethernet;
+
+pub(crate) use ethernet::ethernet;
 
 use crate::tofu;
 use builder::Builder;

@@ -1,13 +1,56 @@
-//! Where a switch sends a packet: by its table, or adaptively.
+//! Where a switch sends a packet: by its table, by a hash, or adaptively.
 
-use super::parts::NONE;
+use super::ecmp::Ecmp;
+use super::parts::{Mechanics, NONE, Packet};
+use crate::ethernet::is_ethernet;
 use fabtop_model::{NodeId, PortId, Topology};
 use fabtop_topology::shape::{Levels, neighbours};
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+/// How all switches choose their outputs.
+pub enum Forwarding {
+    /// By InfiniBand's forwarding tables.
+    Tables(Tables),
+    /// By a hash of the flow, among the shortest paths.
+    Hashed(Ecmp),
+    /// For each packet anew, among the shortest paths.
+    Balanced(Ecmp),
+}
+
+impl Forwarding {
+    /// The forwarding to `hosts` that the topology's kind of fabric has.
+    pub fn new(topology: &Topology, hosts: &[PortId], mechanics: &Mechanics) -> Forwarding {
+        let chooses_uplinks = mechanics.adaptive || mechanics.sprayed;
+        if !is_ethernet(topology) {
+            return Forwarding::Tables(Tables::new(topology, hosts, chooses_uplinks));
+        }
+
+        let ecmp = Ecmp::new(topology, hosts, mechanics.seed);
+        if chooses_uplinks {
+            Forwarding::Balanced(ecmp)
+        } else {
+            Forwarding::Hashed(ecmp)
+        }
+    }
+
+    /// The port by which a switch sends a packet, or [`NONE`].
+    ///
+    /// An adaptive switch takes the suitable port with the least `backlog`.
+    #[inline]
+    pub fn output(&self, switch: u32, packet: &Packet, backlog: impl FnMut(u32) -> u32) -> u32 {
+        let host = packet.destination;
+
+        match self {
+            Forwarding::Tables(tables) => tables.output(switch, host, backlog),
+            Forwarding::Hashed(ecmp) => ecmp.hashed_output(switch, packet.source, host),
+            Forwarding::Balanced(ecmp) => ecmp.output(switch, host, backlog),
+        }
+    }
+}
+
 /// All switches' tables, by host in place of LID and by port id in place of number.
-pub struct Forwarding {
+pub struct Tables {
     /// For each switch, a row with the port that leads to each host, or [`NONE`].
     outputs: Vec<u32>,
     /// Where each switch's row starts, indexed by node.
@@ -15,9 +58,9 @@ pub struct Forwarding {
     adaptive: Option<Adaptive>,
 }
 
-impl Forwarding {
+impl Tables {
     /// Reads the routes to `hosts` out of the topology.
-    pub fn new(topology: &Topology, hosts: &[PortId], adaptive: bool) -> Forwarding {
+    fn new(topology: &Topology, hosts: &[PortId], adaptive: bool) -> Tables {
         let mut outputs = Vec::new();
         let mut row_starts = vec![0; topology.nodes().len()];
 
@@ -30,18 +73,15 @@ impl Forwarding {
             }
         }
 
-        Forwarding {
+        Tables {
             outputs,
             row_starts,
             adaptive: adaptive.then(|| Adaptive::new(topology, hosts)),
         }
     }
 
-    /// The port by which a switch sends to a host, or [`NONE`].
-    ///
-    /// An adaptive switch takes the suitable port with the least `backlog`.
     #[inline]
-    pub fn output(&self, switch: u32, host: u32, backlog: impl FnMut(u32) -> u32) -> u32 {
+    fn output(&self, switch: u32, host: u32, backlog: impl FnMut(u32) -> u32) -> u32 {
         let listed = self.outputs[self.row_starts[switch as usize] + host as usize];
 
         match &self.adaptive {
@@ -84,20 +124,10 @@ impl Adaptive {
             }
         }
 
-        let mut distances_by_leaf = HashMap::new();
-        let mut distances = Vec::new();
-        for &host in hosts {
-            let leaf = topology.far_node(host).unwrap_or_default();
-            let shared = distances_by_leaf
-                .entry(leaf)
-                .or_insert_with(|| distances_from(topology, leaf));
-            distances.push(shared.clone());
-        }
-
         Adaptive {
             alternatives,
             far_nodes,
-            distances,
+            distances: distances_by_host(topology, hosts),
         }
     }
 
@@ -113,6 +143,22 @@ impl Adaptive {
             .min_by_key(|&port| backlog(port))
             .unwrap_or(listed)
     }
+}
+
+/// For each host, the hops from each node to the host's leaf.
+pub fn distances_by_host(topology: &Topology, hosts: &[PortId]) -> Vec<Arc<[u8]>> {
+    let mut distances_by_leaf = HashMap::new();
+    let mut distances = Vec::new();
+
+    for &host in hosts {
+        let leaf = topology.far_node(host).unwrap_or_default();
+        let shared = distances_by_leaf
+            .entry(leaf)
+            .or_insert_with(|| distances_from(topology, leaf));
+        distances.push(shared.clone());
+    }
+
+    distances
 }
 
 /// The hops from `start` to each switch, indexed by node.

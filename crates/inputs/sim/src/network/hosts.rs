@@ -7,7 +7,7 @@ use super::state::Network;
 enum Attempt {
     Sent,
     NothingToSend,
-    NoCredit,
+    Blocked,
 }
 
 impl Network {
@@ -31,7 +31,7 @@ impl Network {
 
     /// Asks the host's flows in turn, until its link is busy or a whole round has sent nothing.
     #[inline]
-    pub(super) fn serve_host(&mut self, host: usize) {
+    pub(super) fn serve_host<const PFC: bool>(&mut self, host: usize) {
         let port = self.hosts[host].port as usize;
         let flows = self.hosts[host].flows.len();
 
@@ -41,7 +41,7 @@ impl Network {
         let mut is_starved = false;
 
         while untried > 0 && self.is_free(port) {
-            let attempt = self.try_to_send(host, port, flow);
+            let attempt = self.try_to_send::<PFC>(host, port, flow);
             untried -= 1;
             flow = if flow + 1 == flows { 0 } else { flow + 1 };
 
@@ -51,7 +51,7 @@ impl Network {
                     untried = flows;
                     has_sent = true;
                 }
-                Attempt::NoCredit => is_starved = true,
+                Attempt::Blocked => is_starved = true,
                 Attempt::NothingToSend => {}
             }
         }
@@ -62,7 +62,7 @@ impl Network {
     }
 
     #[inline]
-    fn try_to_send(&mut self, host: usize, port: usize, flow: usize) -> Attempt {
+    fn try_to_send<const PFC: bool>(&mut self, host: usize, port: usize, flow: usize) -> Attempt {
         let sender = &self.hosts[host];
         let running = &sender.flows[flow];
         if !running.is_ready(self.now, self.interval, sender.received) {
@@ -71,13 +71,14 @@ impl Network {
 
         let flow_sl = running.flow.level;
         let channel = self.channel(port, flow_sl);
-        if self.channels[channel].credits == 0 {
+        if self.is_blocked::<PFC>(channel) {
             self.channels[channel].starve(self.now);
-            return Attempt::NoCredit;
+            return Attempt::Blocked;
         }
 
         let destination = self.hosts[host].flows[flow].send(self.now, &mut self.rng);
         let packet = self.add_packet(Packet {
+            source: host as u16,
             destination,
             sl: flow_sl | self.path_sl(host, destination),
             ..Packet::default()

@@ -1,5 +1,6 @@
 //! The records of which a network is made. They are small, because each hop touches several.
 
+use super::pfc::Thresholds;
 use crate::traffic::RunningFlow;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -25,6 +26,8 @@ pub struct Mechanics {
     pub fifo_inputs: bool,
     /// The slots after which a packet that is stuck at the head of a queue is discarded.
     pub timeout: Option<u32>,
+    /// Buffers pause their senders at these thresholds, where otherwise they give credits.
+    pub pfc: Option<Thresholds>,
     /// The seed of the random choices.
     pub seed: u64,
 }
@@ -38,6 +41,7 @@ impl Default for Mechanics {
             sprayed: false,
             fifo_inputs: false,
             timeout: None,
+            pfc: None,
             seed: 1,
         }
     }
@@ -48,12 +52,14 @@ impl Default for Mechanics {
 pub struct Tally {
     /// The packets that it sent.
     pub sent: u32,
-    /// The slots in which its link was idle, and a packet waited for a credit.
+    /// The slots in which its link was idle, and a packet waited for a credit or for a pause to end.
     pub stalled: u32,
     /// The packets that its cable damaged.
     pub damaged: u32,
     /// The packets that it discarded after the timeout.
     pub discarded: u32,
+    /// The packets that it sent into a full buffer, which lost them.
+    pub overflowed: u32,
 }
 
 /// A packet on its way.
@@ -69,6 +75,8 @@ pub struct Packet {
     pub wanted: u32,
     /// The slot in which it joined that channel's queue. It can leave in the next at the earliest.
     pub queued_at: u32,
+    /// The low bits of the host that sent it, which are enough for a hash.
+    pub source: u16,
     /// Its service level.
     pub sl: u8,
 }
@@ -86,7 +94,7 @@ pub struct Channel {
     pub(super) credits: u16,
     /// The last slot in which a packet left the queue.
     pub(super) moved_at: u32,
-    /// The slots of the current interval in which it had a packet and no credit.
+    /// The slots of the current interval in which flow control held its packet back.
     pub starved: u32,
     /// The slots of the current interval in which it had a packet and sent none.
     pub waited: u32,

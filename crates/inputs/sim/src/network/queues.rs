@@ -87,7 +87,7 @@ impl Network {
         channel.queued += 1;
     }
 
-    /// Sends a packet on a channel of `port`, which must be free and have a credit.
+    /// Sends a packet on a channel of `port`, which must be free and not blocked.
     #[inline]
     pub(super) fn transmit(&mut self, port: usize, channel: usize, id: u32) {
         let slot_start = self.slot_start();
@@ -97,6 +97,9 @@ impl Network {
 
         if link.damage > 0.0 && self.rng.f32() < link.damage {
             self.tallies[port].damaged += 1;
+            self.drop_packet(id);
+        } else if self.channels[channel].credits == 0 {
+            self.tallies[port].overflowed += 1;
             self.drop_packet(id);
         } else if link.far_switch == NONE {
             self.enter_host(port, channel, id);
@@ -161,9 +164,7 @@ impl Network {
             let queued = self.links[output as usize].queued;
             (queued << u8::BITS) | u32::from(self.rng.u8(..))
         };
-        let output = self
-            .forwarding
-            .output(link.far_switch, packet.destination, backlog);
+        let output = self.forwarding.output(link.far_switch, &packet, backlog);
         let output_number = self.links.get(output as usize)?.number;
 
         let lane = match &self.sl2vls[link.far_switch as usize] {

@@ -2,8 +2,9 @@
 
 use super::forwarding::Forwarding;
 use super::parts::{Channel, Host, Link, Mechanics, NONE, Packet, STEPS_PER_SLOT, Tally};
+use super::pfc::{PauseTally, Pfc};
 use crate::traffic::{Flow, RunningFlow};
-use fabtop_model::{PortId, Sl2Vl, Topology};
+use fabtop_model::{LinkLayer, PortId, Sl2Vl, Topology};
 use fastrand::Rng;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -22,7 +23,7 @@ pub struct Network {
     pub injected: u64,
     /// How many packets the hosts have taken in.
     pub delivered: u64,
-    /// How many packets were damaged, timed out or had no route.
+    /// How many packets were damaged, timed out, or had no route or no room.
     pub dropped: u64,
     /// The current slot.
     pub(super) now: u32,
@@ -45,12 +46,14 @@ pub struct Network {
     pub(super) free_packets: Vec<u32>,
     /// Each channel's packets in the buffer at its far end. It is empty without FIFO inputs.
     pub(super) fifos: Vec<VecDeque<u32>>,
+    /// It is `None` under credit flow control.
+    pub(super) pfc: Option<Pfc>,
     pub(super) mechanics: Mechanics,
     pub(super) rng: Rng,
 }
 
 impl Network {
-    /// An empty network. The topology must have routes and LIDs, and all the flows' hosts.
+    /// An empty network. The topology must have all the flows' hosts, and but for Ethernet, routes.
     pub fn new(topology: &Topology, flows: Vec<Flow>, mechanics: Mechanics) -> Network {
         let host_ports: Vec<PortId> = topology.host_ports().collect();
         let slot_rate = fastest_rate(topology);
@@ -84,7 +87,10 @@ impl Network {
             fifos.resize(channels.len(), VecDeque::new());
         }
 
-        let chooses_uplinks = mechanics.adaptive || mechanics.sprayed;
+        let pfc = mechanics
+            .pfc
+            .map(|thresholds| Pfc::new(thresholds, mechanics.buffer_packets, channels.len()));
+
         let nodes = topology.nodes().iter();
         Network {
             tallies: vec![Tally::default(); links.len()],
@@ -100,10 +106,11 @@ impl Network {
             hosts,
             switch_ports: cabled_switch_ports(topology),
             sl2vls: nodes.map(|node| node.sl2vl.clone()).collect(),
-            forwarding: Forwarding::new(topology, &host_ports, chooses_uplinks),
+            forwarding: Forwarding::new(topology, &host_ports, &mechanics),
             packets: Vec::new(),
             free_packets: Vec::new(),
             fifos,
+            pfc,
             mechanics,
             rng,
         }
@@ -135,11 +142,22 @@ impl Network {
             channel.starved = 0;
             channel.waited = 0;
         }
+        if let Some(pfc) = &mut self.pfc {
+            pfc.tallies.fill(PauseTally::default());
+        }
     }
 
     /// The lanes of one port.
     pub(crate) fn channels_of(&self, port: PortId) -> &[Channel] {
         &self.channels[self.channel_range(port.index())]
+    }
+
+    /// The pauses of each lane of one port. There are none under credit flow control.
+    pub(crate) fn pauses_of(&self, port: PortId) -> &[PauseTally] {
+        match &self.pfc {
+            Some(pfc) => &pfc.tallies[self.channel_range(port.index())],
+            None => &[],
+        }
     }
 
     /// The port of which `channel` is a lane.
@@ -148,7 +166,7 @@ impl Network {
         PortId(channel as u32 / self.lanes as u32)
     }
 
-    /// For each channel, the slots of the current interval in which it had a packet and no credit.
+    /// For each channel, the slots of the current interval in which its packet was held back.
     pub(crate) fn starved_slots(&self) -> impl Iterator<Item = u32> + '_ {
         self.channels.iter().map(|channel| channel.starved)
     }
@@ -159,9 +177,19 @@ impl Network {
         steps as f64 / STEPS_PER_SLOT as f64
     }
 
-    /// How many credits each channel has when it is idle.
-    pub(crate) fn buffer_packets(&self) -> u16 {
-        self.mechanics.buffer_packets
+    /// How many packets keep a blocked channel waiting. Only with credits is that a full buffer.
+    #[inline]
+    pub(crate) fn blocking_packets(&self, channel: usize) -> u16 {
+        match self.pfc {
+            Some(_) => self.mechanics.buffer_packets - self.channels[channel].credits,
+            None => self.mechanics.buffer_packets,
+        }
+    }
+
+    /// Whether flow control forbids the channel to send.
+    #[inline]
+    pub(super) fn is_blocked<const PFC: bool>(&self, channel: usize) -> bool {
+        is_blocked::<PFC>(&self.channels[channel], channel, &self.pfc)
     }
 
     #[inline]
@@ -189,10 +217,24 @@ impl Network {
     }
 }
 
+/// Whether flow control forbids the channel with this `index` to send.
+#[inline]
+pub fn is_blocked<const PFC: bool>(channel: &Channel, index: usize, pfc: &Option<Pfc>) -> bool {
+    match pfc {
+        Some(pfc) if PFC => pfc.is_paused(index),
+        _ => channel.credits == 0,
+    }
+}
+
 fn fastest_rate(topology: &Topology) -> f64 {
+    let rate = |port: PortId| match topology[port].link_layer {
+        LinkLayer::Ethernet => topology[port].peer.and(topology[port].capacity()),
+        _ => topology.link_rate(port)?.bytes_per_second(),
+    };
+
     topology
         .port_ids()
-        .filter_map(|port| topology.link_rate(port)?.bytes_per_second())
+        .filter_map(rate)
         .reduce(f64::max)
         .unwrap_or(DEFAULT_RATE)
 }

@@ -1,15 +1,15 @@
 //! What a switch's port does in one slot.
 
-use super::state::Network;
+use super::state::{Network, is_blocked};
 
 impl Network {
-    /// Sends as much as the link and the credits allow, and counts the waits of what is left.
-    pub(super) fn serve_switch_port(&mut self, port: usize) {
+    /// Sends as much as the link and flow control allow, and counts the waits of what is left.
+    pub(super) fn serve_switch_port<const PFC: bool>(&mut self, port: usize) {
         let channels = self.channel_range(port);
 
         let mut has_sent = false;
         while self.is_free(port) {
-            let Some(lane) = self.arbitrate(port) else {
+            let Some(lane) = self.arbitrate::<PFC>(port) else {
                 break;
             };
 
@@ -29,7 +29,7 @@ impl Network {
             let could_send = has_sent || self.is_free(port);
             self.channels[channel].waited += u32::from(could_send);
 
-            if self.channels[channel].credits == 0 {
+            if self.is_blocked::<PFC>(channel) {
                 is_starved = true;
                 self.channels[channel].starve(self.now);
                 self.discard_if_timed_out(port, channel, slots_stuck);
@@ -43,12 +43,14 @@ impl Network {
 
     /// Picks the lane that sends next, by weighted round robin among those that can.
     #[inline]
-    fn arbitrate(&mut self, port: usize) -> Option<usize> {
-        let channels = &self.channels[self.channel_range(port)];
+    fn arbitrate<const PFC: bool>(&mut self, port: usize) -> Option<usize> {
+        let range = self.channel_range(port);
+        let first = range.start;
+        let channels = &self.channels[range];
         let can_send = |lane: usize| {
             let channel = &channels[lane];
             channel.queued > 0
-                && channel.credits > 0
+                && !is_blocked::<PFC>(channel, first + lane, &self.pfc)
                 && self.packets[channel.head as usize].queued_at < self.now
         };
 

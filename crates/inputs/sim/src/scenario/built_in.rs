@@ -18,7 +18,7 @@ pub struct BuiltIn {
 }
 
 /// Every scenario that has a name.
-pub const BUILT_IN: [BuiltIn; 11] = [
+pub const BUILT_IN: [BuiltIn; 13] = [
     BuiltIn {
         name: "healthy",
         description: "Background traffic alone",
@@ -102,6 +102,20 @@ pub const BUILT_IN: [BuiltIn; 11] = [
             topology = 'tofu'
             traffic = [{ pattern = 'uniform', rate = 0.05 }]
             fault = [{ kind = 'collision' }]",
+    },
+    BuiltIn {
+        name: "roce",
+        description: "Background traffic alone, on Ethernet with PFC and ECMP",
+        has_background: true,
+        toml: "fabric = 'ethernet'",
+    },
+    BuiltIn {
+        name: "pause-storm",
+        description: "A RoCE host hardly takes anything in, and its pauses spread",
+        has_background: true,
+        toml: "
+            fabric = 'ethernet'
+            fault = [{ kind = 'slow-receiver', share = 0.005 }]",
     },
 ];
 

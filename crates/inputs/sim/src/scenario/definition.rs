@@ -9,6 +9,10 @@ use serde::Deserialize;
 pub struct Scenario {
     /// The form of the topology to generate. Without one it is a small fat-tree.
     pub topology: Option<String>,
+    /// The kind of fabric. A given topology of Ethernet is simulated as such in any case.
+    pub fabric: Fabric,
+    /// When the buffers of Ethernet pause their senders.
+    pub pfc: Option<Pfc>,
     /// The routing engine. Without one, given routes are kept, or else the first that fits is used.
     pub engine: Option<String>,
     /// Whether packets climb by the least busy uplink.
@@ -48,6 +52,8 @@ impl Default for Scenario {
     fn default() -> Self {
         Scenario {
             topology: None,
+            fabric: Fabric::default(),
+            pfc: None,
             engine: None,
             adaptive: false,
             sprayed: false,
@@ -64,6 +70,39 @@ impl Default for Scenario {
             bystanders: None,
             traffic: Vec::new(),
             faults: Vec::new(),
+        }
+    }
+}
+
+/// How the switches control the flow and choose their routes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fabric {
+    /// With credits and forwarding tables. A topology of TofuD keeps its own ways.
+    #[default]
+    Infiniband,
+    /// With PFC and ECMP.
+    Ethernet,
+}
+
+/// The thresholds of priority flow control, within a buffer of `buffer_packets`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pfc {
+    /// The fill at which a buffer pauses its sender. Without one, the headroom is just enough.
+    pub xoff_packets: Option<u16>,
+    /// The fill at which it lets the sender resume. Without one, it is two thirds of XOFF.
+    pub xon_packets: Option<u16>,
+    /// The packet times that pass until a sender obeys.
+    pub delay_slots: u16,
+}
+
+impl Default for Pfc {
+    fn default() -> Self {
+        Pfc {
+            xoff_packets: None,
+            xon_packets: None,
+            delay_slots: 3,
         }
     }
 }

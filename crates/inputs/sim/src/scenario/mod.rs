@@ -6,5 +6,5 @@ mod error;
 mod flow_table;
 
 pub use built_in::{BUILT_IN, BuiltIn};
-pub use definition::{Bystanders, Fault, FaultKind, Pattern, Scenario, Traffic};
+pub use definition::{Bystanders, Fabric, Fault, FaultKind, Pattern, Pfc, Scenario, Traffic};
 pub use error::{OutOfRange, ScenarioError};

@@ -1,7 +1,8 @@
 //! A routed topology, to which flows and faults are being added.
 
 use super::error::SetupError;
-use crate::network::{Mechanics, Network};
+use crate::ethernet::is_ethernet;
+use crate::network::{Ecmp, Mechanics, Network};
 use crate::traffic::Flow;
 use crate::truth::{Planted, Truth};
 use fabtop_model::{Node, PortId, Topology, hostlist};
@@ -37,6 +38,8 @@ pub struct Draft {
     pub planted: Vec<Planted>,
     /// The hosts that take part in an incast or a fault, and so are no bystanders.
     pub involved: BTreeSet<u32>,
+    /// The routes of an Ethernet fabric, which its topology does not hold.
+    ecmp: Option<Ecmp>,
 }
 
 impl Draft {
@@ -48,6 +51,7 @@ impl Draft {
         }
 
         Ok(Draft {
+            ecmp: is_ethernet(&topology).then(|| Ecmp::new(&topology, &hosts, seed)),
             topology,
             hosts,
             link_share: 1.0 / f64::from(links_per_host),
@@ -93,6 +97,10 @@ impl Draft {
     /// The switches' sending ports on the route between two hosts, where their rates are known.
     pub fn hops(&self, from: u32, to: u32) -> Vec<PortId> {
         let topology = &self.topology;
+        if let Some(ecmp) = &self.ecmp {
+            return ecmp.path(topology, self.port_of(from), from, to);
+        }
+
         let receiver = self.port_of(to);
         let Some(lid) = topology[receiver].lid else {
             return Vec::new();

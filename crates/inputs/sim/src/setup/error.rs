@@ -27,6 +27,22 @@ pub enum SetupError {
         /// Why it refused.
         reason: RouteError,
     },
+    /// The scenario's keys do not go with its kind of fabric. The text states the rule.
+    #[error("{0}")]
+    WrongFabric(&'static str),
+    /// The thresholds of PFC do not fit into the buffer.
+    #[error(
+        "xon_packets ({xon}) must be below xoff_packets ({xoff}), which is at most \
+         buffer_packets ({buffer}) and by default that less delay_slots"
+    )]
+    Thresholds {
+        /// The XON threshold.
+        xon: u16,
+        /// The XOFF threshold.
+        xoff: u16,
+        /// The size of the buffer.
+        buffer: u16,
+    },
     /// There is no one to send to.
     #[error("a simulation needs at least two hosts")]
     TooFewHosts,

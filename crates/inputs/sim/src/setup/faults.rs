@@ -7,7 +7,7 @@ use super::draft::{Draft, Impairment};
 use super::error::SetupError;
 use crate::scenario::{Fault, FaultKind};
 use crate::traffic::{Flow, Goal};
-use fabtop_model::PortId;
+use fabtop_model::{LinkLayer, PortId};
 use fabtop_topology::Lookup;
 
 /// The share of its rate that a slow host keeps, unless the scenario says.
@@ -15,6 +15,9 @@ const DEFAULT_SLOW_SHARE: f64 = 0.3;
 
 /// The share of its packets that a bad cable damages, unless the scenario says.
 const DEFAULT_DAMAGE_SHARE: f64 = 0.02;
+
+/// An Ethernet link states no width, and is taken to have this one.
+const ETHERNET_LANES: f32 = 4.0;
 
 /// How many random routes are searched for a link between two switches.
 const MAX_TRIES_FOR_LINK: usize = 200;
@@ -107,7 +110,11 @@ impl Draft {
         let port = self.named_or_loaded_port(place, NARROW_LINK_LOAD)?;
 
         for end in self.ends_of_cable(port) {
-            if let Some(rate) = &mut self.topology[end].rate {
+            let end = &mut self.topology[end];
+
+            if end.link_layer == LinkLayer::Ethernet {
+                end.stated_gbps = end.stated_gbps.map(|gbps| gbps / ETHERNET_LANES);
+            } else if let Some(rate) = &mut end.rate {
                 rate.width = 1;
             }
         }

@@ -11,8 +11,9 @@ mod tests;
 pub use error::SetupError;
 
 use crate::build;
-use crate::network::{Mechanics, Network};
-use crate::scenario::Scenario;
+use crate::ethernet;
+use crate::network::{Mechanics, Network, Thresholds};
+use crate::scenario::{Fabric, Scenario};
 use crate::tofu;
 use crate::truth::{Referee, Truth};
 use draft::Draft;
@@ -47,7 +48,13 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, Se
     // Readers of a real TofuD see neither its nodes' ports nor its routes, so these stay hidden.
     let mut routers_alone = None;
     let mut links_per_host = 1;
-    if tofu::has_routers(&topology) {
+    let mut pfc = None;
+    if scenario.fabric == Fabric::Ethernet || ethernet::is_ethernet(&topology) {
+        topology = as_ethernet(topology, scenario)?;
+        pfc = Some(thresholds(scenario)?);
+    } else if scenario.pfc.is_some() {
+        return Err(SetupError::WrongFabric("[pfc] needs fabric = \"ethernet\""));
+    } else if tofu::has_routers(&topology) {
         routers_alone = Some(topology.clone());
         links_per_host = tofu::INTERFACES;
         tofu::add_nodes_and_routes(&mut topology)?;
@@ -73,7 +80,7 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, Se
         seed = scenario.seed,
         "simulating"
     );
-    let network = draft.take_network(mechanics(scenario));
+    let network = draft.take_network(mechanics(scenario, pfc));
 
     let visible = routers_alone.as_ref().unwrap_or(&draft.topology);
     let duties = scenario.traffic.iter().map(|traffic| traffic.duty);
@@ -93,6 +100,46 @@ pub fn prepare(scenario: &Scenario, given: Option<Topology>) -> Result<Setup, Se
         network,
         truth: draft.truth,
         referee,
+    })
+}
+
+fn as_ethernet(mut topology: Topology, scenario: &Scenario) -> Result<Topology, SetupError> {
+    let refuse = |rule| Err(SetupError::WrongFabric(rule));
+
+    if tofu::has_routers(&topology) {
+        return refuse("TofuD cannot be simulated as Ethernet; choose another topology");
+    }
+    if scenario.engine.is_some() {
+        return refuse("Ethernet routes by ECMP; remove `engine`");
+    }
+    if scenario.lane_weights.len() > ethernet::PRIORITIES {
+        return refuse("Ethernet has 8 priorities; give at most as many lane_weights");
+    }
+
+    if !ethernet::is_ethernet(&topology) {
+        topology = build::ethernet(&topology);
+    }
+    ethernet::configure(&mut topology, scenario);
+    Ok(topology)
+}
+
+fn thresholds(scenario: &Scenario) -> Result<Thresholds, SetupError> {
+    let given = scenario.pfc.unwrap_or_default();
+    let buffer = scenario.buffer_packets;
+
+    // The fastest link brings one packet in each slot of the delay.
+    let lossless_xoff = buffer.saturating_sub(given.delay_slots);
+    let xoff = given.xoff_packets.unwrap_or(lossless_xoff);
+    let xon = given.xon_packets.unwrap_or(xoff - xoff.div_ceil(3));
+
+    if xon >= xoff || xoff > buffer {
+        return Err(SetupError::Thresholds { xon, xoff, buffer });
+    }
+
+    Ok(Thresholds {
+        xoff_packets: xoff,
+        xon_packets: xon,
+        delay_slots: given.delay_slots,
     })
 }
 
@@ -124,14 +171,14 @@ fn route_with(topology: &mut Topology, engine: Engine) -> Result<(), SetupError>
 fn configure_switches(topology: &mut Topology, scenario: &Scenario) {
     topology.adaptive = Some(scenario.adaptive || scenario.sprayed);
 
-    if !scenario.lane_weights.is_empty() {
+    if !scenario.lane_weights.is_empty() && !ethernet::is_ethernet(topology) {
         for port in topology.port_ids() {
             topology[port].vl_arbitration = Some(scenario.lane_weights.clone().into());
         }
     }
 }
 
-fn mechanics(scenario: &Scenario) -> Mechanics {
+fn mechanics(scenario: &Scenario, pfc: Option<Thresholds>) -> Mechanics {
     Mechanics {
         buffer_packets: scenario.buffer_packets,
         weights: scenario.lane_weights.clone(),
@@ -139,6 +186,7 @@ fn mechanics(scenario: &Scenario) -> Mechanics {
         sprayed: scenario.sprayed,
         fifo_inputs: scenario.fifo_inputs,
         timeout: scenario.timeout_slots,
+        pfc,
         seed: scenario.seed,
     }
 }

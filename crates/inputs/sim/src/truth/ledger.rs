@@ -3,6 +3,7 @@
 //! A port waits because packets in the next switch hold all its credits. So its wait is charged to
 //! the outputs for which those packets are queued, in equal parts for each credit. Accounts are
 //! settled after each short epoch, so that a port that is a bottleneck only in bursts is seen.
+//! Under PFC, the packets in the buffer that sent the pause share the charge in the same way.
 
 use crate::network::Network;
 use fabtop_model::PortId;
@@ -126,15 +127,13 @@ impl Ledger {
     }
 
     fn charge_holders_of_credits(&mut self, network: &Network) {
-        let credits = f64::from(network.buffer_packets());
-
         for packet in network.waiting() {
             let waited = self.lanes[packet.held].since_last_sample;
             if waited == 0 {
                 continue;
             }
 
-            let part = f64::from(waited) / credits;
+            let part = f64::from(waited) / f64::from(network.blocking_packets(packet.held));
             match packet.wanted {
                 Some(output) => self.epochs[network.port_of(output).index()].charged += part,
                 None => self.epochs[network.port_of(packet.held).index()].waited_for_host += part,

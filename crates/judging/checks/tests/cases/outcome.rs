@@ -5,6 +5,7 @@ use super::diagnosis::Diagnosis;
 use super::scenarios::Case;
 use super::scoring::{Answer, AnswerKey, Tally};
 use fabtop_model::{Confidence, Finding, PortRef, Severity};
+use fabtop_sim::scenario::Fabric;
 use fabtop_sim::{Scenario, Simulation};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,8 +24,8 @@ pub struct Outcome {
 }
 
 /// Simulates the case of this seed, and scores the diagnosis beside the simple rule.
-pub fn run(seed: u64, condition: Condition) -> Outcome {
-    let case = Case::draw(seed, condition);
+pub fn run(seed: u64, condition: Condition, fabric: Fabric) -> Outcome {
+    let case = Case::draw(seed, condition, fabric);
     let mut simulation = Simulation::new(&case.scenario, None).unwrap();
     let diagnosis = Diagnosis::of(&mut simulation, condition, case.scenario.readings - 1);
     let key = AnswerKey::of(&simulation.truth);

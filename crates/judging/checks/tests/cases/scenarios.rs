@@ -2,7 +2,7 @@
 
 use super::conditions::Condition;
 use fabtop_sim::Scenario;
-use fabtop_sim::scenario::{Bystanders, Fault, FaultKind, Pattern, Traffic};
+use fabtop_sim::scenario::{Bystanders, Fabric, Fault, FaultKind, Pattern, Traffic};
 use fastrand::Rng;
 use std::ops::Range;
 
@@ -58,11 +58,12 @@ pub struct Case {
 }
 
 impl Case {
-    /// The same seed and condition always give the same case.
-    pub fn draw(seed: u64, condition: Condition) -> Case {
+    /// The same arguments always give the same case.
+    pub fn draw(seed: u64, condition: Condition, fabric: Fabric) -> Case {
         let mut case = Case {
             scenario: Scenario {
                 seed,
+                fabric,
                 readings: 2,
                 ..Scenario::default()
             },
@@ -140,10 +141,11 @@ impl Case {
         self.rows.push(format!("planted: {causes}"));
     }
 
-    /// Ticks, and a choice of uplinks, exist only on some topologies.
+    /// Ticks, a choice of uplinks, and ECMP without deadlocks exist only on some topologies.
     fn pick_family(&mut self) -> Family {
         let families: &[Family] = match self.condition {
             Condition::ThousandHosts | Condition::HealthyThousandHosts => &[LARGE_FAT_TREE],
+            _ if self.scenario.fabric == Fabric::Ethernet => &[FAT_TREE],
             Condition::AdaptiveRouting | Condition::SprayedTraffic => &[FAT_TREE, DRAGONFLY],
             Condition::TickTooLong | Condition::TickTooShort => &[FAT_TREE, TORUS, DRAGONFLY],
             _ => &[FAT_TREE, TORUS, DRAGONFLY, TOFU],
