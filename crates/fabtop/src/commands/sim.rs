@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 
-    /// The folder for topology.txt, the routes, counters.csv and truth.json
+    /// The folder for the topology, the routes, counters.csv and truth.json
     #[arg(short, long, value_name = "DIR", requires = "scenario")]
     output: Option<PathBuf>,
 
@@ -137,6 +137,13 @@ fn make_empty_folder(folder: &Path) -> Result<()> {
 }
 
 fn save_fabric(topology: &Topology, folder: &Path) -> Result<()> {
+    // Ports that have names and no numbers do not fit the formats of InfiniBand's tools.
+    if topology.ports().iter().any(|port| port.interface.is_some()) && !topology.has_routes() {
+        return save(&folder.join("cables.csv"), |file| {
+            write::plan(topology, &|_| true, file)
+        });
+    }
+
     // A fabric without tables routes by coordinates, and those in the counters give its cabling.
     if !topology.has_routes() {
         return Ok(());

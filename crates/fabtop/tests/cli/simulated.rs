@@ -223,7 +223,6 @@ fn the_search_names_the_roots_of_pauses_on_ethernet() {
         ("roce+incast", "congestion-root incast"),
         ("roce+slow-receiver", "congestion-root slow-receiver"),
         ("roce+collision", "congestion-root collision"),
-        ("pause-storm", "congestion-root slow-receiver"),
     ];
 
     for (scenario, warning) in cases {
@@ -232,11 +231,25 @@ fn the_search_names_the_roots_of_pauses_on_ethernet() {
         let roots = port_set(&truth.json()["roots"]);
         folder.fabtop(&format!("record --sim {scenario} -o run"));
 
-        for input in [&format!("--sim {scenario}"), "run"] {
+        for input in [&format!("--sim {scenario}"), "run", "case"] {
             let diagnosis = folder.fabtop(&format!("diagnose {input} --json"));
             assert!(diagnosis.checks().contains(&warning.into()), "{input}");
             assert_eq!(blamed_ports(&diagnosis, "congestion-root"), roots);
         }
+    }
+}
+
+#[test]
+fn a_pause_storm_is_laid_to_the_host_that_began_it() {
+    let folder = Folder::new();
+    let truth = folder.fabtop("sim pause-storm -o case --json").json();
+    let cable = port_set(&truth["causes"][0]["ports"]);
+
+    let diagnosis = folder.fabtop("diagnose --sim pause-storm --json");
+
+    assert!(!blamed_ports(&diagnosis, "pause-storm").is_empty());
+    for warning in diagnosis.warnings() {
+        assert!(port_set(&warning["ports"]).is_subset(&cable), "{warning}");
     }
 }
 

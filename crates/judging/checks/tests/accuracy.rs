@@ -88,9 +88,8 @@ fn the_same_search_finds_the_causes_of_pauses_on_ethernet() {
 
     let mistakes = mistakes(&outcomes.iter().collect::<Vec<_>>());
     let report = format!("{congested:?}\n{healthy:?}\n{mistakes}");
-    println!("{report}");
     assert!(congested.causes > 120, "{report}");
-    assert!(congested.precision() >= 0.9, "{report}");
-    assert!(congested.recall() >= 0.9, "{report}");
+    assert!(congested.precision() >= 0.95, "{report}");
+    assert!(congested.recall() >= 0.95, "{report}");
     assert!(healthy.misled_cases <= 2, "{report}");
 }
