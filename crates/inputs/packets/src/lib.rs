@@ -1,7 +1,7 @@
 //! Packet captures: reading those of `ibdump` and `tcpdump`, and writing our own.
 //!
 //! [`read`] turns a file into [`Packet`]s, and [`Flows`] sums those by queue pair. [`Pauses`]
-//! sums Ethernet's pause frames. A [`Capture`] saves the MADs that fabtop itself sends and receives.
+//! sums pause frames. A [`Capture`] saves the MADs that fabtop itself sends and receives.
 
 mod checksums;
 mod copies;

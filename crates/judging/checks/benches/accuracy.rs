@@ -1,7 +1,8 @@
 //! Precision and recall of the diagnosis on seeded, simulated cases, beside the best simple rule.
 //!
-//! Run `cargo bench -p fabtop-checks --bench accuracy -- [--each] [--ethernet] [FIRST_SEED [CASES]]`.
-//! Seeds below 2,000,000 are for tuning. `--each` also lists the cases that are not exactly right.
+//! Run `cargo bench -p fabtop-checks --bench accuracy -- [--each] [FIRST_SEED [CASES]]`. Seeds
+//! below 2,000,000 are for tuning. `--each` also lists the cases that are not exactly right, and
+//! `--ethernet` simulates fat-trees with PFC and ECMP.
 
 #[path = "../tests/cases/mod.rs"]
 mod cases;

@@ -52,7 +52,7 @@ impl Default for Mechanics {
 pub struct Tally {
     /// The packets that it sent.
     pub sent: u32,
-    /// The slots in which its link was idle, and a packet waited for a credit or for a pause to end.
+    /// The slots in which its link was idle, and flow control held a packet back.
     pub stalled: u32,
     /// The packets that its cable damaged.
     pub damaged: u32,
