@@ -281,3 +281,8 @@ fn a_pfc_deadlock_on_a_ring_is_found() {
     assert_eq!(truth["deadlock"], true);
     assert_eq!(list(&deadlock["ports"]).len(), 8);
 }
+
+#[test]
+fn an_ethernet_fabric_has_no_routes_to_plan() {
+    fabtop("plan --sim roce").refuses("this fabric is Ethernet");
+}

@@ -134,6 +134,7 @@ pub fn run(args: Args) -> Result<u8> {
 
     // The subnet is chosen first, so that removals that cut it in two are reported as such.
     let subnet = choose_subnet(&input, args.subnet.as_deref())?;
+    refuse_named_ports(&subnet.topology)?;
     unseen::report(&mut input, &subnet.topology);
 
     let removal = Removal::of(&subnet.topology, &args.without)?;
@@ -179,6 +180,18 @@ fn print(document: &Document, input: &Input, lfts: Option<&Path>) -> io::Result<
     }
 
     out.flush()
+}
+
+/// A forwarding table holds port numbers, so it could reach nothing through Ethernet's interfaces.
+fn refuse_named_ports(topology: &Topology) -> Result<()> {
+    if topology.ports().iter().any(|port| port.interface.is_some()) {
+        bail!(
+            "this fabric is Ethernet, which has no forwarding tables to plan; \
+             `fabtop diagnose` judges its cabling and its uplinks"
+        );
+    }
+
+    Ok(())
 }
 
 fn refuse_lfts_that_need_lanes(args: &Args) -> Result<()> {
