@@ -44,6 +44,7 @@ mod service;
 mod simulated;
 mod subnets;
 mod support;
+mod switches;
 mod totals;
 mod views;
 mod work_orders;

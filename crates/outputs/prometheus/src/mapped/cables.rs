@@ -3,12 +3,10 @@
 use super::fabric::Fabric;
 use super::mapping::Kind;
 use super::target::LldpEntry;
-use fabtop_model::{PortId, Problem, text};
+use fabtop_model::{NodeKind, PortId, Problem, text};
+use fabtop_topology::{is_mac, kind_of_interface};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-
-/// What switches call their ports. A neighbour that is not scraped is a host unless it has such.
-const SWITCH_PORTS: [&str; 4] = ["Ethernet*", "swp*", "etp*", "*/*"];
 
 const MAX_NAMED_SWITCHES: usize = 3;
 
@@ -94,13 +92,10 @@ fn far_port(fabric: &mut Fabric, entry: &LldpEntry) -> Option<PortId> {
         &id
     };
 
-    let looks_like_switch = SWITCH_PORTS
-        .iter()
-        .any(|pattern| text::matches(pattern, interface));
-    let kind = if looks_like_switch {
-        Kind::Switch
-    } else {
-        Kind::Host
+    // This counts only for a neighbour that is not scraped.
+    let kind = match kind_of_interface(interface) {
+        Some(NodeKind::Switch) => Kind::Switch,
+        _ => Kind::Host,
     };
 
     let names = [&entry.system.text, &entry.chassis.text];
@@ -109,11 +104,6 @@ fn far_port(fabric: &mut Fabric, entry: &LldpEntry) -> Option<PortId> {
 
     counted_port(fabric, &system.name, &[id.clone(), description.clone()])
         .or_else(|| Some(fabric.port(&system, interface)))
-}
-
-fn is_mac(text: &str) -> bool {
-    let is_octet = |part: &str| part.len() == 2 && u8::from_str_radix(part, 16).is_ok();
-    text.split(':').count() == 6 && text.split(':').all(is_octet)
 }
 
 /// Undoes the hexadecimal in which snmp_exporter gives an octet string: a name, or a MAC address.

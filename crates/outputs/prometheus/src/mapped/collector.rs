@@ -84,10 +84,7 @@ pub(super) struct Readings {
 
 impl Readings {
     pub fn new(cabling: Topology, ports: Vec<PortSeries>) -> Readings {
-        let of_ports = ports
-            .iter()
-            .filter_map(|port| usual_interval(port.scrapes()));
-        let interval = median(of_ports.collect()).unwrap_or(0);
+        let interval = common_interval(&cabling, &ports);
 
         let max_gap = |count: &Count| {
             let own = usual_interval(&count.samples).unwrap_or(0);
@@ -249,6 +246,22 @@ fn moments(ports: &[PortSeries], interval: i64) -> Vec<i64> {
     let steps = (length / interval as f64).round().max(1.0);
     let moment = |step| start + (length * step as f64 / steps).round() as i64;
     (0..=steps as i64).map(moment).collect()
+}
+
+/// The usual interval of the switches or of the hosts, whichever is longer. In shorter windows,
+/// the one kind would show bursts that the other cannot.
+fn common_interval(topology: &Topology, ports: &[PortSeries]) -> i64 {
+    let of_kind = |is_switch: bool| {
+        let is_of_kind = |port: &&PortSeries| topology.node_of(port.port).is_switch() == is_switch;
+        let ports = ports.iter().filter(is_of_kind);
+        median(
+            ports
+                .filter_map(|port| usual_interval(port.scrapes()))
+                .collect(),
+        )
+    };
+
+    of_kind(true).max(of_kind(false)).unwrap_or(0)
 }
 
 fn usual_interval(samples: &[Sample]) -> Option<i64> {

@@ -3,6 +3,7 @@
 use super::mapping::Kind;
 use super::target::Target;
 use fabtop_model::{Problem, text};
+use fabtop_topology::short_name;
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 
@@ -46,12 +47,12 @@ impl Directory {
     }
 }
 
+/// An address with a port has no domain either.
 fn without_domain(name: &str) -> &str {
-    let is_address = without_port(name).parse::<IpAddr>().is_ok();
-
-    match name.split_once('.') {
-        Some((short, _)) if !is_address => short,
-        _ => name,
+    if name.contains(':') {
+        name
+    } else {
+        short_name(name)
     }
 }
 
