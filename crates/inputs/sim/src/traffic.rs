@@ -103,7 +103,7 @@ impl RunningFlow {
     }
 
     /// Counts one packet as sent, and returns the host to which it goes.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, now: u32, rng: &mut Rng) -> u32 {
         // Below full rate the gaps vary, evenly between none and twice the mean.
         let gaps = if self.flow.rate < 1.0 {

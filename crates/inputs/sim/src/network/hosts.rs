@@ -12,7 +12,7 @@ enum Attempt {
 
 impl Network {
     /// Lets a slow host take in what it can, which gives those packets' credits back.
-    #[inline]
+    #[inline(always)]
     pub(super) fn drain_host(&mut self, host: usize) {
         let slot_start = self.slot_start();
         let host = &mut self.hosts[host];
