@@ -74,14 +74,15 @@ fn a_lost_uplink_and_crossed_rails_are_found_without_guids() {
         .replace("leaf1,swp3,gpu03,eth1", "leaf1,swp3,gpu03,eth0");
 
     for (cabling, check, culprit) in [
-        (lost, "uplinks-missing", "leaf1"),
+        (lost, "uplinks-missing absent-cables", "leaf1"),
         (crossed, "rail-mismatch", "gpu03"),
     ] {
         let folder = leaves_lldp(&cabling);
         folder.write("plan.csv", plan());
 
         let run = folder.fabtop("diagnose lldp --json");
-        assert_eq!(run.checks(), [check]);
+        assert_eq!(run.checks().len(), 1);
+        assert!(run.checks()[0].starts_with(check));
         assert!(run.warnings()[0].to_string().contains(culprit));
 
         let against_plan = folder.fabtop("diagnose lldp --expect plan.csv --json");

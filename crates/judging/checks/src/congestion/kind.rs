@@ -79,7 +79,11 @@ fn yielding_lane(topology: &Topology, case: &Case, stall_threshold: f64) -> Opti
 
 /// Whether the port's link is slower than most links of its switch.
 fn is_narrow(topology: &Topology, port: PortId) -> bool {
-    let Some(rate) = topology.link_rate(port) else {
+    let capacity = |port| match topology.link_rate(port) {
+        Some(rate) => rate.bytes_per_second(),
+        None => topology[port].capacity(),
+    };
+    let Some(own) = capacity(port) else {
         return false;
     };
 
@@ -87,10 +91,10 @@ fn is_narrow(topology: &Topology, port: PortId) -> bool {
     let mut faster_links = 0;
     for other in topology.node_of(port).ports() {
         if topology[other].peer.is_some()
-            && let Some(other_rate) = topology.link_rate(other)
+            && let Some(theirs) = capacity(other)
         {
             links += 1;
-            faster_links += usize::from(rate.slower_than(other_rate));
+            faster_links += usize::from(own < theirs);
         }
     }
 

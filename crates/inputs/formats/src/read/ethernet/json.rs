@@ -55,6 +55,7 @@ impl Documents {
             self.command = part.command_line();
             if line.starts_with('"') {
                 self.push(self.opening);
+                report_keys_before(part);
             }
         } else if !line.starts_with(['"', '{', '}', '[', ']']) || is_bracketed_prompt(line) {
             return Outcome::Foreign;
@@ -100,6 +101,18 @@ impl Documents {
                 _ => {}
             }
         }
+    }
+}
+
+/// `jq -S` sorts the keys, and those before the telling one have then been passed over.
+fn report_keys_before(part: &mut Part) {
+    let Some(before) = std::mem::take(&mut part.lines_before).pop() else {
+        return;
+    };
+
+    if before.number + 1 == part.line && first_key(&before.text).is_some() {
+        let message = "the keys of this JSON were reordered; give it as the tool printed it";
+        part.report_loss(before.number, message);
     }
 }
 

@@ -173,8 +173,11 @@ impl Ports {
         let entries = document.as_array().map_or(&[][..], Vec::as_slice);
         let records: Vec<Record> = entries.iter().filter_map(Record::from_json).collect();
 
-        if records.len() < entries.len() || records.is_empty() {
+        if records.is_empty() {
             part.complain("JSON that names no RDMA port was passed over");
+        } else if records.len() < entries.len() {
+            let message = "an entry lacks its ifname or its port; run the command again";
+            part.report_loss(part.line, message);
         }
         for record in &records {
             self.add(record, part);

@@ -101,6 +101,10 @@ fn what_is_cut_or_repeated_is_reported() {
             "--baseline",
         ),
         ("link mlx5_0/1 out_of_buffer 1\n".repeat(2), "--baseline"),
+        (
+            "[{\n\"dup_req\": 5,\n\"ifname\": \"a\",\n\"port\": 1\n}]".into(),
+            "reordered",
+        ),
         ("NIC statistics:\n".into(), "has no counters"),
         ("link mlx5_0/1 out_of_buffer\n".into(), "has no count"),
         ("Port Rx PFC0\nEthernet0 1 2\n".into(), "cut or damaged"),
