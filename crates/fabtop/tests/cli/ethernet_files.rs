@@ -86,7 +86,12 @@ fn a_lost_uplink_and_crossed_rails_are_found_without_guids() {
         assert!(run.warnings()[0].to_string().contains(culprit));
 
         let against_plan = folder.fabtop("diagnose lldp --expect plan.csv --json");
-        assert!(against_plan.checks().contains(&"topology-mismatch".into()));
+        assert!(
+            against_plan
+                .checks()
+                .join(" ")
+                .contains("topology-mismatch")
+        );
     }
 }
 

@@ -105,9 +105,20 @@ pub(super) fn translate(names: &Names, end: &CableEnd) -> Option<CableEnd> {
 
     match nodes[..] {
         [] => Some(end.clone()),
+        [node] if is_spelt_alike(names, node, &spelling) => Some(end.clone()),
         [node] => on_faceplate(names, node, &spelling).map(|key| at_port(key.to_string())),
         _ => None,
     }
+}
+
+/// Whether the switch names its interfaces so. LLDP lists only those that have a cable.
+fn is_spelt_alike(names: &Names, node: NodeId, spelling: &Spelling) -> bool {
+    let topology = names.topology;
+
+    topology[node].ports().any(|port| {
+        let interface = topology[port].interface.as_deref();
+        interface.is_some_and(|name| Spelling::of(name).letters == spelling.letters)
+    })
 }
 
 /// Splits `gpu01 mlx5_0`, `mlx5_0/P1` or `mlx5_0:1` into the adapter and any number of a port.
