@@ -11,6 +11,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.check }} at {{ $labels.location }}"}
+      - alert: FabtopRdmaTrouble
+        expr: fabtop_finding{check=~"rdma-errors|pause-storm", severity="warning"}
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.check }} at {{ $labels.location }}"}
       - alert: FabtopSwitchUnhealthy
         expr: fabtop_finding{check="switch-health", severity="warning"}
         for: 5m

@@ -46,5 +46,6 @@ mod subnets;
 mod support;
 mod switches;
 mod totals;
+mod transport;
 mod views;
 mod work_orders;

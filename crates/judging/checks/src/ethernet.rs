@@ -162,6 +162,24 @@ fn an_adapter_on_another_rails_leaf_is_found() {
 }
 
 #[test]
+fn hosts_that_know_their_leaves_show_the_rails_and_not_the_uplinks() {
+    let mut topology = fabric("rails:32,4");
+    for port in topology.port_ids() {
+        if !topology.node_of(port).is_switch() {
+            topology[port].state = Some(PortState::Active);
+        } else if topology.leads_to_switch(port) {
+            topology.disconnect(port);
+        }
+    }
+
+    let report = report_on(topology);
+
+    assert!(report.judged.contains(&"rail-mismatch".into()));
+    assert!(!report.judged.contains(&"uplinks-missing".into()));
+    assert_is_fine(report);
+}
+
+#[test]
 fn a_missing_uplink_is_found() {
     let mut topology = fabric("fat-tree:6,4,4");
     topology.disconnect(port(&topology, "leaf02[swp5]"));

@@ -60,7 +60,13 @@ pub fn is_excerpt(topology: &Topology) -> bool {
     let is_listed = |port: PortId| topology[port].rate.is_some() || topology[port].state.is_some();
     let is_only_far_end = |switch: NodeId| {
         let is_cabled = |port: PortId| topology[port].peer.is_some();
-        topology[switch].ports().any(is_cabled) && !topology[switch].ports().any(is_listed)
+
+        // LLDP gives no switch's state, and those whose ports are all named come from it.
+        let has_numbered_ports = topology[switch].port_count > 0;
+
+        has_numbered_ports
+            && topology[switch].ports().any(is_cabled)
+            && !topology[switch].ports().any(is_listed)
     };
 
     // A description of a fabric, as for a simulator, gives a rate for hardly any cable.

@@ -20,6 +20,20 @@ struct ShortSwitches(Shortage);
 fn judge(view: &View) -> Verdict {
     require_whole_fabric(view.topology)?;
 
+    // Hosts know their leaves by LLDP, and nothing above them.
+    let topology = view.topology;
+    let is_switch = |port| topology.node_of(port).is_switch();
+    let has_trunks = topology
+        .links()
+        .any(|(near, far)| is_switch(near) && is_switch(far));
+    let is_from_lldp = topology
+        .switches()
+        .all(|switch| topology[switch].port_count == 0);
+    require(
+        has_trunks || !is_from_lldp,
+        "the input has no links between switches",
+    )?;
+
     per_subnet::judge(view, "Uplinks", |subnet| {
         let family = match subnet.name {
             None => Option::as_ref(&view.shape()).map(|shape| shape.kind),

@@ -224,7 +224,10 @@ impl Latest {
         };
 
         self.add_end(window, paused, received, &mut pauses, links);
-        pauses.is_stall = pauses.time > Some(0.0);
+        if pauses.time > Some(0.0) {
+            let owner = paused.and_then(|port| self.owners[port.index()]);
+            pauses.is_stall = owner.and_then(|owner| window.port_stall(owner, None)) > Some(0.0);
+        }
         self.add_end(window, pauser, sent, &mut pauses, links);
 
         // A duration that stands still while frames come is not kept by that chip or for that pause.
