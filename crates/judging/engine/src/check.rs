@@ -33,7 +33,7 @@ pub struct Definition {
     pub gives_way: Option<GivesWay>,
     /// Others' events give way to its findings, as they do to those of the topology.
     pub explains_others: bool,
-    /// The kinds of fabric that can have its fault. On others it is not even listed as skipped.
+    /// The kinds of fabric that can have its fault. On others it is listed only if it fires.
     pub applies_to: fn(&dyn FabricKind) -> bool,
 }
 

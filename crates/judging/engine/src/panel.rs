@@ -134,15 +134,18 @@ impl Panel {
                 None => continue,
             };
 
+            let has_found = report.findings.iter().any(|found| found.check == name);
+            if !has_found && !self.is_expected(name, topology) {
+                continue;
+            }
+
             // A check that has found something was not skipped, though it saw only a part.
             match status {
-                Err(Skip(reason)) if report.findings.iter().all(|found| found.check != name) => {
-                    if self.is_expected(name, topology) {
-                        report.skipped.push(Skipped {
-                            check: name.into(),
-                            reason: reason.into(),
-                        });
-                    }
+                Err(Skip(reason)) if !has_found => {
+                    report.skipped.push(Skipped {
+                        check: name.into(),
+                        reason: reason.into(),
+                    });
                 }
                 _ => report.judged.push(name.into()),
             }

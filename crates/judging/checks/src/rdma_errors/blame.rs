@@ -11,6 +11,9 @@ const MIN_RESENDS: f64 = 20.0;
 /// A peer that is busy for a moment causes a few timeouts on a clean link.
 const MIN_TIMEOUTS: f64 = 50.0;
 
+/// Fewer timeouts than that count only at this many times the usual share.
+const FEW_TIMEOUTS_FACTOR: f64 = 10.0;
+
 /// Each timeout idles a connection for long, so this many a second hurt at any traffic.
 const HARMFUL_TIMEOUT_RATE: f64 = 100.0;
 
@@ -139,6 +142,7 @@ fn is_lossy(tally: &Tally, limit: f64) -> bool {
 
     is_much(tally, tally.faults(Fault::Resent), MIN_RESENDS, limit)
         || is_much(tally, timeouts, MIN_TIMEOUTS, limit)
+        || is_much(tally, timeouts, MIN_RESENDS, limit * FEW_TIMEOUTS_FACTOR)
         || (timeouts >= MIN_TIMEOUTS && tally.rate(timeouts) >= Some(HARMFUL_TIMEOUT_RATE))
 }
 

@@ -71,6 +71,21 @@ fn loss_everywhere_is_one_finding() {
 }
 
 #[test]
+fn a_few_timeouts_count_where_loss_has_throttled_the_traffic() {
+    let sending = |packets| {
+        let rises = [
+            ("node001", SENT, packets),
+            ("node001", RECEIVED, 50.0),
+            ("node001", TIMEOUTS, 6.0),
+        ];
+        report(hosts(), COUNTERS, &rises)
+    };
+
+    assert_eq!(only(sending(200.0)).evidence["kind"], "loss");
+    assert_is_fine(sending(2000.0));
+}
+
+#[test]
 fn a_few_retries_on_a_clean_link_are_fine() {
     assert_is_fine(busy(&[
         ("node001", RESENT, 10.0),
