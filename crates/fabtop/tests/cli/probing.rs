@@ -22,7 +22,8 @@ fn lab(devices: usize) -> RdmaLab {
     lab
 }
 
-fn step(run: &RdmaRun, name: &str) -> Run {
+/// What a step of the lab did.
+pub fn step(run: &RdmaRun, name: &str) -> Run {
     let step = run.step(name);
 
     Run {

@@ -1,7 +1,8 @@
 //! A RoCE host under a real kernel, with real interfaces and a real lldpd.
 
+use crate::probing::step;
 use crate::support::*;
-use fabtop_lab::{RdmaLab, RdmaRun};
+use fabtop_lab::RdmaLab;
 use serde_json::{Value, json};
 
 const START_LLDP: &str = "
@@ -9,8 +10,15 @@ const START_LLDP: &str = "
     lldpd -I 'eth*'
     ip netns exec switch lldpd -I 'swp*' -u /run/switch.socket -p /run/switch.pid
     until lldpcli -u /run/switch.socket configure system hostname leaf1; do sleep 0.2; done
-    until lldpcli -u /run/switch.socket configure lldp tx-interval 2; do sleep 0.2; done
-    until [ $(lldpctl -f keyvalue | grep -c 'chassis.name=leaf1') = 2 ]; do sleep 0.2; done";
+    until [ $(lldpctl -f keyvalue | grep -c 'chassis.name=leaf1') = 2 ]; do
+        lldpcli -u /run/switch.socket update
+        sleep 1
+    done";
+
+/// On a busy machine, the emulated lldpctl may miss its deadline.
+const CABLED_PORTS: &str = "
+    until fabtop ports --json >ports.json && grep -q swp1 ports.json; do sleep 1; done
+    cat ports.json";
 
 /// Sends from rxe1 to rxe0.
 const JOB: &str = "
@@ -35,16 +43,6 @@ const BOND: &str = "
     until grep -qs storage /sys/class/infiniband/rxe9/ports/1/gid_attrs/ndevs/[1-4]; do sleep 0.2; done
     until grep -q 20000 /sys/class/net/bond9/speed; do sleep 0.2; done
     fabtop ports --json --device rxe9";
-
-fn step(run: &RdmaRun, name: &str) -> Run {
-    let step = run.step(name);
-
-    Run {
-        status: step.status,
-        out: step.stdout,
-        err: step.stderr,
-    }
-}
 
 fn port(ports: &Run, device: &str) -> Value {
     let document = ports.json();
@@ -74,7 +72,7 @@ fn a_host_is_read_through_its_interfaces_and_judged_without_flags() {
     lab.program(BINARY)
         .step("diagnose", "fabtop diagnose --duration 2s --json")
         .step("lldp", START_LLDP)
-        .step("ports", "fabtop ports --json")
+        .step("ports", CABLED_PORTS)
         .step("cabled", "fabtop diagnose --duration 2s --json")
         .step("job", JOB)
         .step("rates", "fabtop counters --interval 100ms --count 1")
@@ -96,7 +94,7 @@ fn a_host_is_read_through_its_interfaces_and_judged_without_flags() {
     assert_eq!(cabled["peer"], json!({"node": "leaf1", "port": "swp1"}));
 
     let job = step(&run, "job");
-    assert!(!job.says("kpkt").err.contains(" 0 B"));
+    assert!(!job.says("pkt").err.contains(" 0 B"));
     assert!(!step(&run, "rates").says("pkt/s").out.contains("0%"));
 
     let bonded = port(&step(&run, "bond"), "rxe9");

@@ -24,7 +24,11 @@ pub fn neighbours() -> Vec<Neighbour> {
     });
 
     parsed.unwrap_or_else(|error| {
-        tracing::debug!(%error, "lldpctl gives no neighbours");
+        if error.kind() == io::ErrorKind::TimedOut {
+            tracing::warn!("lldpctl did not answer in time, so neighbours may be missing");
+        } else {
+            tracing::debug!(%error, "lldpctl gives no neighbours");
+        }
         Vec::new()
     })
 }
