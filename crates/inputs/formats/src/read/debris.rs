@@ -55,6 +55,7 @@ pub fn is_listing_failure(line: &str) -> bool {
         "Failed to query ",
         "Failed to get IB devices",
         "No IB devices found",
+        "Cannot get stats ",
     ];
 
     line.contains("ibpanic:")

@@ -59,10 +59,17 @@ impl Record {
         let (name, rest) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
         let (device, port) = name.trim_end_matches(':').rsplit_once('/')?;
 
+        // The values of a link, and of a count of some queue pairs, may be words.
+        let mut fields = pairs(rest);
+        let has_words = |name: &str| name == "state" || PARTIAL_FIELDS.contains(&name);
+        if !fields.iter().any(|(name, _)| has_words(name)) {
+            fields = counts(rest);
+        }
+
         Some(Record {
             device: device.into(),
             port: number(port)?,
-            fields: pairs(rest),
+            fields,
         })
     }
 
@@ -94,6 +101,27 @@ fn pairs(text: &str) -> Vec<(String, String)> {
     let pair = |two: &[&str]| (two[0].into(), two.get(1).copied().unwrap_or("").into());
 
     words.chunks(2).map(pair).collect()
+}
+
+/// irdma has names of several words, such as `Nak Sequence Error`.
+fn counts(text: &str) -> Vec<(String, String)> {
+    let is_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let words: Vec<&str> = text.split_ascii_whitespace().collect();
+
+    let mut fields = Vec::new();
+    let mut rest = &words[..];
+    while !rest.is_empty() {
+        let length = match rest.iter().position(|word| !is_word(word)) {
+            Some(length) if length > 1 && number::<u64>(rest[length]).is_some() => length,
+            _ => 1,
+        };
+
+        let value = rest.get(length).copied().unwrap_or("");
+        fields.push((rest[..length].join(" "), value.into()));
+        rest = rest.get(length + 1..).unwrap_or_default();
+    }
+
+    fields
 }
 
 /// Reads the output of both commands.

@@ -261,3 +261,41 @@ fn only_a_plan_of_ethernet_stands_for_a_topology_that_is_lacking() {
         assert_eq!(topology.links().map(label).collect::<Vec<_>>(), expected);
     }
 }
+
+#[test]
+fn a_counter_of_irdma_may_have_spaces_in_its_name() {
+    let text = "link irdma0/1 cnpSent 1 Nak Sequence Error 2 RTO 3 RNR sent 4\n";
+
+    assert_eq!(
+        clean(load_one(text)).values(),
+        [
+            "irdma0 cnpSent=1.0",
+            "irdma0 Nak Sequence Error=2.0",
+            "irdma0 RTO=3.0",
+            "irdma0 RNR sent=4.0"
+        ]
+    );
+}
+
+#[test]
+fn an_echoed_interface_may_follow_another_commands_output() {
+    let round = |n| format!("link mlx5_{n}/1 state ACTIVE netdev eth{n}\neth{n}\n{PAUSES}");
+
+    let loaded = clean(load_one(&prefixed("gpu01", &(round(0) + &round(1)))));
+
+    let expected = [0, 1].map(|n| format!("gpu01 mlx5_{n} rx_prio3_pause=7.0"));
+    assert_eq!(loaded.values(), expected);
+}
+
+#[test]
+fn a_host_on_which_ethtool_failed_is_a_loss() {
+    let failure = "link mlx5_0/1 out_of_buffer 2\n\
+                   Cannot get stats strings information: No such device\n";
+
+    let problems = load_one(&prefixed("gpu01", failure)).problems.join("\n");
+
+    assert!(
+        problems.contains("on gpu01, the command gave up"),
+        "{problems}"
+    );
+}

@@ -80,7 +80,7 @@ impl Parser {
 
     /// Gives the line to the format with this rank, which becomes the current one.
     fn give(&mut self, rank: usize, line: Line) -> Outcome {
-        self.stream.current = rank;
+        let earlier = mem::replace(&mut self.stream.current, rank);
 
         let Some(open) = &mut self.stream.open_parts[rank] else {
             self.open_part(rank);
@@ -95,6 +95,11 @@ impl Parser {
         open.part.line = self.line;
         if open.part.follows_commands {
             open.part.command.clone_from(&self.command);
+
+            // A loop may run several commands in turn, with a heading for each round.
+            if earlier != rank {
+                open.part.lines_before = mem::take(&mut self.stream.foreign_lines).into();
+            }
         }
 
         let outcome = open.reader.read_line(text, &mut open.part);

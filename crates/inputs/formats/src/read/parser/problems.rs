@@ -55,7 +55,7 @@ impl Parser {
             });
         }
 
-        if self.has_recognised_any() && !is_debris(line) {
+        if self.has_recognised_any() && !is_debris(line) && !is_interface_heading(line) {
             self.pass_over_damaged(line);
             return Ok(());
         }
