@@ -1,8 +1,8 @@
 //! Deciding which of Ethernet's ports and switches two topologies have in common.
 //!
 //! A host's port may be known by its RDMA device, or only by its interface's name or address. The
-//! latter is called a stand-in here. A port takes one cable, so that of a bond is joined with one
-//! of its members, and the other members stay ports of their own, with their cables and counters.
+//! latter is called a stand-in here. A bond's port counts for all its members together, so it is
+//! joined with none of them. Each stays a port of its own, with its cable and its counters.
 
 use crate::interface_names::{is_mac, is_same_system, short_name};
 use fabtop_model::{Identity, LinkLayer, Node, NodeId, Port, PortId, Topology};
@@ -190,13 +190,14 @@ fn keys(topology: &Topology, port: PortId) -> Vec<Key> {
         return Vec::new();
     };
 
+    // One member's cable would be blamed for the errors and the traffic of all.
+    if is_bond(&topology[port]) {
+        return Vec::new();
+    }
+
     let mut names = Vec::from_iter(cabled_interface(topology, port));
     names.push(&netdev.name);
-
-    // The members of a bond share its address.
-    if !is_bond(&topology[port]) {
-        names.extend(netdev.mac.as_deref());
-    }
+    names.extend(netdev.mac.as_deref());
 
     let key = |name: &str| {
         if is_mac(name) {
@@ -290,12 +291,13 @@ mod tests {
     }
 
     #[test]
-    fn a_bond_over_two_leaves_keeps_both_cables() {
+    fn a_bond_leaves_each_cable_to_its_member() {
         let fabric = cabled(&[["a", "gpu01", "eth2"], ["b", "gpu01", "eth3"]]);
 
         let links = links(&device("bond0", &["eth2", "eth3"]), &fabric);
 
-        assert_eq!(links, ["gpu01 eth3 - b[swp1]", "gpu01 mlx5_0 - a[swp1]"]);
+        let cables = Vec::from_iter(links.iter().filter(|link| link.contains(" - ")));
+        assert_eq!(cables, ["gpu01 eth2 - a[swp1]", "gpu01 eth3 - b[swp1]"]);
     }
 
     #[test]
