@@ -13,10 +13,7 @@ use std::sync::Arc;
 pub fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
     let last = last_reading(paths, input)?;
 
-    // The managers and the probe are to be compared with today's, so they must be the files' own.
-    let mut today = Topology::clone(&input.topology());
-    today.managers = None;
-    today.probe = None;
+    let today = fabtop_topology::without_what_changes(&input.topology());
     let nodes_today = today.nodes().len();
     let without_values = Frame::empty(Layout::new(today.into(), []), last.time);
 

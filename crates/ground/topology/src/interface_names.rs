@@ -3,6 +3,9 @@
 use fabtop_model::NodeKind;
 use std::net::IpAddr;
 
+/// What stands for the host in the identity of a device of which only the name is known.
+pub const UNKNOWN_HOST: &str = "unknown";
+
 /// What stands before the first digit in the names that Linux and drivers give to a host's ports.
 const HOST_STEMS: [&str; 11] = [
     "eth", "enp", "ens", "eno", "enP", "em", "bond", "benic", "rdma", "roce", "rail",

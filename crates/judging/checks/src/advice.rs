@@ -4,6 +4,7 @@ use fabtop_engine::{Context, Description, cable_ends};
 use fabtop_model::fabric::PortCommand;
 use fabtop_model::text::listed;
 use fabtop_model::{Place, PortId, Repair, Topology};
+use fabtop_topology::UNKNOWN_HOST;
 use std::collections::BTreeSet;
 
 /// A location or a sentence names this many ports.
@@ -78,6 +79,17 @@ pub fn labels(topology: &Topology, ports: &[PortId]) -> String {
         ports.iter().map(|&port| topology.label(port)),
         MAX_NAMED_PORTS,
     )
+}
+
+/// What a sentence calls a port's host, which a file may have left without a name.
+pub fn host_in_words(topology: &Topology, port: PortId) -> String {
+    let host = topology.node_of(port).host();
+
+    if host == UNKNOWN_HOST {
+        "the host".into()
+    } else {
+        host
+    }
 }
 
 /// The hosts to which these ports themselves belong, in order and once each.

@@ -95,6 +95,14 @@ pub fn report(topology: Topology, counters: &[&str], rises: &[Rise]) -> Report {
     watch.report()
 }
 
+/// The report on two snapshots, between which the counters rose.
+pub fn since_baseline(counters: &[&str], rises: &[Rise]) -> Report {
+    let mut watch = watch(hosts(), counters);
+    watch.engine.set_baseline(watch.frame.clone());
+    watch.run(1, rises);
+    watch.report()
+}
+
 /// The report's one finding, which must be a warning or worse.
 #[track_caller]
 pub fn only(report: Report) -> Finding {

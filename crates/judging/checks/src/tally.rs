@@ -15,6 +15,10 @@ const JUDGED_SPAN: Nanos = 10 * SECOND;
 /// RDMA's largest MTU, by which bytes prove the least number of packets.
 const MAX_PACKET_BYTES: f64 = 4096.0;
 
+/// What to do where events are counted and traffic is not.
+pub const ADD_TRAFFIC: &str =
+    "add the output of `rdma link` and `ethtool -S`, or run `fabtop diagnose` on the host";
+
 /// The counts of one port over some time.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {

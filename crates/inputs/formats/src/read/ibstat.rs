@@ -10,6 +10,7 @@ use fabtop_model::{
     Attachment, Guid, Identity, Lid, LinkLayer, LocalDevice, NodeId, NodeKind, Port, PortState,
     Topology, physical_state,
 };
+use fabtop_topology::UNKNOWN_HOST;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
@@ -18,9 +19,6 @@ pub const PHYSICAL_STATES: RangeInclusive<u8> = 1..=7;
 
 /// The first half of a GID is the subnet's prefix, and the second is the port's GUID.
 const GID_PREFIX_LENGTH: usize = "fe80:0000:0000:0000:".len();
-
-/// What stands for the host in the identity of a device of which only the name is known.
-pub const UNKNOWN_HOST: &str = "unknown";
 
 const FIELD_NAMES: &[&str] = &[
     "ca type",

@@ -33,5 +33,6 @@ mod tests;
 pub(crate) use comments::last_port;
 pub use comments::{EXTENT_COMMENT, ROUTING_COMMENT, SIMULATED_COMMENT};
 pub(crate) use ethernet::command::Command;
-pub(crate) use ibstat::{UNKNOWN_HOST, unknown_identity};
+pub(crate) use fabtop_topology::UNKNOWN_HOST;
+pub(crate) use ibstat::unknown_identity;
 pub use parser::parse;

@@ -1,7 +1,7 @@
 //! The words for marks and congestion notifications.
 
 use super::{Congestion, Part, Sign};
-use crate::advice::{hosts_of, labels};
+use crate::advice::{host_in_words, hosts_of, labels};
 use crate::tally::fine_percent;
 use fabtop_engine::{Context, Description, Evidence};
 use fabtop_model::text::scaled;
@@ -14,7 +14,10 @@ impl Sign {
             _ => "congestion notifications (CNPs)",
         };
 
-        let mut amount = format!("{} {events} a second", scaled(self.per_second.round(), ""));
+        let mut amount = match self.per_second {
+            Some(rate) => format!("{} {events} a second", scaled(rate.round(), "")),
+            None => format!("{} {events} since the baseline", scaled(self.events, "")),
+        };
         if let Some(share) = self.share {
             amount += &format!(", for {} of its packets", fine_percent(share));
         }
@@ -38,7 +41,7 @@ impl Sign {
     }
 
     fn advice(&self, topology: &Topology) -> String {
-        let host = topology.node_of(self.port).host();
+        let host = host_in_words(topology, self.port);
         let is_switch = topology.node_of(self.port).is_switch();
 
         match self.part {

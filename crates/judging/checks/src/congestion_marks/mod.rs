@@ -8,12 +8,14 @@ mod evidence;
 mod tests;
 
 use crate::overlap;
-use crate::tally::{Counted, RecentTallies, Tally, share};
-use fabtop_engine::{Definition, Detection, Reach, Skip, Verdict, View, WindowCheck};
+use crate::tally::{ADD_TRAFFIC, Counted, RecentTallies, Tally, share};
+use fabtop_engine::{Definition, Detection, Judgement, Reach, Skip, Verdict, View, WindowCheck};
 use fabtop_model::{Confidence, Finding, Needs, PortId, Role, Severity, Signal, Window};
 
 pub const CHECK: Definition =
     Definition::of_windows::<Marks>("congestion-marks", Needs::COUNTERS).reaching(Reach::Victims);
+
+const NO_COUNTERS: &str = "the input has no counters of ECN marks or CNPs";
 
 /// Fewer marks or notifications than this are a passing burst.
 const MIN_EVENTS: f64 = 1000.0;
@@ -46,9 +48,17 @@ struct Sign {
     port: PortId,
     part: Part,
     signal: Signal,
-    per_second: f64,
+    events: f64,
+    /// It is unknown since a baseline.
+    per_second: Option<f64>,
     /// The events for each packet.
     share: Option<f64>,
+}
+
+impl Sign {
+    fn weight(&self) -> f64 {
+        self.per_second.unwrap_or(self.events)
+    }
 }
 
 struct Congestion {
@@ -92,41 +102,67 @@ pub fn is_told_by_root(finding: &Finding, others: &[Finding]) -> bool {
 impl WindowCheck for Marks {
     fn judge(&mut self, view: &View, window: &Window) -> Verdict {
         let ports = self.0.push(window, is_of_marks);
-        let ports = ports.ok_or(Skip("the input has no counters of ECN marks or CNPs"))?;
+        let ports = ports.ok_or(Skip(NO_COUNTERS))?;
 
-        let mut detections = Vec::new();
+        Ok(detections(view, &ports).into())
+    }
 
-        // One wrong setting is usually on all of its hosts.
-        let ignoring: Vec<Sign> = ports.iter().filter_map(ignoring).collect();
-        if !ignoring.is_empty() {
-            detections.push(detect(view, ignoring, Vec::new()));
-        }
+    /// The time between undated dumps is a guess, so only shares of the packets prove anything.
+    fn judge_since_baseline(&mut self, view: &View, window: &Window) -> Option<Verdict> {
+        let Some(mut ports) = RecentTallies::default().push(window, is_of_marks) else {
+            return Some(Err(Skip(NO_COUNTERS)));
+        };
 
-        let mut signs: Vec<Sign> = ports
-            .iter()
-            .filter_map(|port| congested(view, port))
-            .collect();
-        signs.sort_by(|a, b| {
-            a.part
-                .cmp(&b.part)
-                .then(b.per_second.total_cmp(&a.per_second))
+        let mut signs = ports.iter().filter_map(|port| congested(view, port));
+        let doubt = signs.find(|sign| sign.share.is_none()).map(|sign| {
+            format!(
+                "{} has counted many ECN marks or CNPs since the baseline, and no traffic to \
+                 weigh them against; {ADD_TRAFFIC}",
+                view.topology.label(sign.port)
+            )
         });
 
-        if let Some(nearest) = signs.first().map(|sign| sign.part) {
-            let further = signs.split_off(signs.partition_point(|sign| sign.part == nearest));
-            let victims: Vec<PortId> = further.iter().map(|sign| sign.port).collect();
-
-            if nearest == Part::Slowed || signs.len() > MAX_SEPARATE {
-                detections.push(detect(view, signs, victims));
-            } else {
-                for sign in signs {
-                    detections.push(detect(view, vec![sign], victims.clone()));
-                }
-            }
+        for counted in &mut ports {
+            counted.recent.is_timed = false;
         }
 
-        Ok(detections.into())
+        Some(Ok(Judgement {
+            detections: detections(view, &ports),
+            doubt,
+            ..Judgement::default()
+        }))
     }
+}
+
+fn detections(view: &View, ports: &[Counted]) -> Vec<Detection> {
+    let mut detections = Vec::new();
+
+    // One wrong setting is usually on all of its hosts.
+    let ignoring: Vec<Sign> = ports.iter().filter_map(ignoring).collect();
+    if !ignoring.is_empty() {
+        detections.push(detect(view, ignoring, Vec::new()));
+    }
+
+    let mut signs: Vec<Sign> = ports
+        .iter()
+        .filter_map(|port| congested(view, port))
+        .collect();
+    signs.sort_by(|a, b| a.part.cmp(&b.part).then(b.weight().total_cmp(&a.weight())));
+
+    if let Some(nearest) = signs.first().map(|sign| sign.part) {
+        let further = signs.split_off(signs.partition_point(|sign| sign.part == nearest));
+        let victims: Vec<PortId> = further.iter().map(|sign| sign.port).collect();
+
+        if nearest == Part::Slowed || signs.len() > MAX_SEPARATE {
+            detections.push(detect(view, signs, victims));
+        } else {
+            for sign in signs {
+                detections.push(detect(view, vec![sign], victims.clone()));
+            }
+        }
+    }
+
+    detections
 }
 
 fn sign(counted: &Counted, part: Part, signal: Signal, packets: Option<f64>) -> Option<Sign> {
@@ -136,7 +172,8 @@ fn sign(counted: &Counted, part: Part, signal: Signal, packets: Option<f64>) -> 
         port: counted.port,
         part,
         signal,
-        per_second: counted.recent.rate(events)?,
+        events,
+        per_second: counted.recent.rate(events),
         share: share(events, packets),
     })
 }
@@ -199,7 +236,7 @@ fn congested(view: &View, counted: &Counted) -> Option<Sign> {
 
         let is_flood = match sign.share {
             Some(share) => share >= limit,
-            None => sign.per_second >= FLOOD_RATE,
+            None => sign.per_second >= Some(FLOOD_RATE),
         };
         let costs_nothing = part == Part::Slowed && sends_at_full_rate(view, counted.port, tally);
 
@@ -242,6 +279,6 @@ fn detect(view: &View, blamed: Vec<Sign>, victims: Vec<PortId>) -> Detection {
         Congestion { blamed, victims },
     )
     .with_confidence(confidence)
-    .weighing(worst.per_second)
+    .weighing(worst.weight())
     .blaming(ports)
 }

@@ -1,4 +1,4 @@
-use crate::ethernet::{LINK, Rise, assert_is_fine, hosts, only, report, small};
+use crate::ethernet::{LINK, Rise, assert_is_fine, hosts, only, report, since_baseline, small};
 use fabtop_model::{Report, Topology};
 
 const SENT: &str = "tx_bytes";
@@ -62,4 +62,31 @@ fn a_sender_that_ignores_notifications_is_named() {
 
     assert_eq!(finding.location, "node004 mlx5_0");
     assert_eq!(finding.evidence["kind"], "ignoring");
+}
+
+#[test]
+fn marks_since_a_baseline_are_weighed_against_the_packets() {
+    let marked = |share| {
+        let rises = [
+            ("node001", RECEIVED, LINK),
+            ("node001", MARKS, share * PACKETS),
+        ];
+        since_baseline(&[RECEIVED, MARKS], &rises)
+    };
+
+    assert!(
+        only(marked(0.5))
+            .summary
+            .contains("since the baseline, for 50%")
+    );
+    assert_is_fine(marked(0.03));
+}
+
+#[test]
+fn without_traffic_a_baseline_shows_ignored_notifications_and_leaves_marks_in_doubt() {
+    let rising = |counter, rise| since_baseline(&[MARKS, IGNORED], &[("node001", counter, rise)]);
+
+    assert_eq!(only(rising(IGNORED, 1e4)).evidence["kind"], "ignoring");
+    assert!(rising(MARKS, 1e7).no_verdict[0].contains("no traffic"));
+    assert_is_fine(rising(MARKS, 2000.0));
 }

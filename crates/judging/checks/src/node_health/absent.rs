@@ -42,7 +42,7 @@ pub fn cards_without_device(topology: &Arc<Topology>, host: &Host) -> Option<Det
     detect(topology, host, "pci", cards)
 }
 
-fn detect<'a>(
+pub fn detect<'a>(
     topology: &Arc<Topology>,
     host: &Host,
     kind: &str,

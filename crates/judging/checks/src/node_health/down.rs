@@ -15,10 +15,19 @@ const MAX_NAMED: usize = 4;
 
 /// The ports that should be up and are not.
 pub fn faulty_ports(topology: &Topology, host: &Host) -> Vec<PortId> {
-    if all_are_down(topology, host) {
-        return ports_of_dark_host(topology, host);
-    }
+    let mut faulty = if all_are_down(topology, host) {
+        ports_of_dark_host(topology, host)
+    } else {
+        odd_ports(topology, host)
+    };
 
+    faulty.extend(&host.needed);
+    faulty.sort();
+    faulty.dedup();
+    faulty
+}
+
+fn odd_ports(topology: &Topology, host: &Host) -> Vec<PortId> {
     let mut faulty = Vec::new();
     for group in host.likes() {
         let likes = Likes::new(topology, &group);
@@ -31,7 +40,6 @@ pub fn faulty_ports(topology: &Topology, host: &Host) -> Vec<PortId> {
         }
     }
 
-    faulty.sort();
     faulty
 }
 
@@ -224,6 +232,20 @@ pub fn repair(topology: &Topology, port: PortId) -> Repair {
     Repair::of_cable(topology, port).because(format!("The port is down ({state})."))
 }
 
+/// The command that shows a port's link. `mlxlink` knows only NVIDIA's adapters.
+fn link_command(topology: &Topology, port: PortId) -> String {
+    let node = topology.node_of(port);
+    let device = node.local.as_ref().map(|local| &local.device);
+    let device = device.unwrap_or(&node.description);
+
+    match &topology[port].netdev {
+        Some(netdev) if !device.starts_with("mlx") => {
+            format!("ethtool {}", shell_word(&printable(&netdev.name)))
+        }
+        _ => format!("mlxlink -d {}", shell_word(&printable(device))),
+    }
+}
+
 impl Evidence for DownPorts {
     fn describe(&self, context: &Context) -> Description {
         let Context {
@@ -245,12 +267,10 @@ impl Evidence for DownPorts {
             (down, _) => format!("It has {down} ports down, and {others} up: {names}."),
         };
 
-        let first = topology.node_of(ports[0]);
-        let device = first.local.as_ref().map(|local| &local.device);
         let advice = format!(
-            "check the cable and the switch's port; `mlxlink -d {}` says why a link does not \
+            "check the cable and the switch's port; `{}` says why a link does not \
              come up. Leave out a port that is unused with `--exclude-device`.",
-            shell_word(&printable(device.unwrap_or(&first.description)))
+            link_command(topology, ports[0])
         );
 
         Description {

@@ -32,6 +32,8 @@ pub struct Host {
     /// Its virtual and management ports.
     pub other_ports: Vec<PortId>,
     pub absent: Vec<AbsentAdapter>,
+    /// Its ports that call themselves disabled, and that other hosts show to be needed.
+    pub needed: Vec<PortId>,
 }
 
 /// A port that is there for its host's traffic.
@@ -121,7 +123,7 @@ pub fn virtual_and_management_ports(view: &View) -> BTreeSet<PortId> {
     ports.copied().collect()
 }
 
-fn find(topology: &Topology) -> Vec<Host> {
+pub fn find(topology: &Topology) -> Vec<Host> {
     let mut adapters: BTreeMap<String, Vec<NodeId>> = BTreeMap::new();
     for name in topology.local_hosts.keys() {
         adapters.insert(name.clone(), Vec::new());
@@ -134,10 +136,18 @@ fn find(topology: &Topology) -> Vec<Host> {
         }
     }
 
-    let hosts = adapters.into_iter();
+    let mut hosts = Vec::new();
+    for (key, nodes) in adapters {
+        hosts.push(describe(topology, &key, &nodes));
+    }
+
+    let needed = super::elsewhere::up_on_other_hosts(topology, &hosts);
+    for host in &mut hosts {
+        let ports = host.ports.iter().map(|port| port.id);
+        host.needed = ports.filter(|port| needed.contains(port)).collect();
+    }
+
     hosts
-        .map(|(key, nodes)| describe(topology, &key, &nodes))
-        .collect()
 }
 
 fn host_key(node: &Node) -> String {

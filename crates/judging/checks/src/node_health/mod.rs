@@ -5,6 +5,7 @@
 mod absent;
 mod adapter_missing;
 mod down;
+mod elsewhere;
 mod expected;
 mod host_setup;
 mod hosts;

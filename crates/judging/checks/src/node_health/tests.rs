@@ -2,7 +2,7 @@
 
 use crate::REGISTRY;
 use crate::auditing::{only_warning, report_with, warnings};
-use fabtop_engine::Options;
+use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_model::{
     Attachment, Finding, Guid, Lid, LinkLayer, LocalDevice, NodeId, NodeKind, Port, PortId,
     PortState, Purpose, Rate, Severity, Topology,
@@ -313,4 +313,70 @@ fn one_of_two_ports_is_degraded_only_if_it_has_a_single_lane() {
 
     port(&mut topology, 1).rate = Rate::parse("1xNDR");
     assert_eq!(only_warning(topology).check, "link-degraded");
+}
+
+/// What `rdma link` shows of hosts with these devices, whose ports are all up.
+fn listed(hosts: &[(&str, &[&str])]) -> Topology {
+    let mut topology = Topology::default();
+
+    for (host, devices) in hosts {
+        for device in *devices {
+            let port = topology.host_interface(host, device);
+            topology[port].state = Some(PortState::Active);
+            topology[port].netdev.as_mut().unwrap().name = "eth2".into();
+        }
+    }
+
+    topology
+}
+
+const TWO: &[&str] = &["bnxt_re0", "bnxt_re1"];
+
+fn since(baseline: Topology, now: Topology) -> fabtop_model::Report {
+    let layout = fabtop_model::Layout::new(baseline.into(), []);
+
+    let mut engine = Engine::new(REGISTRY, Options::default(), Outlook::WholeSpan);
+    engine.set_baseline(fabtop_model::Frame::empty(layout, 0));
+    engine.set_topology(&now.into());
+    engine.report()
+}
+
+#[test]
+fn a_roce_port_that_says_disabled_is_missed_if_other_hosts_have_it_up() {
+    let mut topology = listed(&["a", "b", "c", "d"].map(|host| (host, TWO)));
+    take_down(&mut topology, [3], DISABLED);
+
+    let finding = only_warning(topology.clone());
+    assert_eq!(finding.location, "b bnxt_re1");
+    assert!(finding.advice.contains("`ethtool eth2`"));
+
+    take_down(&mut topology, [1, 5, 7], DISABLED);
+    assert_eq!(warnings(topology.clone()), []);
+
+    let report = report_with(REGISTRY, Options::default(), topology);
+    assert_eq!(report.findings[0].check, "link-not-active");
+}
+
+#[test]
+fn a_roce_port_that_was_up_in_the_baseline_is_down_and_not_disabled() {
+    let mut now = listed(&[("a", TWO)]);
+    take_down(&mut now, [1], DISABLED);
+
+    let finding = since(listed(&[("a", TWO)]), now).findings.remove(0);
+
+    assert_eq!(finding.check, "link-down");
+    assert_eq!(finding.severity, Severity::Warning);
+    assert_eq!(finding.evidence["disabled"], false);
+}
+
+#[test]
+fn a_device_or_a_host_that_only_the_baseline_lists_is_told_of() {
+    let whole = listed(&[("a", TWO), ("b", TWO)]);
+
+    let report = since(whole.clone(), listed(&[("a", &TWO[..1])]));
+
+    assert_eq!(report.findings.len(), 1);
+    assert_eq!(report.findings[0].location, "a bnxt_re1");
+    assert!(report.coverage.notes.join(" ").contains("also has b,"));
+    assert_eq!(since(whole.clone(), whole).findings, []);
 }

@@ -181,13 +181,25 @@ fn a_circle_of_paused_ports_is_a_deadlock_and_no_storm() {
 #[test]
 fn a_baseline_shows_storms_and_leaves_a_doubt_about_other_pauses() {
     let since_baseline = |counter, rise| {
-        let mut watch = watch(hosts(), &[PAUSED, STORMS]);
-        watch.engine.set_baseline(watch.frame.clone());
-        watch.run(1, &[("node001", counter, rise)]);
-        watch.report()
+        crate::ethernet::since_baseline(&[PAUSED, STORMS], &[("node001", counter, rise)])
     };
 
     assert_eq!(only(since_baseline(STORMS, 1.0)).check, "pause-storm");
     assert_eq!(since_baseline(PAUSED, 6.0 * ALWAYS).no_verdict.len(), 1);
     assert_is_fine(since_baseline(PAUSED, 100.0));
+}
+
+#[test]
+fn a_host_that_no_file_names_is_not_called_unknown() {
+    let mut topology = fabtop_model::Topology::default();
+    topology.host_interface(fabtop_topology::UNKNOWN_HOST, "eth2");
+
+    let finding = only(report(
+        topology,
+        &[STORMS],
+        &[("unknown eth2", STORMS, 1.0)],
+    ));
+
+    assert!(finding.summary.starts_with("Pause storm: the host paused"));
+    assert!(finding.advice.starts_with("see whether the host or"));
 }

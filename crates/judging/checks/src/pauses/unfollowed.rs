@@ -5,6 +5,7 @@
 
 use super::NO_COUNTERS;
 use super::links::{self, Pauses};
+use crate::advice::host_in_words;
 use fabtop_engine::{
     Context, Description, Detection, Evidence, Judgement, Pressure, Verdict, View, WindowCheck,
     require,
@@ -124,7 +125,7 @@ fn slow_receiver(view: &View, pauses: Pauses) -> Detection {
 impl Evidence for SlowReceiver {
     fn describe(&self, context: &Context) -> Description {
         let pauses = &self.0;
-        let host = context.topology.node_of(pauses.port()).host();
+        let host = host_in_words(context.topology, pauses.port());
 
         Description::new(
             context.topology.link_label(context.ports[0], "->"),

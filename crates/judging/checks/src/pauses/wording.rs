@@ -2,10 +2,11 @@
 
 use super::links::Pauses;
 use super::storm::{Proof, Storm};
-use crate::advice::{hosts_of, labels};
+use crate::advice::{host_in_words, hosts_of, labels};
 use fabtop_engine::{Context, Description, Evidence};
 use fabtop_model::text::{count, listed, percent, scaled};
 use fabtop_model::{PortId, Topology, hostlist};
+use fabtop_topology::UNKNOWN_HOST;
 
 /// A sentence names this many ranges of hosts.
 const MAX_HOST_RANGES: usize = 6;
@@ -32,6 +33,7 @@ impl Storm {
     fn summary(&self, topology: &Topology) -> String {
         let worst = &self.links[0];
         let pauser = match worst.pauser {
+            Some(port) if topology.node_of(port).host() == UNKNOWN_HOST => "the host".into(),
             Some(port) => topology.node_of(port).name(),
             None => "the far end".into(),
         };
@@ -73,7 +75,7 @@ impl Storm {
                 "see whether {} or its adapter's driver has hung, or its PCIe stalls, and restart \
                  it. Until then, shut its switch port down. Turn on the PFC watchdog, so that one \
                  host cannot stop the fabric.",
-                node.host()
+                host_in_words(topology, worst.port())
             )
         } else if self.may_start_further {
             "follow the pause counters from switch to switch to the port that begins the storm, \

@@ -69,13 +69,19 @@ impl Case {
         }
 
         let own = &self.blamed[0].tally;
-        let place = if own.faults(Fault::OutOfOrder) > resends(own) {
-            "on the way to this port"
-        } else {
-            "at this port"
-        };
         let senders = labels(topology, &senders);
-        format!("Packet loss {place}: the transport of {senders} has to send again {amount}.")
+
+        if own.faults(Fault::OutOfOrder) > resends(own) {
+            format!(
+                "Packet loss on the way to this port: the transport of {senders} has to send \
+                 again {amount}."
+            )
+        } else {
+            format!(
+                "Packet loss at this port: the transport has to send again {amount}. There is \
+                 loss at {senders} too."
+            )
+        }
     }
 
     fn advice(&self, topology: &Topology) -> String {

@@ -4,6 +4,7 @@
 //! the ports with one kind of trouble, and looks for the end that they have in common.
 
 mod blame;
+mod doubt;
 mod evidence;
 #[cfg(test)]
 mod tests;
@@ -11,7 +12,7 @@ mod tests;
 use crate::tally::{Counted, RecentTallies, Tally};
 use blame::{Case, Trouble};
 use fabtop_engine::{Definition, Judgement, Skip, Verdict, View, WindowCheck, require};
-use fabtop_model::{Fault, Frame, Needs, PortId, Role, Topology, Window};
+use fabtop_model::{Fault, Frame, Needs, PortId, Role, Severity, Topology, Window};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -48,8 +49,18 @@ fn judge_totals(view: &View, last: &Frame) -> Verdict {
     require(!view.has_past, "its counters were not read twice")?;
 
     let cases = blame::cases(view, &ports, &BTreeMap::new());
+    Ok(judgement(view, &ports, cases))
+}
+
+fn judgement(view: &View, ports: &[Counted], cases: Vec<Case>) -> Judgement {
     let detections: Vec<_> = cases.into_iter().map(|case| case.detection(view)).collect();
-    Ok(detections.into())
+    let has_fault = detections.iter().any(|one| one.severity > Severity::Info);
+
+    Judgement {
+        doubt: doubt::of(view.topology, ports).filter(|_| !has_fault),
+        detections,
+        ..Judgement::default()
+    }
 }
 
 #[derive(Default)]
@@ -85,9 +96,8 @@ impl WindowCheck for RisingErrors {
         let withdrawn = self.replace_previous(view, &cases);
 
         Ok(Judgement {
-            detections: cases.into_iter().map(|case| case.detection(view)).collect(),
             withdrawn,
-            ..Judgement::default()
+            ..judgement(view, &ports, cases)
         })
     }
 
@@ -104,8 +114,7 @@ impl WindowCheck for RisingErrors {
         self.count_unanswered(&ports);
 
         let cases = blame::cases(view, &ports, &std::mem::take(&mut self.unanswered));
-        let detections: Vec<_> = cases.into_iter().map(|case| case.detection(view)).collect();
-        Some(Ok(detections.into()))
+        Some(Ok(judgement(view, &ports, cases)))
     }
 }
 

@@ -1,4 +1,4 @@
-use crate::ethernet::{Rise, assert_is_fine, hosts, only, report, watch};
+use crate::ethernet::{Rise, assert_is_fine, hosts, only, report, since_baseline, watch};
 use fabtop_model::{LinkLayer, Report, Severity, Topology};
 
 const SENT: &str = "sent_pkts";
@@ -180,4 +180,43 @@ fn old_totals_are_weighed_in_a_single_dump_and_not_beside_a_watch() {
     assert!(only(totals(1e7, 1)).summary.starts_with("Old totals"));
     assert_is_fine(totals(1e4, 1));
     assert_is_fine(totals(1e7, 2));
+}
+
+#[test]
+fn many_errors_without_traffic_leave_no_verdict() {
+    let counters = [RESENT, TIMEOUTS, GAVE_UP, NO_RECEIVE];
+    let dump = |counter, total| {
+        let mut watch = watch(hosts(), &counters);
+        watch.run(1, &[("node001", counter, total)]);
+        watch.report()
+    };
+
+    for counter in counters {
+        assert!(
+            dump(counter, 1e6).no_verdict[0].contains("node001"),
+            "{counter}"
+        );
+        assert!(dump(counter, 30.0).no_verdict.is_empty(), "{counter}");
+    }
+
+    let risen = since_baseline(&counters, &[("node001", TIMEOUTS, 1e6)]);
+    assert_eq!(risen.no_verdict.len(), 1);
+
+    let watched = report(hosts(), &counters, &[("node001", RESENT, 900.0)]);
+    assert_eq!(watched.no_verdict.len(), 1);
+}
+
+#[test]
+fn the_worst_senders_share_is_not_told_of_a_milder_one() {
+    let finding = only(busy(&[
+        ("node001", RESENT, 5000.0),
+        ("node002", RESENT, 500.0),
+    ]));
+
+    assert_eq!(finding.location, "node001 mlx5_0");
+    assert!(
+        finding
+            .summary
+            .ends_with("5.0% of the packets. There is loss at node002 mlx5_0 too.")
+    );
 }

@@ -5,7 +5,7 @@
 
 use crate::detection::cable_ends;
 use fabtop_model::text::{count, listed};
-use fabtop_model::{NodeId, PortId, PortState, Topology, hostlist};
+use fabtop_model::{LinkLayer, NodeId, PortId, PortState, Topology, hostlist};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -175,7 +175,13 @@ pub fn is_silent(full: &Topology, end: PortId, other: &Topology) -> bool {
 /// Whether in `other` somebody has switched this port of `full` off.
 pub fn is_disabled(full: &Topology, end: PortId, other: &Topology) -> bool {
     let port = other.find_port(&full.reference(end));
-    port.is_some_and(|port| other[port].physical_state == Some(DISABLED))
+    port.is_some_and(|port| {
+        let port = &other[port];
+
+        // RoCE says "disabled" also when there is no signal.
+        let is_meant = port.link_layer != LinkLayer::Ethernet || port.is_switched_on == Some(false);
+        port.physical_state == Some(DISABLED) && is_meant
+    })
 }
 
 impl Loss {
