@@ -34,6 +34,10 @@ pub(super) enum Doubt {
     IsGauge,
     #[error("several series with different values fit it; tell them apart with `select`")]
     IsAmbiguous,
+    #[error(
+        "it counts far more time than passes; set its `scale` to the seconds that 1 stands for"
+    )]
+    OutrunsTime,
 }
 
 /// One count for each counter, and the rules whose series could not be used.
@@ -62,7 +66,12 @@ pub(super) fn clean(candidates: Vec<Candidate<'_>>) -> (Vec<Count>, Vec<(Doubt, 
             Some(samples) if shows_a_level(rule, &samples) => doubts.push((Doubt::IsGauge, rule)),
             Some(samples) => {
                 let samples = without_dips(&samples);
-                chosen.push(Candidate { rule, samples });
+
+                if outruns_time(rule, &samples) {
+                    doubts.push((Doubt::OutrunsTime, rule));
+                } else {
+                    chosen.push(Candidate { rule, samples });
+                }
             }
         }
     }
@@ -132,6 +141,27 @@ fn shows_a_level(rule: &Rule, samples: &[Sample]) -> bool {
     let falls = samples.windows(2).filter(is_fall).count();
 
     falls >= MIN_FALLS_OF_GAUGE && falls as f64 >= samples.len() as f64 * MIN_FALLING_SHARE_OF_GAUGE
+}
+
+/// Whether a duration rises faster than it can, as one in the wrong unit does.
+///
+/// One step may be a replaced device's. A cache makes many steps too steep, but not the whole.
+fn outruns_time(rule: &Rule, samples: &[Sample]) -> bool {
+    let is_too_steep = |from: &Sample, to: &Sample| {
+        let seconds = (to.millis - from.millis) as f64 / 1e3;
+        (to.value - from.value) * rule.scale > MAX_SECONDS_PER_SECOND * seconds
+    };
+    let [first, .., last] = samples else {
+        return false;
+    };
+
+    let steps = samples.windows(2);
+    rule.counter.unit == Unit::Seconds
+        && is_too_steep(first, last)
+        && steps
+            .filter(|pair| is_too_steep(&pair[0], &pair[1]))
+            .count()
+            > 1
 }
 
 /// Leaves out each sample that is below both of its neighbours, as the 0 of a failed read is.

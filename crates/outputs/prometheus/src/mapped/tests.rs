@@ -292,6 +292,23 @@ fn a_gauge_is_no_count() {
 }
 
 #[test]
+fn a_duration_in_the_wrong_unit_is_not_read() {
+    let read = |microseconds: &[f64]| {
+        let series = "a mellanoxQoSPrioRxPauseDuration ifName=swp1 priority=3";
+        Site::default()
+            .port("a", "swp1")
+            .add(series, microseconds)
+            .read()
+    };
+
+    let nanoseconds = read(&[0.0, 1e9, 2e9, 3e9]);
+    assert!(nanoseconds.only_problem("far more time").voids_verdict);
+
+    assert!(read(&[0.0, 1e7, 2e7, 3e7]).problems.is_empty());
+    assert!(read(&[0.0, 1e3, 5e9, 5e9]).problems.is_empty());
+}
+
+#[test]
 fn a_sites_counter_that_matches_nothing_is_named_by_its_line() {
     let text = "extends = 'snmp'\ncounters.ifInErrors.metric = 'crc_erors'";
 
