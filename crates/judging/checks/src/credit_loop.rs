@@ -4,7 +4,9 @@
 
 use crate::advice::about_the_manager;
 use crate::route_audit;
-use fabtop_engine::{Context, Definition, Description, Detection, Evidence, Verdict, View};
+use fabtop_engine::{
+    Context, Definition, Description, Detection, Evidence, Verdict, View, require,
+};
 use fabtop_model::text::count;
 use fabtop_model::{Confidence, Severity, Topology};
 use fabtop_routing::{Audit, Hop};
@@ -27,6 +29,14 @@ enum Assumption {
 }
 
 fn judge(view: &View) -> Verdict {
+    let topology = view.topology;
+    let has_pauses = |port| topology.fabric(port).has_pauses();
+    let is_ethernet = !topology.ports().is_empty() && topology.port_ids().all(has_pauses);
+    require(
+        !is_ethernet,
+        "ECMP's routes are not known, so only a deadlock that pause durations show is found",
+    )?;
+
     route_audit::judge(view, |subnet, audit| {
         let loops = audit.loops.iter();
         loops

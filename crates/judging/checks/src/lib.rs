@@ -34,6 +34,7 @@ mod pauses;
 mod rdma_errors;
 mod route_imbalance;
 mod route_unreachable;
+mod slow_ethernet;
 mod slow_host;
 mod slow_path;
 mod subnet_manager;

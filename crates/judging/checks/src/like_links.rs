@@ -24,6 +24,16 @@ pub fn ends(topology: &Topology, port: PortId) -> impl Iterator<Item = &Port> {
     ends.map(|end| &topology[end])
 }
 
+/// The rate of a link that has only a figure in Gb/s, which is the lower of what its ends say.
+pub fn stated_gbps(topology: &Topology, port: PortId) -> Option<f64> {
+    if topology.link_rate(port).is_some() {
+        return None;
+    }
+
+    let stated = ends(topology, port).filter_map(Port::nominal_gbps);
+    stated.min_by(f64::total_cmp)
+}
+
 /// Whether the link is one plane of a cable, at an adapter or between the chips of two switches.
 pub fn is_plane(topology: &Topology, port: PortId) -> bool {
     let Some(peer) = topology[port].peer else {

@@ -2,7 +2,7 @@
 
 use crate::advice::at_both_ends;
 use crate::like_links::{self, ends, usual};
-use crate::{lost_planes, node_health};
+use crate::{lost_planes, node_health, slow_ethernet};
 use fabtop_engine::{
     Context, Definition, Description, Detection, Evidence, Verdict, View, require,
 };
@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub const CHECK: Definition = Definition::of_topology("link-degraded", Needs::TOPOLOGY, judge);
 
 /// So many links of one switch are not all slow by accident.
-const MIN_LINKS_OF_OLDER_SWITCH: usize = 4;
+pub const MIN_LINKS_OF_OLDER_SWITCH: usize = 4;
 
 struct SlowLink {
     port: PortId,
@@ -62,6 +62,7 @@ fn judge(view: &View) -> Verdict {
         }
     }
 
+    detections.extend(slow_ethernet::detect(topology));
     detections.extend(lost_planes::detect(topology));
     detections.extend(node_health::slow_ports(view));
     detections.extend(node_health::slow_pcie_links(view));

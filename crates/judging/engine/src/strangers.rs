@@ -1,7 +1,7 @@
 //! Counters of nodes that the topology does not have, as when the two are of different fabrics.
 
 use fabtop_model::text::count;
-use fabtop_model::{Frame, LinkLayer, Node, PortState, Report};
+use fabtop_model::{Frame, LinkLayer, Node, NodeId, PortState, Report, Topology};
 
 /// Where strangers outnumber the others by this much, those are a coincidence or a leftover.
 const OVERWHELMING: usize = 9;
@@ -23,8 +23,9 @@ pub(crate) fn report(last: &Frame, report: &mut Report) {
     for (owner, port) in last.layout.ports() {
         // A port that is down, or is of another network, has no place in a fabric's dump.
         let port = &topology[port];
-        let belongs =
-            port.link_layer == LinkLayer::Infiniband && port.state != Some(PortState::Down);
+        let is_of_fabric =
+            port.link_layer == LinkLayer::Infiniband || is_ethernet_switch(topology, port.node);
+        let belongs = is_of_fabric && port.state != Some(PortState::Down);
 
         if last.was_read(owner) && is_cabled[port.node.index()] {
             placed += 1;
@@ -49,10 +50,21 @@ pub(crate) fn report(last: &Frame, report: &mut Report) {
         .filter(|&&node| !is_scraped(&topology[node]));
 
     if foreign.count() > placed * OVERWHELMING {
-        let remedy = "their GUIDs are of another fabric, so give that fabric's topology";
+        let remedy = if is_ethernet_switch(topology, example) {
+            "call the switches as the topology does, with a mapping's `system_name` or [names]"
+        } else {
+            "their GUIDs are of another fabric, so give that fabric's topology"
+        };
         report.no_verdict.push(format!("the {fact}; {remedy}"));
     } else {
         let note = format!("The {fact}, so their stalls cannot be followed.");
         report.coverage.notes.push(note);
     }
+}
+
+fn is_ethernet_switch(topology: &Topology, node: NodeId) -> bool {
+    let first_port = topology[node].ports().next();
+
+    topology[node].is_switch()
+        && first_port.is_some_and(|port| topology[port].link_layer == LinkLayer::Ethernet)
 }

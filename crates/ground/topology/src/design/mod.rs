@@ -118,7 +118,7 @@ fn is_free(topology: &Topology, switch: NodeId, number: u8) -> bool {
 /// What the names of one series of hosts share: `gpu` for `gpu017`, and `dgx` for `a05-dgx-c03`.
 ///
 /// Single letters mostly tell rows and racks, so they count only where there is nothing else.
-fn family(host: &str) -> String {
+pub fn family(host: &str) -> String {
     let name = host.split('.').next().unwrap_or(host);
     let words = name.split(|letter: char| !letter.is_alphabetic());
 

@@ -1,9 +1,46 @@
 //! Circles of ports that wait for each other and carry nothing.
 
+use super::graph::Direction;
 use super::loads::Loads;
 use super::root::{Cause, Root};
 use fabtop_model::{Confidence, PortId};
 use std::collections::BTreeMap;
+
+/// An output that sends or waits for this share of the time can stop an input by itself.
+const BLOCKING: f64 = 0.5;
+
+/// Tells the graph where traffic goes down a fat-tree and up again, if that closes a circle.
+///
+/// Ethernet's switches send it so after a link has failed, and when they flood. No table shows that.
+pub fn find_turns(loads: &mut Loads) {
+    loads.graph.turns.clear();
+
+    let stalled = loads.stalled.iter().copied();
+    loads.graph.turns = stalled.filter(|&port| must_turn(loads, port)).collect();
+
+    if !loads.graph.turns.is_empty() && find(loads).is_empty() {
+        loads.graph.turns.clear();
+    }
+}
+
+/// Whether the port stands still on its way down, and nothing further down can be the cause.
+///
+/// Two storms under two leaves also stop a circle of ports, which is no deadlock.
+fn must_turn(loads: &Loads, port: PortId) -> bool {
+    let graph = &loads.graph;
+    let topology = &graph.topology;
+
+    let may_block = |output: PortId| {
+        let is_unread = !loads.knows_stall(output) || loads[output].used.is_none();
+        loads.busy_share(output) >= BLOCKING || (is_unread && graph.peer(output).is_some())
+    };
+    let mut outputs = topology.far_ports(port);
+
+    topology.fabric(port).has_pauses()
+        && graph.direction(port) == Direction::Down
+        && loads.stands_still(port)
+        && !outputs.any(|output| graph.feeds(port, output) && may_block(output))
+}
 
 pub fn find(loads: &Loads) -> Vec<Root> {
     let graph = &loads.graph;

@@ -5,6 +5,7 @@ use fabtop_model::{Family, NodeId, PortId, Topology};
 use fabtop_routing::Exits;
 use fabtop_topology::shape::Levels;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Where a port sends.
@@ -44,6 +45,8 @@ pub struct Graph {
     pub has_static_routes: bool,
     /// How many ports have a cable.
     pub cabled_ports: usize,
+    /// The ports whose traffic comes down a fat-tree and goes up again, as a deadlock shows.
+    pub turns: BTreeSet<PortId>,
     /// By port.
     links: Vec<Link>,
     /// By node, the ports that send into it. An adapter forwards nothing, and has none.
@@ -63,6 +66,7 @@ impl Graph {
         for port in topology.port_ids() {
             let link_rate = topology.link_rate(port);
             let of_link = link_rate.and_then(|rate| rate.bytes_per_second());
+            let of_peer = || topology[topology[port].peer?].capacity();
 
             links.push(Link {
                 tier: Tier {
@@ -70,7 +74,7 @@ impl Graph {
                     direction: direction(topology, is_fat_tree.then_some(&levels), port),
                 },
                 peer: topology[port].peer,
-                capacity: of_link.or(topology[port].capacity()),
+                capacity: of_link.or(topology[port].capacity()).or_else(of_peer),
             });
         }
 
@@ -89,6 +93,7 @@ impl Graph {
             topology: topology.clone(),
             has_static_routes,
             cabled_ports: 2 * topology.links().count(),
+            turns: BTreeSet::new(),
             links,
             inputs,
             exits: vec![OnceCell::new(); routed_ports],
@@ -136,7 +141,9 @@ impl Graph {
         }
 
         // Traffic that has come down a fat-tree does not go up again.
-        self.direction(input) != Direction::Down || self.direction(output) != Direction::Up
+        self.direction(input) != Direction::Down
+            || self.direction(output) != Direction::Up
+            || self.turns.contains(&input)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Each port's use and stall in one window.
 
 use super::graph::Graph;
-use super::tick;
+use super::{deadlock, tick};
 use fabtop_engine::{Thresholds, View};
 use fabtop_model::{Change, PortId, Window};
 use std::sync::Arc;
@@ -90,6 +90,8 @@ impl Loads {
 
         waiting.retain(|&port| self.is_stalled(port));
         self.stalled = waiting;
+
+        deadlock::find_turns(self);
     }
 
     /// Returns the ports whose stall is not negligible.

@@ -8,6 +8,8 @@
 mod background;
 mod case;
 mod deadlock;
+#[cfg(test)]
+mod ethernet_tests;
 mod fabric_load;
 mod gather;
 mod graph;

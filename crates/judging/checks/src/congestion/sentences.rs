@@ -2,6 +2,7 @@
 
 use super::case::Case;
 use super::kind::Kind;
+use crate::{like_links, slow_ethernet};
 use fabtop_model::text::{count, listed, percent};
 use fabtop_model::{PortId, Topology};
 
@@ -146,10 +147,18 @@ impl Sentences<'_> {
                 );
             }
             Some(_) => summary += " None of them sends anything.",
+            None if self.lacks_rate() => summary += " The rates of its links are not known.",
             None => summary += " Its traffic counters are stuck or missing.",
         }
 
         summary
+    }
+
+    fn lacks_rate(&self) -> bool {
+        let port = self.case.root.port;
+        let mut ends = like_links::ends(self.topology, port);
+
+        self.topology.fabric(port).has_pauses() && ends.all(|end| end.capacity().is_none())
     }
 
     pub fn advice(&self) -> String {
@@ -193,10 +202,18 @@ impl Sentences<'_> {
                 "look closer with `fabtop diagnose --interval 100ms`, adding `--routing static` if \
                  that is so; if nothing is ever full, measure the links of {switch}."
             ),
+            Kind::Undecided if self.lacks_rate() => {
+                "give the links' rates, as a column `gbps` or as a mapping's `speed`.".into()
+            }
             Kind::Undecided | Kind::Unprovable => fabric.advice().blind_spot.into(),
             Kind::Qos { .. } => "nothing, unless that lane needs a larger share; \
                                  then change the weights in the subnet manager."
                 .into(),
+            Kind::NarrowLink if fabric.has_pauses() => slow_ethernet::ADVICE.into(),
+            Kind::Burst if fabric.has_pauses() => format!(
+                "read the counters of {switch} more often. If the link fills, stagger the \
+                 senders, and if it never does, measure it."
+            ),
             Kind::NarrowLink => "reseat or replace the cable; \
                                  `fabtop ports --fabric` shows the width and speed of both ends."
                 .into(),

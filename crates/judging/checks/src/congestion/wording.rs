@@ -176,10 +176,12 @@ impl Congestion {
                 let names = listed(hostlist::ranges(&hosts), 6);
                 reach += &format!(" and slows {}: {names}", count(hosts.len(), "host"));
             }
-            let lost = bit_rate(self.case.lost_bandwidth);
-            description
-                .details
-                .push(format!("{reach}. They lose up to {lost}."));
+
+            // Without the links' rates, the loss is unknown.
+            if self.case.lost_bandwidth > 0.0 {
+                reach += &format!(". They lose up to {}", bit_rate(self.case.lost_bandwidth));
+            }
+            description.details.push(format!("{reach}."));
         }
 
         description.hosts = Some(hosts.into_iter().collect());

@@ -2,7 +2,7 @@
 
 use super::hosts::{self, CLEAR_MAJORITY, Host, PortKind, is_down};
 use fabtop_engine::{Context, Description, Detection, Evidence, View};
-use fabtop_model::{Confidence, PortId, Severity, Topology};
+use fabtop_model::{Confidence, LinkLayer, PortId, Severity, Topology};
 use std::collections::BTreeMap;
 
 /// A port that is up, with its rate.
@@ -149,7 +149,8 @@ impl Evidence for SlowPort {
         let mut advice = String::from(
             "reseat the cable and let the link train again; if it stays slow, replace the cable.",
         );
-        if scraped_name(context.topology, context.ports[0]).is_some() {
+        let is_ethernet = context.topology[context.ports[0]].link_layer == LinkLayer::Ethernet;
+        if !is_ethernet && scraped_name(context.topology, context.ports[0]).is_some() {
             advice +=
                 " First see with `ibstat` that it is not Ethernet, which a scrape does not say.";
         }

@@ -2,12 +2,12 @@
 
 use fabtop_engine::{Context, Description, Evidence};
 use fabtop_model::text::printable;
-use fabtop_model::{Cable, CableEnd, Place, PortId, Rate, Repair};
+use fabtop_model::{Cable, CableEnd, Place, PortId, Repair};
 
 /// A cable that is there, and is not as planned.
 pub(super) enum WrongCable {
     /// It joins the planned ends at another rate.
-    Rate { rate: Rate, planned: Rate },
+    Rate { rate: String, planned: String },
     /// It has only one end of this planned cable.
     Moved(Cable),
     /// It has no end of any planned cable that is absent.

@@ -10,10 +10,11 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
+use crate::like_links::stated_gbps;
 use evidence::{MissingCable, Swap, WrongCable};
 use fabtop_engine::{Definition, Detection, Skip, Verdict, View, cable_ends};
 use fabtop_model::text::{count, printable};
-use fabtop_model::{Cable, Needs, PortId, Problem, Severity, Topology};
+use fabtop_model::{Cable, LinkLayer, Needs, PortId, Problem, Severity, Topology};
 use missing::Missing;
 use names::Names;
 use plan::Plan;
@@ -182,11 +183,24 @@ impl<'a> Comparison<'a> {
     fn in_place(&mut self, cable: &Cable, port: PortId) {
         self.account_for(port);
 
+        let Some(planned) = cable.rate else {
+            return;
+        };
+
         if let Some(rate) = self.topology.link_rate(port)
-            && let Some(planned) = cable.rate
             && (rate.slower_than(planned) || planned.slower_than(rate))
             && rate.nominal_gbps() != planned.nominal_gbps()
         {
+            let [rate, planned] = [rate, planned].map(|rate| rate.to_string());
+            self.blame(port, WrongCable::Rate { rate, planned });
+        }
+
+        if let Some(gbps) = stated_gbps(self.topology, port)
+            && let Some(planned_gbps) = planned.nominal_gbps()
+            && self.topology[port].link_layer == LinkLayer::Ethernet
+            && gbps != planned_gbps
+        {
+            let [rate, planned] = [gbps, planned_gbps].map(|gbps| format!("{gbps} Gb/s"));
             self.blame(port, WrongCable::Rate { rate, planned });
         }
     }

@@ -30,7 +30,9 @@ impl Names<'_> {
 
             if let Some((host, adapter)) = node.host_and_rail() {
                 adapters.insert(stem(adapter));
-                names.extend(host.split_once('.').map(|(short, _)| short.to_owned()));
+                if let Some((short, _domain)) = host.split_once('.') {
+                    names.extend([short.to_owned(), format!("{short} {adapter}")]);
+                }
             } else if let Some((director, _slot)) = node.name().split_once('/') {
                 names.push(director.to_owned());
             }
@@ -73,6 +75,15 @@ impl Names<'_> {
             if let Some((short, _domain)) = name.split_once('.')
                 && !name.contains([' ', '/'])
                 && let Some(nodes) = self.nodes.get(&short.to_lowercase())
+                && self.topology[nodes[0]].host().eq_ignore_ascii_case(short)
+            {
+                return nodes.clone();
+            }
+
+            // So may a plan that fabtop wrote from what the switches call their neighbours.
+            if let Some((host, adapter)) = name.split_once(' ')
+                && let Some((short, _domain)) = host.split_once('.')
+                && let Some(nodes) = self.nodes.get(&format!("{short} {adapter}").to_lowercase())
                 && self.topology[nodes[0]].host().eq_ignore_ascii_case(short)
             {
                 return nodes.clone();

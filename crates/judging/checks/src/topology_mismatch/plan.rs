@@ -3,7 +3,8 @@
 use super::names::Names;
 use super::spelling::translate;
 use fabtop_model::text::{count, printable};
-use fabtop_model::{Cable, CableEnd, PortId};
+use fabtop_model::{Cable, CableEnd, NodeKind, PortId};
+use fabtop_topology::kind_of_interface;
 use std::collections::HashSet;
 
 /// Fewer strangers than this are taken for cables that moved.
@@ -36,6 +37,7 @@ impl Plan {
         }
 
         plan.translate(names, cables);
+        plan.set_aside_unseen_trunks(names);
         plan.set_aside_renamed(names);
         plan
     }
@@ -83,6 +85,38 @@ impl Plan {
                 count(unresolved.len(), "cable"),
                 printable(end.name()),
                 printable(&end.port)
+            ));
+        }
+    }
+
+    /// Hosts know their leaves by LLDP, and nothing above them.
+    fn set_aside_unseen_trunks(&mut self, names: &Names) {
+        let topology = names.topology;
+
+        let is_only_heard_of = |port: PortId| {
+            topology[port].interface.is_some()
+                && topology[port].state.is_none()
+                && !topology.leads_to_switch(port)
+        };
+        let mut switch_ports = topology
+            .switches()
+            .flat_map(|switch| topology[switch].ports());
+        if topology.switches().next().is_none() || !switch_ports.all(is_only_heard_of) {
+            return;
+        }
+
+        let is_at_switch = |end: &CableEnd| match names.nodes(end).first() {
+            Some(&node) => topology[node].is_switch(),
+            None => kind_of_interface(&end.port) == Some(NodeKind::Switch),
+        };
+        let is_trunk = |cable: &mut Cable| cable.ends.iter().all(is_at_switch);
+
+        let trunks = self.cables.extract_if(.., is_trunk).count();
+        if trunks > 0 {
+            self.obstacles.push(format!(
+                "{} between switches cannot be judged, since only hosts' neighbours were read; \
+                 add those of the leaves, or leave these cables out of the plan",
+                count(trunks, "cable")
             ));
         }
     }

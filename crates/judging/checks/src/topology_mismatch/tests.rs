@@ -139,6 +139,61 @@ fn a_cable_at_another_rate_is_found() {
 }
 
 #[test]
+fn an_ethernet_cable_is_held_to_the_planned_gigabits() {
+    let mut topology = crate::ethernet::small();
+    let mut plan = topology.cables();
+    for cable in &mut plan {
+        cable.rate = Rate::parse("4xNDR");
+    }
+    assert_eq!(compare(topology.clone(), plan.clone()), []);
+
+    let host = crate::watching::port(&topology, "node003");
+    topology[host].stated_gbps = Some(100.0);
+
+    let [finding] = <[Finding; 1]>::try_from(compare(topology, plan)).unwrap();
+    assert_eq!(
+        finding.summary,
+        "It runs at 100 Gb/s, and should run at 400 Gb/s."
+    );
+}
+
+#[test]
+fn cables_between_switches_are_not_missing_where_only_hosts_list_their_neighbours() {
+    let whole = crate::ethernet::small();
+    let mut seen = Topology::default();
+    for port in whole.host_ports() {
+        let (host, interface) = whole.node_of(port).host_and_rail().unwrap();
+        let socket = whole[port].peer.unwrap();
+        let leaf = whole.node_of(socket).name();
+
+        let near = seen.host_interface(host, interface);
+        let far = seen.switch_interface(&leaf, &whole[socket].key().to_string());
+        seen.connect(near, far);
+    }
+
+    let problems = plan_problems("plan", &Arc::new(seen.clone()), &whole.cables());
+
+    assert!(format!("{problems:?}").contains("4 cables between switches cannot be judged"));
+    assert_eq!(compare(seen, whole.cables()), []);
+}
+
+#[test]
+fn an_adapter_is_the_same_with_and_without_its_hosts_domain() {
+    let cabled = |host| {
+        let mut topology = Topology::default();
+        let near = topology.host_interface(host, "eth2");
+        let far = topology.switch_interface("leaf01", "swp1");
+        topology.connect(near, far);
+        topology
+    };
+    let differences = |real, planned| compare(cabled(real), cabled(planned).cables()).len();
+
+    assert_eq!(differences("gpu01", "gpu01.east"), 0);
+    assert_eq!(differences("gpu01.east", "gpu01"), 0);
+    assert_eq!(differences("gpu01.east", "gpu01.west"), 1);
+}
+
+#[test]
 fn a_plan_may_name_a_port_by_interface_or_by_faceplate() {
     let mut topology = healthy();
     let near = topology.port(node(&topology, "leaf01"), 9);
