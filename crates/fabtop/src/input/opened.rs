@@ -5,7 +5,7 @@ use crate::pacing::{self, Clock, Interrupted};
 use anyhow::{Result, bail};
 use fabtop_engine::RecentHistory;
 use fabtop_model::text::printable;
-use fabtop_model::{Collector, Finding, Frame, PortId, Topology, hostlist};
+use fabtop_model::{Collector, Finding, Frame, LinkLayer, PortId, Topology, hostlist};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -146,7 +146,20 @@ impl Input {
 
     /// Refuses an input that has no forwarding tables.
     pub fn needs_routes(&self) -> Result<()> {
-        if !self.topology().has_routes() {
+        let topology = self.topology();
+        let mut ports = topology.ports().iter();
+        let is_ethernet =
+            ports.len() > 0 && ports.all(|port| port.link_layer == LinkLayer::Ethernet);
+
+        if is_ethernet {
+            bail!(
+                "{} is Ethernet, whose switches choose paths by ECMP and have no forwarding tables \
+                 that fabtop reads; `fabtop diagnose` judges its cabling and its congestion",
+                self.name
+            );
+        }
+
+        if !topology.has_routes() {
             bail!(
                 "{} has no forwarding tables; add the output of dump_fts or ibroute, or OpenSM's \
                  dumps",

@@ -95,18 +95,22 @@ struct LinkRow {
     b: PortRef,
     width: Option<u8>,
     speed: Option<&'static str>,
+    gbps: Option<f64>,
     state: Option<PortState>,
 }
 
 impl LinkRow {
     fn new(topology: &Topology, near: PortId, far: PortId) -> LinkRow {
         let rate = topology.link_rate(near);
+        let ends = [near, far].into_iter();
+        let gbps = ends.filter_map(|end| topology[end].nominal_gbps());
 
         LinkRow {
             a: topology.reference(near),
             b: topology.reference(far),
             width: rate.map(|rate| rate.width),
             speed: rate.map(|rate| rate.speed.name()),
+            gbps: gbps.min_by(f64::total_cmp),
             state: topology[near].state,
         }
     }
