@@ -194,7 +194,10 @@ fn errors(window: &Window, owner: usize) -> Option<u64> {
     let mut total: Option<u64> = None;
 
     for (slot, counter) in window.layout.owners[owner].series() {
-        let is_own_error = matches!(counter.role, Role::Error(fault) if fault != Fault::Elsewhere);
+        let is_own_error = match counter.role {
+            Role::Error(fault) => fault != Fault::Elsewhere && !fault.is_of_transport(),
+            _ => false,
+        };
         if is_own_error && let Some(rise) = window.delta(slot) {
             total = Some(total.unwrap_or(0).saturating_add(rise));
         }
