@@ -53,6 +53,10 @@ const MLX5: &[Row] = &[
 ];
 
 const BNXT_RE: &[Row] = &[
+    ("rx_roce_discards", 64, DROPPED),
+    ("tx_roce_discards", 64, DROPPED),
+    ("rx_roce_errors", 64, ELSEWHERE),
+    ("tx_roce_errors", 64, ELSEWHERE),
     ("oos_drop_count", 64, OUT_OF_ORDER),
     ("dup_req", 64, DUPLICATE),
     ("seq_err_naks_rcvd", 64, RESENT),
