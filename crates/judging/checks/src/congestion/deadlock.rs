@@ -11,7 +11,7 @@ const BLOCKING: f64 = 0.5;
 
 /// Tells the graph where traffic goes down a fat-tree and up again, if that closes a circle.
 ///
-/// Ethernet's switches send it so after a link has failed, and when they flood. No table shows that.
+/// Switches may send it so after a link has failed. Where the tables are known, they decide instead.
 pub fn find_turns(loads: &mut Loads) {
     loads.graph.turns.clear();
 
@@ -36,8 +36,7 @@ fn must_turn(loads: &Loads, port: PortId) -> bool {
     };
     let mut outputs = topology.far_ports(port);
 
-    topology.fabric(port).has_pauses()
-        && graph.direction(port) == Direction::Down
+    graph.direction(port) == Direction::Down
         && loads.stands_still(port)
         && !outputs.any(|output| graph.feeds(port, output) && may_block(output))
 }

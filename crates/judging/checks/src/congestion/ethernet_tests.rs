@@ -2,7 +2,7 @@ use crate::REGISTRY;
 use crate::ethernet::{LINK, Rise, fabric, only, report, small, watch};
 use crate::watching::port;
 use fabtop_engine::{Engine, Options, Outlook};
-use fabtop_model::Report;
+use fabtop_model::{LinkLayer, Report};
 
 const SENT: &str = "ifHCOutOctets";
 const PAUSED: &str = "rx_prio3_pause_duration";
@@ -11,7 +11,12 @@ const PAUSED: &str = "rx_prio3_pause_duration";
 const ALWAYS: f64 = 1e6;
 
 /// The report on a leaf-spine fabric in which a circle of ports stands still.
-fn with_circle(others: &[Rise]) -> Report {
+fn with_circle(link_layer: LinkLayer, others: &[Rise]) -> Report {
+    let mut topology = fabric("fat-tree:4,2,2");
+    for port in topology.port_ids() {
+        topology[port].link_layer = link_layer;
+    }
+
     let circle = [
         "leaf01[swp3]",
         "spine01[swp2]",
@@ -21,7 +26,7 @@ fn with_circle(others: &[Rise]) -> Report {
     let mut rises = circle.map(|port| (port, PAUSED, ALWAYS)).to_vec();
     rises.extend(others);
 
-    report(fabric("fat-tree:4,2,2"), &[SENT, PAUSED], &rises)
+    report(topology, &[SENT, PAUSED], &rises)
 }
 
 /// `node002` waits for the link to `node001`, which takes 100 Gb/s.
@@ -33,20 +38,33 @@ const OVERLOAD: [Rise; 3] = [
 
 #[test]
 fn a_circle_that_goes_down_a_fat_tree_and_up_again_is_a_deadlock() {
-    let finding = only(with_circle(&[
-        ("node001", PAUSED, ALWAYS),
-        ("leaf02[swp1]", SENT, 0.2 * LINK),
-    ]));
+    let finding = only(with_circle(
+        LinkLayer::Ethernet,
+        &[
+            ("node001", PAUSED, ALWAYS),
+            ("leaf02[swp1]", SENT, 0.2 * LINK),
+        ],
+    ));
 
     assert!(finding.summary.starts_with("PFC deadlock"), "{finding:?}");
 }
 
 #[test]
+fn the_same_circle_is_a_credit_loop_on_infiniband_without_its_tables() {
+    let findings = with_circle(LinkLayer::Infiniband, &[]).findings;
+
+    assert!(findings.iter().any(|one| &*one.check == "credit-loop"));
+}
+
+#[test]
 fn two_storms_that_stop_a_circle_are_no_deadlock() {
-    let report = with_circle(&[
-        ("leaf01[swp1]", PAUSED, ALWAYS),
-        ("leaf02[swp1]", PAUSED, ALWAYS),
-    ]);
+    let report = with_circle(
+        LinkLayer::Ethernet,
+        &[
+            ("leaf01[swp1]", PAUSED, ALWAYS),
+            ("leaf02[swp1]", PAUSED, ALWAYS),
+        ],
+    );
 
     let checks: Vec<&str> = report.findings.iter().map(|one| &*one.check).collect();
     assert_eq!(checks, ["pause-storm"; 2]);
