@@ -118,6 +118,9 @@ fn spans_are_picked_by_dragging_and_by_the_keyboard() {
 
     use_control("zoom-out");
     assert!((length() - 4.0).abs() < 0.1);
+
+    // The span now ends within a pixel of the burst's first reading, on either side of it.
+    use_control("later");
     wait_for_incast(&browser, true);
 
     use_control("present");
