@@ -3,8 +3,8 @@
 //! Switches get names and interfaces, data becomes octets, and waits become the time for which
 //! priority 3 was paused. No GUID, LID or tick is left.
 
+use crate::outside::read_case;
 use crate::support::Folder;
-use fabtop_formats::Files;
 use fabtop_model::{Collector, Frame, Nanos, PortId, PortRef, Topology, time};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -81,12 +81,7 @@ impl Interface {
 impl EthernetCase {
     /// Rewrites the case in this folder.
     pub fn read(case: &Path) -> EthernetCase {
-        let parse = |name| {
-            let file = fabtop_formats::open(&case.join(name)).unwrap();
-            fabtop_formats::parse(name, file).unwrap().unwrap()
-        };
-        let contents = vec![parse("topology.txt"), parse("counters.csv")];
-        let mut files = Files::merge(contents, 0, &mut Vec::new());
+        let mut files = read_case(case);
         let topology = files.topology();
 
         let mut interfaces = Vec::new();

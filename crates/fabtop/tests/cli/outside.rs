@@ -80,14 +80,19 @@ impl Score {
     }
 }
 
-/// The ports that are full and not stalled, or stalled by a host, in any window.
-fn simple_rule(case: &Path) -> Vec<Ports> {
+/// The topology and the counters of the case in this folder.
+pub fn read_case(case: &Path) -> Files {
     let parse = |name| {
         let file = fabtop_formats::open(&case.join(name)).unwrap();
         fabtop_formats::parse(name, file).unwrap().unwrap()
     };
     let contents = vec![parse("topology.txt"), parse("counters.csv")];
-    let mut files = Files::merge(contents, 0, &mut Vec::new());
+    Files::merge(contents, 0, &mut Vec::new())
+}
+
+/// The ports that are full and not stalled, or stalled by a host, in any window.
+fn simple_rule(case: &Path) -> Vec<Ports> {
+    let mut files = read_case(case);
     let topology = files.topology();
 
     let mut frame = Frame::default();
