@@ -18,9 +18,24 @@ pub fn find_turns(loads: &mut Loads) {
     let stalled = loads.stalled.iter().copied();
     loads.graph.turns = stalled.filter(|&port| must_turn(loads, port)).collect();
 
-    if !loads.graph.turns.is_empty() && find(loads).is_empty() {
+    if loads.graph.turns.is_empty() {
+        return;
+    }
+
+    if any_circle_would_fit(loads) || find(loads).is_empty() {
         loads.graph.turns.clear();
     }
+}
+
+/// Where nearly all links between switches stand still, nothing singles out one circle of them.
+fn any_circle_would_fit(loads: &Loads) -> bool {
+    let graph = &loads.graph;
+
+    let mut ports: Vec<PortId> = graph.topology.port_ids().collect();
+    ports.retain(|&port| matches!(graph.direction(port), Direction::Up | Direction::Down));
+    let standing = ports.iter().filter(|&&port| loads.stands_still(port));
+
+    10 * standing.count() > 9 * ports.len()
 }
 
 /// Whether the port stands still on its way down, and nothing further down can be the cause.

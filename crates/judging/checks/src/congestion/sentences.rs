@@ -185,8 +185,8 @@ impl Sentences<'_> {
             }
             Kind::Deadlock => fabric.advice().deadlock.into(),
             Kind::Standstill => format!(
-                "look for what the hosts or switches share, such as a driver that has hung; \
-                 if jobs do run, {}.",
+                "look for what the hosts or switches share, such as a driver that has hung, or \
+                 routes that deadlock; if jobs do run, {}.",
                 fabric.terms().wrong_stalls
             ),
             Kind::OutOfView => fabric.advice().out_of_view.into(),
