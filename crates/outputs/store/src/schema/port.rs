@@ -48,7 +48,7 @@ pub struct StoredPort {
     #[serde(rename = "physical_layer", skip_serializing_if = "Option::is_none")]
     physical: Option<StoredPhysical>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    netdev: Option<StoredNetdev>,
+    netdev: Option<Box<StoredNetdev>>,
     #[serde(rename = "partitions")]
     pkeys: Option<Box<[u16]>>,
     #[serde(rename = "weights")]
@@ -107,7 +107,7 @@ impl From<&Port> for StoredPort {
             capability_mask: port.capability_mask,
             label: port.label.clone(),
             physical: port.physical.as_deref().cloned().map(Into::into),
-            netdev: port.netdev.as_deref().cloned().map(Into::into),
+            netdev: port.netdev.clone().map(|netdev| Box::new((*netdev).into())),
             pkeys: port.pkeys.clone(),
             vl_arbitration: port.vl_arbitration.clone(),
             gids: port.gids.clone(),
@@ -143,7 +143,7 @@ impl From<StoredPort> for Port {
             capability_mask: port.capability_mask,
             label: port.label,
             physical: port.physical.map(|physical| Box::new(physical.into())),
-            netdev: port.netdev.map(|netdev| Box::new(netdev.into())),
+            netdev: port.netdev.map(|netdev| Box::new((*netdev).into())),
             pkeys: port.pkeys,
             vl_arbitration: port.vl_arbitration,
             gids: port.gids,
