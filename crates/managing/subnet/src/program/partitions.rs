@@ -162,8 +162,10 @@ fn encode(pkeys: &[u16]) -> Attribute {
 /// A queue pair names its partition by index, so the other keys stay where they are.
 fn placed(wanted: &[u16], held: &[u16]) -> Vec<u16> {
     let mut table = vec![0; held.len()];
-    let (Some((&first, others)), Some(first_entry)) = (wanted.split_first(), table.first_mut())
-    else {
+    let Some((&first, others)) = wanted.split_first() else {
+        return table;
+    };
+    let Some(first_entry) = table.first_mut() else {
         return table;
     };
     *first_entry = first;
