@@ -13,4 +13,4 @@ pub mod sweep;
 mod testing;
 
 pub use model::{Attribute, Node, Port, PortAt, Subnet, Switch, capability};
-pub use program::{Changes, GroupMember, MulticastGroup, Programmer, Settings};
+pub use program::{Changes, FIRST_MLID, GroupMember, MulticastGroup, Programmer, Settings};

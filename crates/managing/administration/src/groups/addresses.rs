@@ -3,15 +3,13 @@
 use crate::view::partition_of;
 use crate::wire::{Gid, MemberRecord};
 use fabtop_infiniband::wire::switch_info;
-use fabtop_model::Lid;
-use fabtop_subnet::Subnet;
+use fabtop_subnet::{FIRST_MLID, Subnet};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::net::Ipv6Addr;
 
 pub const LINK_LOCAL: u8 = 2;
 
-const FIRST_MLID: u16 = Lid::LAST_UNICAST + 1;
 const MLID_COUNT: u16 = u16::MAX - FIRST_MLID;
 
 // The second word of an address tells who has made it.

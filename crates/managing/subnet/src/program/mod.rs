@@ -13,7 +13,7 @@ mod port_settings;
 mod ports;
 
 pub use changes::Changes;
-pub use multicast::{GroupMember, MulticastGroup};
+pub use multicast::{FIRST_MLID, GroupMember, MulticastGroup};
 
 use crate::model::{Attribute, PortAt, Subnet, attribute_of};
 use fabtop_infiniband::client::{Client, Failure, Job};

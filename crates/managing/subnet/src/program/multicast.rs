@@ -12,7 +12,9 @@ use fabtop_model::{Guid, Lid, NodeId};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-const FIRST_MLID: u16 = Lid::LAST_UNICAST + 1;
+/// The lowest LID that names a multicast group.
+pub const FIRST_MLID: u16 = Lid::LAST_UNICAST + 1;
+
 const GROUPS_PER_BLOCK: usize = SMP_DATA_BYTES / 2;
 const PORTS_PER_MASK: usize = 16;
 const POSITION_SHIFT: u32 = 28;
