@@ -20,6 +20,7 @@ pub mod limits;
 mod manager;
 mod manager_files;
 mod measures;
+mod nccl;
 mod netdev;
 mod node;
 mod physical;
@@ -49,6 +50,10 @@ pub use layout::{Layout, Owner, Process, Subject};
 pub use manager::Manager;
 pub use manager_files::{
     LogEntry, LogLocator, Logged, LoggedPort, ManagerFiles, ManagerLog, SettingsFile, trap,
+};
+pub use nccl::{
+    NcclCompletion, NcclEvent, NcclFiles, NcclHost, NcclLine, NcclLog, NcclSample, NcclTimings,
+    NcclTrouble, NcclWarning,
 };
 pub use netdev::{Neighbour, Netdev};
 pub use node::{LocalDevice, Node, NodeKind, Pcie};

@@ -5,8 +5,8 @@
 //! `fabtop-topology` crate tells apart by their cabling.
 
 use crate::{
-    AbsentAdapter, Guid, Identity, Lid, Manager, ManagerFiles, Node, NodeId, NodeKind, Port,
-    PortId, PortKey, PortRef, Probe, Rate, limits,
+    AbsentAdapter, Guid, Identity, Lid, Manager, ManagerFiles, NcclFiles, Node, NodeId, NodeKind,
+    Port, PortId, PortKey, PortRef, Probe, Rate, limits,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -35,6 +35,8 @@ pub struct Topology {
     pub unmanaged_subnets: Vec<Identity>,
     /// The managers' settings and logs, where their files were given.
     pub manager_files: ManagerFiles,
+    /// A job's NCCL logs, where their files were given.
+    pub nccl: NcclFiles,
     /// Whether the switches route adaptively.
     pub adaptive: Option<bool>,
     /// The size along each axis of a machine whose cabling follows from its nodes' coordinates.

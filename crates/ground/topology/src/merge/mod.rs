@@ -116,6 +116,7 @@ fn merge_joined(
 
     managers::merge(ours, theirs);
     ours.manager_files.add(&theirs.manager_files);
+    ours.nccl.add(&theirs.nccl);
     probes::merge(ours, theirs, &ports);
     // Static routes rule stalls out, which is safe only if no subnet routes adaptively.
     ours.adaptive = ours.adaptive.max(theirs.adaptive);
