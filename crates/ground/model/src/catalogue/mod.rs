@@ -2,6 +2,7 @@
 
 mod drivers;
 mod ethernet;
+pub mod mpi;
 
 pub use ethernet::PRIORITIES;
 
