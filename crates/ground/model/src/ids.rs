@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
+/// The IEEE number of Mellanox, which NVIDIA's devices still give as their vendor.
+pub const MELLANOX_VENDOR_ID: u32 = 0x02c9;
+
 /// The globally unique identifier that is burnt into a node or a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Guid(pub u64);

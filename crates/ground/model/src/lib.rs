@@ -45,7 +45,7 @@ pub use fabric::tofu;
 pub use finding::{Branch, Confidence, Episode, Finding, FindingState, Severity};
 pub use forwarding::{Lft, Mft, NO_ROUTE, Sl2Vl};
 pub use frame::Frame;
-pub use ids::{Guid, Identity, Lid, NodeId, PortId, PortKey, PortRef};
+pub use ids::{Guid, Identity, Lid, MELLANOX_VENDOR_ID, NodeId, PortId, PortKey, PortRef};
 pub use layout::{Layout, Owner, Process, Subject};
 pub use manager::Manager;
 pub use manager_files::{
@@ -55,7 +55,7 @@ pub use nccl::{
     NcclCompletion, NcclEvent, NcclFiles, NcclHost, NcclLine, NcclLog, NcclSample, NcclTimings,
     NcclTrouble, NcclWarning,
 };
-pub use netdev::{Neighbour, Netdev};
+pub use netdev::{Neighbour, Netdev, roce_mtu};
 pub use node::{LocalDevice, Node, NodeKind, Pcie};
 pub use physical::{
     Fec, LastDrop, Limits, Measure, Medium, Module, ModuleFaults, Physical, Side, Trouble,

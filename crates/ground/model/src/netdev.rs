@@ -3,6 +3,18 @@
 use crate::{Identity, LinkLayer, LocalDevice, NodeKind, PortId, PortKey, Topology};
 use serde::Serialize;
 
+/// The MTUs that RDMA can use, largest first.
+const RDMA_MTUS: [u16; 5] = [4096, 2048, 1024, 512, 256];
+
+/// The bytes that Linux leaves for RoCE's headers within an interface's MTU.
+const ROCE_HEADER_BYTES: u32 = 96;
+
+/// The largest RDMA MTU that fits into an interface's.
+pub fn roce_mtu(interface_mtu: u32) -> Option<u16> {
+    let fits = |&mtu: &u16| u32::from(mtu) + ROCE_HEADER_BYTES <= interface_mtu;
+    RDMA_MTUS.into_iter().find(fits)
+}
+
 /// What a host knows of the interface below an RDMA port. `None` always means "not known".
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Netdev {
@@ -63,5 +75,17 @@ impl Topology {
         self[port].link_layer = LinkLayer::Ethernet;
         self[port].netdev.get_or_insert_default().name = interface.to_owned();
         port
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headers_take_room_from_the_mtu() {
+        assert_eq!(roce_mtu(1500), Some(1024));
+        assert_eq!(roce_mtu(4096), Some(2048));
+        assert_eq!(roce_mtu(4200), Some(4096));
     }
 }

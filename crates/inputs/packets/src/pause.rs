@@ -1,5 +1,6 @@
 //! The frames with which Ethernet stops a sender: PAUSE for a whole link, and PFC for priorities.
 
+use fabtop_model::catalogue::PRIORITIES;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -9,8 +10,6 @@ pub const MAC_CONTROL: u16 = 0x8808;
 // Their opcodes.
 const LINK_PAUSE: u16 = 0x0001;
 const PRIORITY_PAUSE: u16 = 0x0101;
-
-const PRIORITIES: u8 = 8;
 
 /// An Ethernet address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -13,7 +13,7 @@ const MICROSECONDS_PER_SECOND: f64 = 1e6;
 const FIRST_PRIORITY: usize = 3;
 
 /// Ethernet has this many priorities, and so at most this many lanes.
-pub const PRIORITIES: usize = 8;
+pub const PRIORITIES: usize = catalogue::PRIORITIES as usize;
 
 /// The rate of a cable of which neither end states one.
 const DEFAULT_GBPS: f32 = 200.0;

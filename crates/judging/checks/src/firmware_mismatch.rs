@@ -6,7 +6,9 @@ use fabtop_engine::{
     Context, Definition, Description, Detection, Evidence, Verdict, View, require,
 };
 use fabtop_model::text::{count, listed, printable, shell_word};
-use fabtop_model::{Needs, Node, NodeId, Place, Repair, Severity, Topology, hostlist};
+use fabtop_model::{
+    MELLANOX_VENDOR_ID, Needs, Node, NodeId, Place, Repair, Severity, Topology, hostlist,
+};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -18,9 +20,6 @@ const MAX_NAMED: usize = 8;
 /// The virtual functions of every chip since ConnectX-6 Dx have this one model and device id.
 const ANY_VIRTUAL_FUNCTION: &str = "MT4126";
 const ANY_VIRTUAL_FUNCTION_ID: u16 = 0x101e;
-
-/// The IEEE number of Mellanox, whose devices `flint` burns.
-const MELLANOX: u32 = 0x02c9;
 
 struct MixedFirmware {
     model: String,
@@ -155,7 +154,8 @@ fn flint_device(topology: &Topology, id: NodeId) -> Option<String> {
     }
 
     let mut names = [&node.board, &node.model].into_iter().flatten();
-    let is_mellanox = node.vendor_id == MELLANOX || names.any(|name| name.starts_with("MT"));
+    let is_mellanox =
+        node.vendor_id == MELLANOX_VENDOR_ID || names.any(|name| name.starts_with("MT"));
     let lid = topology.lid(first_port(topology, node)?)?;
     is_mellanox.then(|| format!("lid-{lid}"))
 }

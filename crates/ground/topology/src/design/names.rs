@@ -1,6 +1,7 @@
 //! Telling from names which adapters are one host's, and which hosts are of one series.
 
 use super::family;
+use crate::short_name;
 use rustc_hash::FxHashMap;
 
 /// The words with which sites name a host once for each of its rails, as in `gpu01-ib0`.
@@ -16,7 +17,8 @@ pub(super) struct HostName<'a> {
 
 impl HostName<'_> {
     pub fn of(host: &str) -> HostName<'_> {
-        let name = without_domain(host);
+        // One host may give its domain for some adapters and not for others.
+        let name = short_name(host);
 
         match name.rsplit_once(['-', '_']) {
             Some((stem, rail)) if is_rail(rail) => HostName { stem, rail },
@@ -36,14 +38,6 @@ fn is_rail(suffix: &str) -> bool {
         && RAIL_WORDS
             .iter()
             .any(|rail| word.eq_ignore_ascii_case(rail))
-}
-
-/// One host may give its domain for some adapters and not for others. An address stays whole.
-fn without_domain(host: &str) -> &str {
-    match host.split_once('.') {
-        Some((name, _)) if name.contains(char::is_alphabetic) => name,
-        _ => host,
-    }
 }
 
 /// The family of each name. Where most hosts have a word of their own, they are all one family.

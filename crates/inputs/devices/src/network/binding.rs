@@ -2,14 +2,9 @@
 
 use crate::files;
 use crate::scan::Scan;
-use fabtop_model::{Netdev, Port, PortState};
+use fabtop_model::{Netdev, Port, PortState, roce_mtu};
 use std::net::Ipv6Addr;
 use std::path::{Path, PathBuf};
-
-/// The most bytes that the headers of a RoCE packet take of its interface's MTU.
-const ROCE_HEADER_BYTES: u32 = 96;
-
-const RDMA_MTUS: [u16; 5] = [4096, 2048, 1024, 512, 256];
 
 /// The bit of an interface's flags that says that it is switched on.
 const IFF_UP: u64 = 1;
@@ -203,12 +198,6 @@ fn addresses(gids: &[String]) -> Vec<String> {
     addresses
 }
 
-/// The largest RDMA MTU that fits into an interface's.
-fn roce_mtu(interface_mtu: u32) -> Option<u16> {
-    let fits = |&mtu: &u16| u32::from(mtu) + ROCE_HEADER_BYTES <= interface_mtu;
-    RDMA_MTUS.into_iter().find(fits)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -308,12 +297,5 @@ mod tests {
         let found = addresses(&gids.map(String::from));
 
         assert_eq!(found, ["192.0.2.1", "2001:db8::7"]);
-    }
-
-    #[test]
-    fn headers_take_room_from_the_mtu() {
-        assert_eq!(roce_mtu(1500), Some(1024));
-        assert_eq!(roce_mtu(4096), Some(2048));
-        assert_eq!(roce_mtu(4200), Some(4096));
     }
 }

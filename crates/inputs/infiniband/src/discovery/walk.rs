@@ -8,13 +8,14 @@ use super::subnet::Subnet;
 use crate::client::{Batch, Client, Failure, Job, Request, Route};
 use crate::port_info::{self, SpeedFields};
 use crate::wire::{self, MAX_HOPS, attribute, mellanox_port_info, node_info, switch_info};
-use fabtop_model::{Guid, NodeId, NodeKind, PortId, PortState, Problem, Speed, Topology};
+use fabtop_model::{
+    Guid, MELLANOX_VENDOR_ID, NodeId, NodeKind, PortId, PortState, Problem, Speed, Topology,
+};
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
 /// More nodes than this with a repeated GUID are taken to be a walk in circles.
 pub const MAX_DUPLICATES: usize = 256;
 
-const MELLANOX_VENDOR_ID: u32 = 0x2c9;
 const SPEED_FDR10: u64 = 1;
 
 type Attribute = [u8; wire::SMP_DATA_BYTES];

@@ -7,14 +7,8 @@ use super::hosts::{CLEAR_MAJORITY, Host, is_active, is_infiniband};
 use fabtop_engine::Description;
 use fabtop_model::catalogue::PRIORITIES;
 use fabtop_model::text::listed;
-use fabtop_model::{Port, PortId, Topology};
+use fabtop_model::{Port, PortId, Topology, roce_mtu};
 use std::collections::BTreeMap;
-
-/// The MTUs that RDMA can use, largest first.
-const RDMA_MTUS: [u16; 5] = [4096, 2048, 1024, 512, 256];
-
-/// The bytes that Linux leaves for RoCE's headers within an interface's MTU.
-const HEADER_BYTES: u32 = 96;
 
 /// How a port departs from its likes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,11 +147,7 @@ fn rdma_mtu(port: &Port) -> Option<u16> {
         return None;
     }
 
-    port.mtu.or_else(|| {
-        let of_interface = port.netdev.as_ref()?.mtu?;
-        let mut mtus = RDMA_MTUS.into_iter();
-        mtus.find(|&mtu| u32::from(mtu) + HEADER_BYTES <= of_interface)
-    })
+    port.mtu.or_else(|| roce_mtu(port.netdev.as_ref()?.mtu?))
 }
 
 fn pfc_mask(port: &Port) -> Option<u8> {

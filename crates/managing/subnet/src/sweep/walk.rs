@@ -6,11 +6,10 @@ use super::{Access, Swept};
 use crate::model::{Attribute, PortAt, Subnet, Switch, attribute_of};
 use fabtop_infiniband::client::{Batch, Client, Failure, Job, Request};
 use fabtop_infiniband::wire::{attribute, mellanox_port_info, node_info, port_info, switch_info};
-use fabtop_model::{NodeId, PortState, Problem, Speed};
+use fabtop_model::{MELLANOX_VENDOR_ID, NodeId, PortState, Problem, Speed};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
-const MELLANOX_VENDOR_ID: u64 = 0x2c9;
 const SPEED_FDR10: u64 = 1;
 
 /// What a request asks about. A key is an index into the M_Keys.
@@ -329,7 +328,7 @@ impl<'a> Walk<'a> {
         }
 
         let is_mellanox =
-            node_info::VENDOR_ID.get(&self.subnet[id.node].info) == MELLANOX_VENDOR_ID;
+            node_info::VENDOR_ID.get(&self.subnet[id.node].info) == u64::from(MELLANOX_VENDOR_ID);
         let may_be_new = earlier_state != Some(PortState::Active) || !self.subnet[id].is_active();
         if is_mellanox && may_be_new {
             self.ask_whether_fdr10(id);
