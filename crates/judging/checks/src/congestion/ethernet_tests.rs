@@ -5,6 +5,7 @@ use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_model::{LinkLayer, Report};
 
 const SENT: &str = "ifHCOutOctets";
+const RECEIVED: &str = "ifHCInOctets";
 const PAUSED: &str = "rx_prio3_pause_duration";
 
 /// What a duration counts in a second.
@@ -117,6 +118,43 @@ fn a_switch_that_is_counted_under_another_name_is_told_of() {
     let notes = watch.report().coverage.notes;
 
     assert!(notes.concat().contains("lacks, such as leaf01-mgmt"));
+}
+
+/// The report on two hosts that fill the link to a third, from the counters of their leaf alone.
+fn incast_within_a_leaf(counters: &[&str]) -> Report {
+    let mut watch = watch(fabric("fat-tree:2,3,2"), counters);
+
+    let layout = watch.frame.layout.clone();
+    for (owner, port) in layout.ports() {
+        if !layout.topology.node_of(port).is_switch() {
+            watch.frame.present[layout.owners[owner].slots()].fill(false);
+        }
+    }
+
+    watch.read_after(1);
+    watch.run(
+        5,
+        &[
+            ("leaf01[swp1]", SENT, LINK),
+            ("leaf01[swp2]", RECEIVED, LINK / 2.0),
+            ("leaf01[swp3]", RECEIVED, LINK / 2.0),
+        ],
+    );
+    watch.report()
+}
+
+#[test]
+fn a_full_link_whose_senders_pauses_nobody_counts_is_not_called_fine() {
+    let report = incast_within_a_leaf(&[SENT, RECEIVED, PAUSED]);
+
+    assert!(report.no_verdict.concat().contains("leaf01[swp1]"));
+}
+
+#[test]
+fn a_full_link_whose_switch_sends_no_pauses_has_a_verdict() {
+    let report = incast_within_a_leaf(&[SENT, RECEIVED, PAUSED, "tx_prio3_pause"]);
+
+    assert_eq!(report.no_verdict, [] as [String; 0]);
 }
 
 #[test]

@@ -106,6 +106,21 @@ impl Search {
         )
     }
 
+    /// A full link whose senders may be paused unseen takes away the all-clear.
+    fn doubt(&self, view: &View, window: &Window) -> Option<String> {
+        let mut roots = self.found.cases.iter().map(|case| &case.root);
+        let root = roots.find(|root| {
+            root.cause == Cause::Unprovable
+                && receivers::may_pause_unseen(&self.loads, window, root.port)
+        })?;
+
+        Some(format!(
+            "{} is full, and nothing counts whether its senders are paused; \
+             read the hosts too, or the pauses that the switch sends",
+            view.topology.link_label(root.port, "->")
+        ))
+    }
+
     /// Takes the cases that `wanted` accepts.
     fn take(&mut self, view: &View, wanted: fn(Cause) -> bool) -> Judgement {
         let cases = self
@@ -122,7 +137,10 @@ impl WindowCheck for Roots {
     fn judge(&mut self, view: &View, window: &Window) -> Verdict {
         view.with_shared(|search: &mut Search| {
             search.update(view, window)?;
+
+            let doubt = search.doubt(view, window);
             let mut judgement = search.take(view, |cause| cause != Cause::Deadlock);
+            judgement.doubt = doubt;
 
             for root in &search.suspicions.withdrawn {
                 judgement.withdrawn.push(root.key(view.topology));

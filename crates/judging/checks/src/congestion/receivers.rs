@@ -3,7 +3,7 @@
 use super::graph::Direction;
 use super::loads::Loads;
 use super::root::{Cause, Root};
-use fabtop_model::{Confidence, PortId};
+use fabtop_model::{Confidence, PortId, Signal, Window};
 
 /// With fewer receivers at work than this, what most of them do is no standard.
 const MIN_RECEIVERS: usize = 8;
@@ -72,4 +72,29 @@ pub fn unprovable(loads: &Loads) -> Vec<Root> {
     }
 
     roots
+}
+
+/// Whether the switch of this full output may pause a busy sender with neither end counting it.
+pub fn may_pause_unseen(loads: &Loads, window: &Window, output: PortId) -> bool {
+    let graph = &loads.graph;
+    if !graph.topology.fabric(output).has_pauses() {
+        return false;
+    }
+
+    let counts_its_pauses = |port: PortId| {
+        let Some(owner) = loads[port].owner else {
+            return false;
+        };
+
+        let mut signals = window.layout.owners[owner].set.signals.iter();
+        signals.any(|(signal, _)| matches!(signal, Signal::PausesSent(_) | Signal::TimePausing(_)))
+    };
+
+    graph.inputs_beside(output).iter().any(|&input| {
+        let is_busy = graph.feeds(input, output) && loads.used(input) >= IDLE;
+        let is_counted =
+            loads.knows_stall(input) || graph.peer(input).is_some_and(counts_its_pauses);
+
+        is_busy && !is_counted
+    })
 }

@@ -301,7 +301,7 @@ impl<'a> Sorter<'a> {
             .difference(&self.used_places)
         {
             let message = "no port has a series for this counter; check its metric and labels";
-            problems.push(Problem::new(place, message));
+            problems.push(Problem::unusable(place, message));
         }
 
         for ((doubt, metric), ports) in self.doubts {

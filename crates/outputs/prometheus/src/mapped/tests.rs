@@ -314,7 +314,8 @@ fn a_sites_counter_that_matches_nothing_is_named_by_its_line() {
 
     let outcome = Site::default().port("a", "swp1").read_with(text);
 
-    outcome.only_problem("site.toml:2: no port has a series");
+    let problem = outcome.only_problem("site.toml:2: no port has a series");
+    assert!(problem.voids_verdict);
 }
 
 #[test]
