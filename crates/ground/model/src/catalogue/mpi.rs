@@ -13,7 +13,7 @@ pub enum CallKind {
     FromRoot,
     /// A collective in which the root waits for the others.
     ToRoot,
-    /// The end of an exchange with neighbours, or of whatever did not block.
+    /// The end of an exchange with neighbours, of an epoch on a window, or of what did not block.
     Exchange,
     /// A single message.
     Message,
@@ -96,7 +96,7 @@ fn blocking_kind(call: &str) -> Option<CallKind> {
         Some(CallKind::FromRoot)
     } else if call == "reduce" || begins(&["gather"]) {
         Some(CallKind::ToRoot)
-    } else if begins(&["sendrecv", "wait", "neighbor_"]) {
+    } else if begins(&["sendrecv", "wait", "neighbor_", "win_"]) {
         Some(CallKind::Exchange)
     } else if begins(&["test"])
         || ["send", "recv", "probe", "scan"]
