@@ -37,6 +37,7 @@ mod route_unreachable;
 mod slow_ethernet;
 mod slow_host;
 mod slow_path;
+mod slow_rank;
 mod subnet_manager;
 mod switch_health;
 mod topology_mismatch;
@@ -95,7 +96,10 @@ pub const REGISTRY: &[Definition] = &[
     paused(congestion_marks::CHECK).giving_way(congestion_marks::is_told_by_root),
     rdma_errors::TOTALS,
     rdma_errors::RISES,
-    slow_host::CHECK.relying_on_rates(),
+    slow_rank::CHECK.reaching(Reach::Victims),
+    slow_host::CHECK
+        .relying_on_rates()
+        .giving_way(slow_host::is_told_by_rank),
     slow_path::CHECK.giving_way(slow_path::is_told_by_degraded_link),
     absent_hosts::CHECK.secondary(),
     link_flapping::CHECK,

@@ -44,6 +44,15 @@ fn judge(view: &View) -> Verdict {
     let has_pcie = topology.nodes().iter().any(|node| node.pcie.is_some());
     require(has_rates || has_pcie, "the input has no link rates")?;
 
+    let mut detections = slow_links(view);
+    detections.extend(node_health::slow_pcie_links(view));
+
+    Ok(detections.into())
+}
+
+/// The links of the fabric that run slower than they could.
+pub fn slow_links(view: &View) -> Vec<Detection> {
+    let topology = view.topology;
     let mut detections = Vec::new();
 
     for mut links in like_links::groups(view) {
@@ -65,9 +74,8 @@ fn judge(view: &View) -> Verdict {
     detections.extend(slow_ethernet::detect(topology));
     detections.extend(lost_planes::detect(topology));
     detections.extend(node_health::slow_ports(view));
-    detections.extend(node_health::slow_pcie_links(view));
 
-    Ok(detections.into())
+    detections
 }
 
 impl SlowLink {

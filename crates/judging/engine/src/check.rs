@@ -35,6 +35,8 @@ pub struct Definition {
     pub explains_others: bool,
     /// The kinds of fabric that can have its fault. On others it is listed only if it fires.
     pub applies_to: fn(&dyn FabricKind) -> bool,
+    /// It judges a job's own data, and is not listed while it answers [`Skip::NO_JOB`].
+    pub is_of_jobs: bool,
 }
 
 /// Whether a finding says nothing that the others do not.
@@ -119,6 +121,15 @@ impl Definition {
             gives_way: None,
             explains_others: false,
             applies_to: |_| true,
+            is_of_jobs: false,
+        }
+    }
+
+    /// Says that it judges a job's own data, which most inputs lack.
+    pub const fn of_jobs(self) -> Self {
+        Definition {
+            is_of_jobs: true,
+            ..self
         }
     }
 
@@ -179,6 +190,14 @@ pub trait WindowCheck: Send {
     fn judge_since_baseline(&mut self, _view: &View, _window: &Window) -> Option<Verdict> {
         None
     }
+
+    /// Sees each reading before the window that it ends, for what a new process has counted so far.
+    fn note_reading(&mut self, _frame: &Frame) {}
+
+    /// Judges what it has held back for more evidence, since the input has ended.
+    fn conclude(&mut self, _view: &View) -> Option<Verdict> {
+        None
+    }
 }
 
 /// A check's answer: what it detected, or why it could not look.
@@ -187,6 +206,11 @@ pub type Verdict = Result<Judgement, Skip>;
 /// Why a check could not look, as a clause that follows "Skipped NAME:".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Skip(pub &'static str);
+
+impl Skip {
+    /// What a check of jobs answers to an input that holds nothing of any job.
+    pub const NO_JOB: Skip = Skip("the input has no counters or logs of a job's ranks");
+}
 
 /// Skips the check for this reason, unless the condition holds.
 pub fn require(condition: bool, reason: &'static str) -> Result<(), Skip> {

@@ -27,8 +27,10 @@ pub struct Thresholds {
     pub flaps: u64,
     /// A flapping link has settled at the latest after this many seconds without a drop.
     pub settle_seconds: f64,
-    /// An adapter that sends less than this share of what its peers do is slow.
-    pub slow_host: f64,
+    /// What the file says of [`Thresholds::slow_host`].
+    pub slow_host: Option<f64>,
+    /// What it says of [`Thresholds::steady_slow_host`].
+    pub steady_slow_host: Option<f64>,
     /// A port that resends or turns away this share of its packets has a fault.
     pub resends: f64,
     /// A port is congested if this share of its packets is marked with ECN.
@@ -46,10 +48,25 @@ impl Default for Thresholds {
             critical_bit_error_ratio: 1e-9,
             flaps: 2,
             settle_seconds: 600.0,
-            slow_host: 0.5,
+            slow_host: None,
+            steady_slow_host: None,
             resends: 0.001,
             marks: 0.2,
         }
+    }
+}
+
+impl Thresholds {
+    /// An adapter that sends less than this share of what its peers do is slow.
+    pub fn slow_host(&self) -> f64 {
+        self.slow_host.unwrap_or(0.5)
+    }
+
+    /// So is one that steadily sends less than this share, where its peers all agree.
+    ///
+    /// A file that sets only `slow_host` has said what is slow, so that holds for both.
+    pub fn steady_slow_host(&self) -> f64 {
+        self.steady_slow_host.or(self.slow_host).unwrap_or(0.88)
     }
 }
 
@@ -113,7 +130,8 @@ impl Config {
             thresholds.fabric_load,
             thresholds.bit_error_ratio,
             thresholds.critical_bit_error_ratio,
-            thresholds.slow_host,
+            thresholds.slow_host(),
+            thresholds.steady_slow_host(),
             thresholds.resends,
             thresholds.marks,
         ];

@@ -94,6 +94,28 @@ impl Panel {
         }
     }
 
+    /// Shows a reading to each check of windows.
+    pub fn note_reading(&mut self, frame: &Frame) {
+        for runner in &mut self.runners {
+            if let Some(check) = &mut runner.state {
+                check.note_reading(frame);
+            }
+        }
+    }
+
+    /// Tells each check of windows that the input, which covered `span`, has ended.
+    pub fn conclude(&mut self, topology: &Arc<Topology>, span: Option<Span>) {
+        let view = self.setting.view(topology);
+
+        for runner in &mut self.runners {
+            if let Some(check) = &mut runner.state
+                && let Some(verdict) = check.conclude(&view)
+            {
+                accept_condition(runner, verdict, span);
+            }
+        }
+    }
+
     /// Puts `question` to each check of windows.
     pub fn judge_window(
         &mut self,
@@ -135,7 +157,7 @@ impl Panel {
             };
 
             let has_found = report.findings.iter().any(|found| found.check == name);
-            if !has_found && !self.is_expected(name, topology) {
+            if !has_found && !self.is_expected(name, topology, status) {
                 continue;
             }
 
@@ -152,10 +174,14 @@ impl Panel {
         }
     }
 
-    /// Whether the user named the check, or the input may be of a fabric that can have its fault.
-    fn is_expected(&self, name: &str, topology: &Topology) -> bool {
+    /// Whether the user named the check, or the input may be of something that can have its fault.
+    fn is_expected(&self, name: &str, topology: &Topology, status: Result<(), Skip>) -> bool {
         let options = &self.setting.options;
         let is_named = options.only.contains(&name) || options.skip.contains(&name);
+
+        if self.is_of_jobs(name) {
+            return is_named || status != Err(Skip::NO_JOB);
+        }
 
         let applies = self.first_definition(name).is_some_and(|definition| {
             let mut ports = topology.port_ids();
@@ -163,6 +189,12 @@ impl Panel {
         });
 
         is_named || applies || topology.ports().is_empty()
+    }
+
+    /// Whether the check with this name judges a job's own data.
+    pub fn is_of_jobs(&self, name: &str) -> bool {
+        let definition = self.first_definition(name);
+        definition.is_some_and(|definition| definition.is_of_jobs)
     }
 
     /// A check has judged if one of its main definitions has. Otherwise the first says why not.
@@ -174,9 +206,18 @@ impl Panel {
                 continue;
             }
 
-            match runner.status.unwrap_or(Err(no_input)) {
+            let unasked = if runner.definition.is_of_jobs {
+                Skip::NO_JOB
+            } else {
+                no_input
+            };
+
+            match runner.status.unwrap_or(Err(unasked)) {
                 Ok(()) => return Some(Ok(())),
-                Err(skip) => first_skip = first_skip.or(Some(skip)),
+                Err(skip) if matches!(first_skip, None | Some(Skip::NO_JOB)) => {
+                    first_skip = Some(skip);
+                }
+                Err(_) => {}
             }
         }
 

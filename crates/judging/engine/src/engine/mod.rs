@@ -139,6 +139,7 @@ impl Engine {
         self.readings += 1;
         self.panel.setting.has_past |= self.readings > 1;
         self.advance(&frame.layout.topology, frame.time);
+        self.panel.note_reading(frame);
 
         if let Some(snapshot) = self.baseline.take()
             && let Some(window) = baseline::window(snapshot, frame)

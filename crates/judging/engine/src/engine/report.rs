@@ -6,13 +6,17 @@ use crate::coverage::{self, CoverageGap};
 use crate::overspeed::Consequence;
 use crate::silence::{self, Silence};
 use crate::strangers;
-use fabtop_model::{Coverage, Report, Severity, time};
+use crate::tracker::Outlook;
+use fabtop_model::{Coverage, Report, Severity, Skipped, time};
 
 impl Engine {
     /// What has been found, and what could not be judged.
     pub fn report(&mut self) -> Report {
         self.judge_topology();
         self.judge_totals();
+        if self.outlook == Outlook::WholeSpan {
+            self.panel.conclude(&self.inventory.topology, self.span);
+        }
 
         let overspeed = self.overspeed.consequence();
         if let Some(Consequence::Total(_)) = overspeed {
@@ -52,6 +56,7 @@ impl Engine {
         self.panel
             .add_statuses(&mut report, &self.inventory.topology, no_input);
         self.note_idle_silences(&mut report);
+        self.explain_unjudged_job(&mut report);
 
         if let Some(scope) = &self.inventory.job_scope {
             report.no_verdict.extend(scope.no_match(&report.findings));
@@ -73,6 +78,21 @@ impl Engine {
 
         self.add_doubts(&mut report);
         report
+    }
+
+    /// Where a job's data is all that there is, says why nothing could be made of it.
+    fn explain_unjudged_job(&self, report: &mut Report) {
+        let options = self.options();
+        if !report.judged.is_empty() || !options.only.is_empty() {
+            return;
+        }
+
+        for Skipped { check, reason } in &report.skipped {
+            if self.panel.is_of_jobs(check) && options.wants(check) {
+                let cause = format!("{check} could not run: {reason}");
+                report.no_verdict.push(cause);
+            }
+        }
     }
 
     /// A doubt takes away an all-clear. Beside a fault there is none to take, so it is a note.

@@ -1,0 +1,389 @@
+//! `slow-host`: one of a job's adapters or rails sends less than its peers, and nothing holds it up.
+
+mod evidence;
+mod steady;
+#[cfg(test)]
+mod tests;
+
+use evidence::{SlowAdapter, SlowRail};
+use fabtop_engine::{
+    Definition, Detection, Lifetime, Skip, Verdict, View, WindowCheck, is_in_job, require,
+};
+use fabtop_model::text::printable;
+use fabtop_model::time::SECOND;
+use fabtop_model::{
+    Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Topology, Window,
+};
+use std::collections::{BTreeMap, BTreeSet};
+use steady::{Likes, Pace, Step};
+
+pub const CHECK: Definition = Definition {
+    // A rank may start late or pause for a while without being slow.
+    lifetime: Lifetime::Condition {
+        min_duration: 300 * SECOND,
+    },
+    ..Definition::of_windows::<SlowHosts>("slow-host", Needs::COUNTERS)
+};
+
+/// Peers that use less of their links than this set no standard.
+const BUSY: f64 = 0.1;
+
+/// An adapter must lag in this share of the busy windows.
+const MOSTLY: f64 = 0.8;
+
+/// Fewer adapters on a rail, or fewer rails, have no meaningful median.
+const MIN_PEERS: usize = 3;
+
+/// A window's weight falls by a factor of e with this many busy seconds that follow it.
+const MEMORY_SECONDS: f64 = 60.0;
+
+/// A window keeps at least this share of its weight with each that follows, however long they are.
+const MIN_FADE: f64 = 0.9;
+
+/// An adapter whose rail has been idle for this long is forgotten.
+const MAX_IDLE: Nanos = 600 * SECOND;
+
+/// Fewer adapters cannot agree so well that a small lag would mean something.
+const MIN_LIKE_ADAPTERS: usize = 4;
+
+/// In a collective, each adapter sends and receives within this share of what its rail does.
+const EVEN: f64 = 0.1;
+
+#[derive(Default)]
+struct SlowHosts {
+    records: BTreeMap<PortRef, Record>,
+    /// By rail and link rate.
+    like_adapters: BTreeMap<(Rail, LinkRate), Likes<PortRef>>,
+    /// By link rate and number of adapters.
+    like_rails: BTreeMap<(LinkRate, usize), Likes<Rail>>,
+}
+
+/// The name and the port number that a rail's adapters share.
+type Rail = (String, u8);
+
+/// Bytes a second.
+type LinkRate = u64;
+
+/// Weighted sums over the windows in which an adapter's rail was busy.
+#[derive(Default)]
+struct Record {
+    windows: f64,
+    lagging_windows: f64,
+    used: f64,
+    peers_used: f64,
+    last_busy: Nanos,
+}
+
+/// What one adapter did in one window.
+struct Sample {
+    port: PortId,
+    rate: LinkRate,
+    used: f64,
+    /// What it received, as a share of the link's rate.
+    received: Option<f64>,
+    is_stalled: bool,
+}
+
+impl WindowCheck for SlowHosts {
+    fn judge(&mut self, view: &View, window: &Window) -> Verdict {
+        let Some(hosts) = &view.options.hosts else {
+            return Err(Skip(
+                "it needs --nodes or --job, to know which hosts should be alike",
+            ));
+        };
+
+        let has_ports = window.layout.ports().next().is_some();
+        require(has_ports, "the input has no port counters")?;
+
+        let rails = samples_by_rail(view, window, hosts);
+        for rail in &rails {
+            self.add_rail(view, window, rail);
+        }
+        self.add_likes(view, window, &rails);
+        self.forget_idle(window.end);
+
+        let mut detections = self.slow_adapters(view);
+        detections.extend(self.slow_rails(view));
+
+        for steady in self.steadily_behind(view, &rails) {
+            if detections.iter().all(|known| known.key != steady.key) {
+                detections.push(steady);
+            }
+        }
+        Ok(detections.into())
+    }
+}
+
+/// Whether `slow-rank` has named the member that sets a slow rail's pace.
+pub fn is_told_by_rank(finding: &Finding, others: &[Finding]) -> bool {
+    let is_on_rail = |straggler: &Finding| {
+        let adapter = straggler.evidence.get("adapter");
+
+        adapter.is_some_and(|adapter| Some(adapter) == finding.evidence.get("rail"))
+            && straggler
+                .hosts
+                .iter()
+                .all(|host| finding.hosts.contains(host))
+    };
+
+    others
+        .iter()
+        .any(|other| other.check == "slow-rank" && is_on_rail(other))
+}
+
+fn rail_of(topology: &Topology, port: PortId) -> &str {
+    let names = topology.node_of(port).host_and_rail();
+    names.map_or("", |(_, rail)| rail)
+}
+
+/// Groups the job's adapters with those that have the same name and port number in other hosts.
+fn samples_by_rail(view: &View, window: &Window, hosts: &BTreeSet<String>) -> Vec<Vec<Sample>> {
+    let topology = view.topology;
+    let mut rails: BTreeMap<_, Vec<Sample>> = BTreeMap::new();
+
+    for (owner, port) in window.layout.ports() {
+        let node = topology[port].node;
+        if !topology[node].is_host_adapter() || !is_in_job(topology, node, hosts) {
+            continue;
+        }
+
+        let load = window.load(owner, view.options.tick);
+        if let Some(used) = load.used
+            && let Some(capacity) = topology[port].capacity()
+        {
+            let rail = (rail_of(topology, port), topology[port].number);
+            rails.entry(rail).or_default().push(Sample {
+                port,
+                rate: capacity as LinkRate,
+                used,
+                received: load.received.map(|received| received / capacity),
+                is_stalled: load.stall >= Some(view.thresholds().stall),
+            });
+        }
+    }
+
+    rails.into_values().collect()
+}
+
+/// The median, if there are enough values for it to mean something.
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    (values.len() >= MIN_PEERS).then(|| values[values.len() / 2])
+}
+
+/// The median, if it is high enough to set a standard.
+fn busy_median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    median(values.collect()).filter(|&usual| usual >= BUSY)
+}
+
+/// The share of their weight that earlier windows keep.
+fn fade(window: &Window) -> f64 {
+    let fade = (-window.duration() / MEMORY_SECONDS).exp();
+    fade.clamp(MIN_FADE, 1.0)
+}
+
+fn rail_at(topology: &Topology, port: PortId) -> Rail {
+    (rail_of(topology, port).into(), topology[port].number)
+}
+
+/// Whether a rail's traffic is unlike a collective's, as that of storage is, or is held up.
+fn is_excused(rail: &[&Sample], usual: f64) -> bool {
+    let is_even = |share: f64| (share - usual).abs() <= EVEN * usual;
+
+    rail.iter().any(|sample| {
+        sample.is_stalled || !is_even(sample.used) || !sample.received.is_none_or(is_even)
+    })
+}
+
+fn adapter_detection(view: &View, key: &PortRef, evidence: SlowAdapter) -> Detection {
+    let port = evidence.port;
+    let shortfall = evidence.peers_used - evidence.used;
+
+    Detection::new(view.topology, key, Severity::Warning, evidence)
+        .blaming([port])
+        .with_confidence(Confidence::Medium)
+        .weighing(shortfall)
+}
+
+fn rail_detection(view: &View, name: &str, evidence: SlowRail) -> Detection {
+    let key = format!("rail:{name}");
+    Detection::new(view.topology, key, Severity::Warning, evidence).with_confidence(Confidence::Low)
+}
+
+impl SlowHosts {
+    fn forget_idle(&mut self, now: Nanos) {
+        self.records
+            .retain(|_, record| now.saturating_sub(record.last_busy) <= MAX_IDLE);
+        self.like_adapters.retain(|_, likes| likes.forget_idle(now));
+        self.like_rails.retain(|_, likes| likes.forget_idle(now));
+    }
+
+    /// Holds each adapter, and then each rail, against those that have its link rate.
+    fn add_likes(&mut self, view: &View, window: &Window, rails: &[Vec<Sample>]) {
+        let step = Step {
+            fade: fade(window),
+            limit: view.thresholds().steady_slow_host(),
+            now: window.end,
+        };
+
+        let mut groups: BTreeMap<(Rail, LinkRate), Vec<&Sample>> = BTreeMap::new();
+        for samples in rails {
+            let rail = rail_at(view.topology, samples[0].port);
+            let rates: BTreeSet<LinkRate> = samples.iter().map(|sample| sample.rate).collect();
+
+            for rate in rates {
+                let of_rate = samples.iter().filter(|sample| sample.rate == rate);
+                groups.insert((rail.clone(), rate), of_rate.collect());
+            }
+        }
+
+        let mut rail_paces: BTreeMap<_, Vec<Pace<Rail>>> = BTreeMap::new();
+        for ((rail, rate), samples) in groups {
+            let Some(usual) = busy_median(samples.iter().map(|sample| sample.used)) else {
+                continue;
+            };
+
+            rail_paces
+                .entry((rate, samples.len()))
+                .or_default()
+                .push(Pace {
+                    key: rail.clone(),
+                    used: usual,
+                    is_excused: is_excused(&samples, usual),
+                });
+
+            if samples.len() >= MIN_LIKE_ADAPTERS {
+                let pace_of = |sample: &&Sample| Pace {
+                    key: view.topology.reference(sample.port),
+                    used: sample.used,
+                    is_excused: sample.is_stalled,
+                };
+                let likes = self.like_adapters.entry((rail, rate)).or_default();
+                likes.add(samples.iter().map(pace_of).collect(), usual, step);
+            }
+        }
+
+        for (kind, paces) in rail_paces {
+            if let Some(usual) = busy_median(paces.iter().map(|pace| pace.used)) {
+                self.like_rails
+                    .entry(kind)
+                    .or_default()
+                    .add(paces, usual, step);
+            }
+        }
+    }
+
+    fn steadily_behind(&self, view: &View, rails: &[Vec<Sample>]) -> Vec<Detection> {
+        let limit = view.thresholds().steady_slow_host();
+        let mut detections = Vec::new();
+
+        for behind in self
+            .like_adapters
+            .values()
+            .flat_map(|likes| likes.behind(limit))
+        {
+            if let Some(port) = view.topology.find_port(behind.key) {
+                let evidence = SlowAdapter {
+                    port,
+                    used: behind.used,
+                    peers_used: behind.others_used,
+                };
+                detections.push(adapter_detection(view, behind.key, evidence));
+            }
+        }
+
+        for behind in self
+            .like_rails
+            .values()
+            .flat_map(|likes| likes.behind(limit))
+        {
+            let (name, _) = behind.key;
+            let is_it = |rail: &&Vec<Sample>| rail_at(view.topology, rail[0].port) == *behind.key;
+
+            if let Some(samples) = rails.iter().find(is_it) {
+                let evidence = SlowRail {
+                    name: printable(name).into_owned(),
+                    adapters: samples.iter().map(|sample| sample.port).collect(),
+                    used: behind.used,
+                    others_used: behind.others_used,
+                };
+                detections.push(rail_detection(view, name, evidence));
+            }
+        }
+
+        detections
+    }
+
+    fn add_rail(&mut self, view: &View, window: &Window, samples: &[Sample]) {
+        let Some(usual) = busy_median(samples.iter().map(|sample| sample.used)) else {
+            return;
+        };
+        let fade = fade(window);
+
+        for sample in samples {
+            // An adapter that is held up is a victim, and not slow.
+            let lags = sample.used < view.thresholds().slow_host() * usual && !sample.is_stalled;
+
+            let key = view.topology.reference(sample.port);
+            let record = self.records.entry(key).or_default();
+            record.windows = record.windows * fade + 1.0;
+            record.lagging_windows = record.lagging_windows * fade + f64::from(lags);
+            record.used = record.used * fade + sample.used;
+            record.peers_used = record.peers_used * fade + usual;
+            record.last_busy = window.end;
+        }
+    }
+
+    fn slow_adapters(&self, view: &View) -> Vec<Detection> {
+        let mut detections = Vec::new();
+
+        for (key, record) in &self.records {
+            if record.lagging_windows >= MOSTLY * record.windows
+                && let Some(port) = view.topology.find_port(key)
+            {
+                let evidence = SlowAdapter {
+                    port,
+                    used: record.used / record.windows,
+                    peers_used: record.peers_used / record.windows,
+                };
+                detections.push(adapter_detection(view, key, evidence));
+            }
+        }
+
+        detections
+    }
+
+    /// A ring that runs in lock step goes at its slowest member's pace, so a whole rail lags alike.
+    fn slow_rails(&self, view: &View) -> Vec<Detection> {
+        let mut rails: BTreeMap<&str, Vec<&Record>> = BTreeMap::new();
+        let mut adapters: BTreeMap<&str, Vec<PortId>> = BTreeMap::new();
+        for (key, record) in &self.records {
+            if let Some(port) = view.topology.find_port(key) {
+                let rail = rail_of(view.topology, port);
+                rails.entry(rail).or_default().push(record);
+                adapters.entry(rail).or_default().push(port);
+            }
+        }
+
+        // Every record of a rail holds the rail's median, so the first will do.
+        let pace = |records: &Vec<&Record>| records[0].peers_used / records[0].windows;
+        let Some(usual) = median(rails.values().map(pace).collect()) else {
+            return Vec::new();
+        };
+
+        let mut detections = Vec::new();
+        for (name, records) in &rails {
+            if pace(records) < view.thresholds().slow_host() * usual {
+                let evidence = SlowRail {
+                    name: printable(name).into_owned(),
+                    adapters: adapters[name].clone(),
+                    used: pace(records),
+                    others_used: usual,
+                };
+                detections.push(rail_detection(view, name, evidence));
+            }
+        }
+
+        detections
+    }
+}

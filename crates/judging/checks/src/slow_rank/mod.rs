@@ -1,0 +1,205 @@
+//! `slow-rank`: in a collective, the straggler is the rank that waits least.
+//!
+//! A call's time is counted only when it returns, so one window says little. Each job's time is
+//! cut into slices that hold several steps, its ranks are compared in each, and a rank is named
+//! when it has lagged in slice after slice.
+
+mod activity;
+mod cause;
+mod comparison;
+mod evidence;
+mod gaps;
+mod job;
+mod links;
+mod rank;
+mod record;
+#[cfg(test)]
+mod tests;
+
+use fabtop_engine::{Definition, Judgement, Skip, Verdict, View, WindowCheck};
+use fabtop_model::catalogue::mpi::{self, Call};
+use fabtop_model::time::SECOND;
+use fabtop_model::{Frame, Layout, Nanos, Needs, Process, Subject, Window};
+use job::Job;
+use rank::Rank;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+pub const CHECK: Definition =
+    Definition::of_windows::<SlowRanks>("slow-rank", Needs::COUNTERS).of_jobs();
+
+/// The check vouches for this long after its last comparison, in which time its findings clear.
+const MEMORY: Nanos = 300 * SECOND;
+
+const NOT_COMPARABLE: Skip = Skip(
+    "no two ranks were seen to make the same collectives three times; record all ranks of a \
+     longer run",
+);
+
+#[derive(Default)]
+struct SlowRanks {
+    /// By the scheduler's id and the program. The programs of a coupled job differ by design.
+    jobs: BTreeMap<(Option<String>, String), Job>,
+    /// The layout of the last reading.
+    layout: Arc<Layout>,
+    /// Whether the jobs' links have been found in that layout.
+    knows_links: bool,
+    /// Whether any process has counted calls of MPI.
+    has_seen_mpi: bool,
+    /// The time of the last reading.
+    now: Option<Nanos>,
+    last_compared: Option<Nanos>,
+    /// Whether the last reading's layout had such a process.
+    has_mpi: bool,
+}
+
+/// Where a layout has a rank's counters.
+struct Seat {
+    number: u32,
+    owner: usize,
+    calls: Vec<Call>,
+}
+
+impl WindowCheck for SlowRanks {
+    fn note_reading(&mut self, frame: &Frame) {
+        if !Arc::ptr_eq(&self.layout, &frame.layout) {
+            self.rearrange(&frame.layout);
+        }
+
+        for rank in self.jobs.values_mut().flat_map(|job| &mut job.ranks) {
+            rank.read(frame);
+        }
+        self.now = Some(frame.time);
+    }
+
+    fn judge(&mut self, view: &View, window: &Window) -> Verdict {
+        // A window that a file holds as differences comes with no reading.
+        if Arc::ptr_eq(&self.layout, &window.layout) {
+            self.watch_links(view, window);
+        }
+
+        let mut judgement = Judgement::default();
+        for job in self.jobs.values_mut() {
+            if job.is_slice_due(window.end) && job.end_slice(window.end) {
+                self.last_compared = Some(window.end);
+            }
+
+            job.name_stragglers(view, |rank| rank.owner.is_none(), &mut judgement);
+        }
+
+        // A rank that has just come may yet be compared.
+        let is_settled =
+            |rank: &Rank| rank.owner.is_none() || window.end.saturating_sub(rank.appeared) > MEMORY;
+        self.add_gaps(is_settled, &mut judgement);
+
+        self.jobs.retain(|_, job| {
+            job.ranks.retain(|rank| rank.owner.is_some());
+            !job.ranks.is_empty()
+        });
+
+        match self.last_compared {
+            Some(time) if window.end.saturating_sub(time) <= MEMORY => Ok(judgement),
+            _ if self.has_mpi => Err(NOT_COMPARABLE),
+            _ => Err(Skip::NO_JOB),
+        }
+    }
+
+    fn conclude(&mut self, view: &View) -> Option<Verdict> {
+        let now = self.now.filter(|_| self.has_seen_mpi)?;
+
+        let mut judgement = Judgement::default();
+        for job in self.jobs.values_mut() {
+            if job.end_slice(now) {
+                self.last_compared = Some(now);
+            }
+            job.name_stragglers(view, |_| true, &mut judgement);
+        }
+        self.add_gaps(|_| true, &mut judgement);
+
+        match self.last_compared {
+            Some(_) => Some(Ok(judgement)),
+            None => Some(Err(NOT_COMPARABLE)),
+        }
+    }
+}
+
+impl SlowRanks {
+    /// Finds each rank in a new layout, and adds those that are new.
+    fn rearrange(&mut self, layout: &Arc<Layout>) {
+        self.layout = layout.clone();
+        self.knows_links = false;
+        self.has_mpi = false;
+
+        let mut seats: HashMap<&Process, Seat> = HashMap::new();
+        for (owner, series) in layout.owners.iter().enumerate() {
+            let Subject::Process(process) = &series.subject else {
+                continue;
+            };
+            let calls = mpi::calls(&series.set);
+            if calls.is_empty() {
+                continue;
+            }
+
+            self.has_mpi = true;
+            if let Some(number) = process.rank {
+                seats.insert(
+                    process,
+                    Seat {
+                        number,
+                        owner,
+                        calls,
+                    },
+                );
+            }
+        }
+        self.has_seen_mpi |= self.has_mpi;
+
+        for rank in self.jobs.values_mut().flat_map(|job| &mut job.ranks) {
+            rank.owner = None;
+            if let Some(seat) = seats.remove(&rank.process) {
+                rank.owner = Some(seat.owner);
+                rank.calls = seat.calls;
+            }
+        }
+
+        let mut newcomers: Vec<(&Process, Seat)> = seats.into_iter().collect();
+        newcomers.sort_by_key(|&(process, _)| (&process.host, process.started, process.pid));
+
+        for (process, seat) in newcomers {
+            let mut rank = Rank::new(process.clone(), seat.number, self.now);
+            rank.owner = Some(seat.owner);
+            rank.calls = seat.calls;
+
+            let key = (process.job.clone(), process.command.clone());
+            let job = self.jobs.entry(key).or_default();
+            job.ranks.push(rank);
+
+            // What the links did before a step began says nothing of that step.
+            job.links = Default::default();
+        }
+    }
+
+    fn watch_links(&mut self, view: &View, window: &Window) {
+        if !self.knows_links && !self.jobs.is_empty() {
+            let ports = window.layout.ports();
+            let owners = ports.map(|(owner, port)| (port, owner)).collect();
+
+            for job in self.jobs.values_mut() {
+                let hosts = job.ranks.iter().map(|rank| rank.process.host.as_str());
+                job.links.rearrange(view, hosts.collect(), &owners);
+            }
+            self.knows_links = true;
+        }
+
+        for job in self.jobs.values_mut() {
+            job.links.add_window(view, window);
+        }
+    }
+
+    fn add_gaps(&self, is_settled: impl Fn(&Rank) -> bool, judgement: &mut Judgement) {
+        let ranks = self.jobs.values().flat_map(|job| &job.ranks);
+        let settled: Vec<&Rank> = ranks.filter(|rank| is_settled(rank)).collect();
+
+        judgement.gaps = gaps::among(&settled);
+    }
+}
