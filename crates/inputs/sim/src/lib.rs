@@ -11,6 +11,7 @@ mod counter_model;
 mod ethernet;
 mod infiniband;
 mod network;
+mod ranks;
 pub mod scenario;
 mod setup;
 mod simulation;

@@ -7,6 +7,7 @@ use crate::counter_model::{Activity, CounterModel};
 use crate::ethernet;
 use crate::infiniband::Infiniband;
 use crate::network::Network;
+use crate::ranks;
 use crate::scenario::Scenario;
 use crate::setup::{self, SetupError};
 use crate::tofu::Tofu;
@@ -48,7 +49,7 @@ impl Simulation {
     /// Runs on the `given` topology, or else on the scenario's own. Its last reading is now.
     pub fn new(scenario: &Scenario, given: Option<Topology>) -> Result<Simulation, SetupError> {
         let setup = setup::prepare(scenario, given)?;
-        let layout = layout(setup.topology, scenario);
+        let layout = layout(setup.topology, &setup.network, scenario);
 
         let mut rng = Rng::with_seed(scenario.seed ^ READING_SEED_MASK);
         let owners = layout.owners.iter();
@@ -120,6 +121,8 @@ impl Simulation {
                 frame.set(slot, (self.totals[slot] - early_share * rise) as u64);
             }
         }
+
+        ranks::fill(frame, &self.network, self.scenario.slots);
     }
 }
 
@@ -152,8 +155,8 @@ fn counter_model(topology: &Topology, port: PortId) -> &'static dyn CounterModel
     }
 }
 
-/// Gives counters to every cabled port.
-fn layout(topology: Topology, scenario: &Scenario) -> Arc<Layout> {
+/// Gives counters to every cabled port, and to every rank.
+fn layout(topology: Topology, network: &Network, scenario: &Scenario) -> Arc<Layout> {
     let mut sets_by_model = HashMap::new();
     let mut owners = Vec::new();
 
@@ -171,6 +174,7 @@ fn layout(topology: Topology, scenario: &Scenario) -> Arc<Layout> {
         owners.push((Subject::Port(port), set.clone()));
     }
 
+    owners.extend(ranks::owners(&topology, network));
     Layout::new(Arc::new(topology), owners)
 }
 
@@ -220,6 +224,41 @@ mod tests {
         assert!(frames[0].present.contains(&false));
         assert!(frames[0].present.contains(&true));
         assert_eq!(frames[0].present, frames[3].present);
+    }
+
+    const SLOW_RING: &str = "fault = [{ kind = 'slow-sender', at = 'node002', share = 0.25 }]
+        readings = 12
+        [[traffic]]
+        pattern = 'all-reduce'
+        rate = 0.8";
+
+    #[test]
+    fn the_ranks_of_a_ring_wait_for_all_the_time_that_a_slow_one_costs() {
+        let frames = frames(&mut simulation(&format!("{SLOW_RING}\nranks = true")));
+
+        let (first, last) = (&frames[1], &frames[11]);
+        let mut waits = Vec::new();
+        for owner in last.layout.owners.iter().filter(|one| one.port().is_none()) {
+            let slot = owner.first + owner.set.position("mpi.allreduce.time").unwrap();
+            waits.push((last.values[slot] - first.values[slot]) as f64 / 10e9);
+        }
+
+        assert_eq!(waits.len(), 4);
+        assert_eq!(waits.remove(1), 0.0);
+        assert!(
+            waits.iter().all(|share| (share - 0.75).abs() < 0.05),
+            "{waits:?}"
+        );
+    }
+
+    #[test]
+    fn ranks_change_nothing_that_ports_count() {
+        let last_values = |toml: &str| frames(&mut simulation(toml)).pop().unwrap().values;
+
+        let without = last_values(SLOW_RING);
+        let with = last_values(&format!("{SLOW_RING}\nranks = true"));
+
+        assert_eq!(with[..without.len()], without);
     }
 
     #[test]

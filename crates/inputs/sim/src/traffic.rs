@@ -41,6 +41,8 @@ pub struct Flow {
     pub level: u8,
     /// It passes on only what its host has received, as a step of an all-reduce does.
     pub lock_step: bool,
+    /// The number of the job of which it is a rank, if it is one.
+    pub job: Option<u32>,
     /// The intervals between readings in which it runs.
     pub during: Range<u32>,
 }
@@ -55,6 +57,7 @@ impl Flow {
             duty: 1.0,
             level: 0,
             lock_step: false,
+            job: None,
             during: 0..u32::MAX,
         }
     }
@@ -67,7 +70,12 @@ pub(crate) struct RunningFlow {
     gap: f64,
     /// The slot from which the next packet may be sent.
     due: f64,
-    sent: u64,
+    /// How many packets it has sent.
+    pub sent: u64,
+    /// The slots that it has lost for good, by having a packet that it could not send.
+    ///
+    /// Like a library's count, it grows only when the wait is over.
+    pub waited: f64,
 }
 
 impl RunningFlow {
@@ -80,6 +88,7 @@ impl RunningFlow {
             gap,
             due: rng.f64() * gap,
             sent: 0,
+            waited: 0.0,
         }
     }
 
@@ -97,6 +106,15 @@ impl RunningFlow {
         f64::from(now % BURST_CYCLE) < self.flow.duty * f64::from(BURST_CYCLE)
     }
 
+    /// The slot in which its present burst began.
+    fn on_since(&self, now: u32) -> f64 {
+        if self.flow.duty < 1.0 {
+            f64::from(now - now % BURST_CYCLE)
+        } else {
+            0.0
+        }
+    }
+
     #[inline]
     fn is_too_far_ahead(&self, received: u64) -> bool {
         self.flow.lock_step && self.sent >= received + LOCK_STEP_WINDOW
@@ -112,6 +130,9 @@ impl RunningFlow {
             1.0
         };
         let earliest = f64::from(now) - MAX_BACKLOG * self.gap;
+        if earliest > self.due && self.sent > 0 {
+            self.waited += (earliest - self.due.max(self.on_since(now))).max(0.0);
+        }
         self.due = self.due.max(earliest) + self.gap * gaps;
         self.sent += 1;
 

@@ -147,6 +147,14 @@ impl Network {
         }
     }
 
+    /// Every flow with its host's port, always in the same order.
+    pub(crate) fn flows(&self) -> impl Iterator<Item = (PortId, &RunningFlow)> {
+        self.hosts.iter().flat_map(|host| {
+            let flows = host.flows.iter();
+            flows.map(|flow| (PortId(host.port), flow))
+        })
+    }
+
     /// The lanes of one port.
     pub(crate) fn channels_of(&self, port: PortId) -> &[Channel] {
         &self.channels[self.channel_range(port.index())]

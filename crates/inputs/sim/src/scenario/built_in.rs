@@ -18,7 +18,7 @@ pub struct BuiltIn {
 }
 
 /// Every scenario that has a name.
-pub const BUILT_IN: [BuiltIn; 13] = [
+pub const BUILT_IN: [BuiltIn; 14] = [
     BuiltIn {
         name: "healthy",
         description: "Background traffic alone",
@@ -71,6 +71,16 @@ pub const BUILT_IN: [BuiltIn; 13] = [
         toml: "
             topology = 'rails'
             traffic = [{ pattern = 'ring', rate = 0.8 }]
+            fault = [{ kind = 'slow-sender' }]",
+    },
+    BuiltIn {
+        name: "straggler",
+        description: "A job in lock step on GPU rails waits for one slow rank",
+        has_background: false,
+        toml: "
+            topology = 'rails'
+            readings = 11
+            traffic = [{ pattern = 'all-reduce', rate = 0.8, ranks = true }]
             fault = [{ kind = 'slow-sender' }]",
     },
     BuiltIn {

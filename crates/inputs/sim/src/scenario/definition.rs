@@ -160,6 +160,8 @@ pub struct Traffic {
     pub start: u32,
     /// When it ends, in seconds from the first reading.
     pub end: u32,
+    /// Whether the senders of an all-reduce are the ranks of a job, with counters of MPI.
+    pub ranks: bool,
 }
 
 impl Default for Traffic {
@@ -174,6 +176,7 @@ impl Default for Traffic {
             level: 0,
             start: 0,
             end: u32::MAX,
+            ranks: false,
         }
     }
 }
@@ -254,6 +257,10 @@ impl Traffic {
             is_share(self.rate) && is_share(self.duty),
             "rate and duty must be above 0 and at most 1",
         )?;
+        require(
+            !self.ranks || self.pattern == Pattern::AllReduce,
+            "ranks must be left out, unless the pattern is all-reduce",
+        )?;
         require(self.level <= 15, "level must be from 0 to 15")
     }
 }
@@ -287,6 +294,7 @@ mod tests {
             ("[[traffic]]\nrate = nan", "rate and duty"),
             ("[[traffic]]\nlevel = 16", "level"),
             ("[[fault]]\nkind = 'bad-cable'\nshare = 0.0", "share"),
+            ("[[traffic]]\nranks = true", "ranks"),
             ("missing = 1.0", "jitter and missing"),
             ("readings = 1", "readings"),
             ("buffer_packets = 129", "buffer_packets"),

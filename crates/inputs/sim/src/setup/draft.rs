@@ -30,6 +30,8 @@ pub struct Draft {
     pub rng: Rng,
     /// The flows so far.
     pub flows: Vec<Flow>,
+    /// How many patterns so far have ranks.
+    pub jobs: u32,
     /// The impairments so far.
     pub impairments: Vec<Impairment>,
     /// What the faults so far add to the truth.
@@ -57,6 +59,7 @@ impl Draft {
             link_share: 1.0 / f64::from(links_per_host),
             rng: Rng::with_seed(seed),
             flows: Vec::new(),
+            jobs: 0,
             impairments: Vec::new(),
             truth: Truth::default(),
             planted: Vec::new(),

@@ -17,6 +17,10 @@ impl Draft {
             None => (0..self.host_count()).collect(),
         };
 
+        if traffic.ranks {
+            self.jobs += 1;
+        }
+
         match traffic.pattern {
             Pattern::Uniform => self.add_flows(traffic, &hosts, Goal::Any(hosts[..].into())),
             Pattern::AllToAll => self.add_flows(traffic, &hosts, Goal::InTurn(hosts[..].into())),
@@ -83,6 +87,7 @@ impl Draft {
                 duty: traffic.duty,
                 level: traffic.level,
                 lock_step: traffic.pattern == Pattern::AllReduce,
+                job: traffic.ranks.then_some(self.jobs),
                 during: traffic.start..traffic.end,
             });
         }
