@@ -2,7 +2,8 @@
 //!
 //! Run `cargo bench -p fabtop-checks --bench accuracy -- [--each] [FIRST_SEED [CASES]]`. Seeds
 //! below 2,000,000 are for tuning. `--each` also lists the cases that are not exactly right, and
-//! `--ethernet` simulates fat-trees with PFC and ECMP.
+//! `--ethernet` simulates fat-trees with PFC and ECMP. `--rings` runs only jobs in lock step, and
+//! scores `slow-rank` on them.
 
 #[path = "../tests/cases/mod.rs"]
 mod cases;
@@ -35,15 +36,27 @@ fn main() {
         Fabric::Infiniband
     };
 
+    let has_only_rings = arguments.iter().any(|word| word == "--rings");
+    let condition_of = if has_only_rings {
+        Condition::of_ring_seed
+    } else {
+        Condition::of_seed
+    };
+
     let outcomes: Vec<Outcome> = (first_seed..first_seed + cases)
         .into_par_iter()
-        .map(|seed| run(seed, Condition::of_seed(seed), fabric))
+        .map(|seed| run(seed, condition_of(seed), fabric))
         .collect();
 
     if arguments.iter().any(|word| word == "--each") {
         for mistakes in outcomes.iter().filter_map(|one| one.mistakes.as_ref()) {
             println!("{mistakes}");
         }
+    }
+
+    if has_only_rings {
+        print_rings(&outcomes);
+        return;
     }
 
     let (slow_senders, congestion): (Vec<&Outcome>, Vec<&Outcome>) = outcomes
@@ -56,7 +69,19 @@ fn main() {
     print_precision_and_recall("Cases with a cause", &with_cause);
     print_false_alarms(&healthy);
     print_confidence(&congestion);
-    print_precision_and_recall("Slow senders, for `slow-host`", &slow_senders);
+    print_precision_and_recall(
+        "Slow senders, for `slow-host` and `slow-rank`",
+        &slow_senders,
+    );
+}
+
+fn print_rings(outcomes: &[Outcome]) {
+    let (slow, even): (Vec<&Outcome>, Vec<&Outcome>) = outcomes
+        .iter()
+        .partition(|one| one.condition == Condition::SlowRing);
+
+    print_precision_and_recall("Rings with a slow sender", &slow);
+    print_false_alarms(&even);
 }
 
 /// The total, and then each row that any of the cases belongs to.

@@ -93,3 +93,15 @@ fn the_same_search_finds_the_causes_of_pauses_on_ethernet() {
     assert!(congested.recall() >= 0.95, "{report}");
     assert!(healthy.misled_cases <= 2, "{report}");
 }
+
+#[test]
+fn a_slow_sender_in_a_ring_in_lock_step_is_named_and_no_other_rank() {
+    let run_ring = |seed| run(seed, Condition::of_ring_seed(seed), Fabric::Infiniband);
+    let outcomes: Vec<Outcome> = (0..48).into_par_iter().map(run_ring).collect();
+    let fabtop = Tally::sum(outcomes.iter().map(|one| one.fabtop));
+
+    let mistakes = mistakes(&outcomes.iter().collect::<Vec<_>>());
+    assert_eq!(fabtop.causes, 24);
+    assert!(fabtop.precision() >= 0.95, "{fabtop:?}\n{mistakes}");
+    assert!(fabtop.recall() >= 0.95, "{fabtop:?}\n{mistakes}");
+}

@@ -1,6 +1,7 @@
 use super::*;
-use crate::watching::{Watch, layout, small_fabric};
-use fabtop_engine::{Engine, Options, Outlook};
+use crate::watching::{Watch, layout, port, small_fabric};
+use fabtop_engine::{Engine, Options, Outlook, Thresholds};
+use fabtop_model::Rate;
 
 const HOSTS: [&str; 4] = ["node001", "node002", "node003", "node004"];
 
@@ -69,4 +70,128 @@ fn peers_that_are_nearly_idle_set_no_standard() {
     send(&mut watch, [5, 0, 5, 5], 10);
 
     assert_eq!(watch.report().findings, []);
+}
+
+/// Eight hosts with four rails each, whose adapters send and receive the shares that `used` gives
+/// for the index of a host and of a rail, for 20 seconds. Returns the findings' locations.
+fn slow_on_rails(
+    topology: Topology,
+    thresholds: Thresholds,
+    mut used: impl FnMut(usize, usize) -> f64,
+) -> Vec<String> {
+    let hosts = (1..=8).map(|number| format!("gpu{number:03}"));
+    let mut options = Options {
+        hosts: Some(hosts.collect()),
+        ..Options::default()
+    };
+    options.config.thresholds = thresholds;
+
+    let engine = Engine::new(&[CHECK], options, Outlook::WholeSpan);
+    let counters = ["PortXmitDataExt", "PortRcvDataExt"];
+    let mut watch = Watch::of(engine, layout(topology, &counters));
+    watch.read_after(1);
+
+    for _ in 0..20 {
+        for index in 0..32 {
+            let name = format!("gpu{:03} mlx5_{}", index / 4 + 1, index % 4);
+            let words = used(index / 4, index % 4) * 100.0 * PERCENT_OF_RATE as f64;
+            watch.add(&name, 0, words as u64);
+            watch.add(&name, 1, words as u64);
+        }
+        watch.read_after(1);
+    }
+
+    let findings = watch.report().findings.into_iter();
+    findings.map(|finding| finding.location).collect()
+}
+
+/// Every link runs at the rate that `PERCENT_OF_RATE` is of.
+fn rails() -> Topology {
+    let mut topology = fabtop_sim::build::topology("rails:8,4").unwrap();
+    for port in topology.port_ids() {
+        topology[port].rate = Rate::parse("4xHDR");
+    }
+    topology
+}
+
+/// The same with default thresholds, where each share is off by up to `noise` of itself.
+fn slow_with_noise(seed: u64, noise: f64, used: impl Fn(usize, usize) -> f64) -> Vec<String> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let noisy = |host, rail| used(host, rail) * (1.0 + noise * (2.0 * rng.f64() - 1.0));
+
+    slow_on_rails(rails(), Thresholds::default(), noisy)
+}
+
+fn one_adapter_behind(host: usize, rail: usize) -> f64 {
+    if (host, rail) == (2, 1) { 0.68 } else { 0.8 }
+}
+
+#[test]
+fn an_adapter_or_a_rail_that_is_steadily_15_percent_behind_is_named() {
+    let one_rail_behind = |_, rail| if rail == 3 { 0.68 } else { 0.8 };
+
+    for seed in 0..5 {
+        assert_eq!(
+            slow_with_noise(seed, 0.04, one_adapter_behind),
+            ["gpu003 mlx5_1"]
+        );
+        assert_eq!(
+            slow_with_noise(seed, 0.04, one_rail_behind),
+            ["rail mlx5_3"]
+        );
+    }
+}
+
+#[test]
+fn noisy_or_uneven_traffic_has_nobody_steadily_behind() {
+    let graded = |host, _| 0.6 + 0.04 * host as f64;
+    let two_jobs = |host, _| if host < 2 { 0.6 } else { 0.8 };
+    let two_storage_rails = |_, rail| if rail < 2 { 0.8 } else { 0.6 };
+    let busy_front_end = |host, rail| {
+        if rail < 3 {
+            0.8
+        } else {
+            0.45 + 0.04 * host as f64
+        }
+    };
+
+    for seed in 0..5 {
+        assert_eq!(slow_with_noise(seed, 0.3, |_, _| 0.7), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.02, graded), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.02, two_jobs), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.02, two_storage_rails), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.02, busy_front_end), [""; 0]);
+    }
+}
+
+#[test]
+fn a_faster_link_is_not_behind_for_being_less_full() {
+    let mut topology = rails();
+    let faster = port(&topology, "gpu003 mlx5_1");
+    topology[faster].rate = Rate::parse("4xNDR");
+
+    let used = |host, rail| if (host, rail) == (2, 1) { 1.2 } else { 0.8 };
+
+    assert_eq!(
+        slow_on_rails(topology, Thresholds::default(), used),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_file_that_sets_only_slow_host_keeps_that_limit() {
+    let mut thresholds = Thresholds {
+        slow_host: Some(0.5),
+        ..Thresholds::default()
+    };
+    assert_eq!(
+        slow_on_rails(rails(), thresholds, one_adapter_behind),
+        [""; 0]
+    );
+
+    thresholds.steady_slow_host = Some(0.9);
+    assert_eq!(
+        slow_on_rails(rails(), thresholds, one_adapter_behind).len(),
+        1
+    );
 }

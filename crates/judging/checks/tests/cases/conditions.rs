@@ -20,6 +20,9 @@ pub enum Condition {
     Healthy,
     HealthyThousandHosts,
     SlowSender,
+    SlowRing,
+    HealthyRing,
+    CongestedRing,
 }
 
 /// The conditions that seeds take in turn. The commonest are listed more than once.
@@ -46,6 +49,14 @@ const ROTATION: [Condition; 20] = [
     Condition::Healthy,
 ];
 
+/// The same, for the cases of jobs in lock step.
+const RINGS: [Condition; 4] = [
+    Condition::SlowRing,
+    Condition::HealthyRing,
+    Condition::SlowRing,
+    Condition::CongestedRing,
+];
+
 /// A large fabric costs as much as dozens of small ones, so only two seeds in so many get one.
 const LARGE_FABRIC_PERIOD: u64 = 200;
 
@@ -59,6 +70,16 @@ impl Condition {
             2 => Condition::ThousandHosts,
             _ => ROTATION[seed as usize % ROTATION.len()],
         }
+    }
+
+    /// The condition of the case with this seed, among those of jobs in lock step.
+    pub fn of_ring_seed(seed: u64) -> Condition {
+        RINGS[seed as usize % RINGS.len()]
+    }
+
+    /// Whether it is about a job in lock step, where only `slow-rank` is scored.
+    pub fn is_ring(self) -> bool {
+        RINGS.contains(&self)
     }
 
     /// Whether nothing is planted, and all hosts offer the same load.

@@ -47,6 +47,12 @@ impl Diagnosis {
         let mut findings = engine.report().findings;
         findings.retain(|finding| finding.check != "slow-host" || !finding.ports.is_empty());
 
+        // A straggler's port is named without being blamed, unless its link is at fault.
+        for finding in findings.iter_mut().filter(|one| one.check == "slow-rank") {
+            let port = serde_json::from_value(finding.evidence["port"].clone());
+            finding.ports = Vec::from_iter(port.ok());
+        }
+
         Diagnosis {
             topology,
             findings,
@@ -105,8 +111,11 @@ fn options(topology: &Topology, condition: Condition) -> Options {
     };
 
     if condition == Condition::SlowSender {
-        options.only.push("slow-host");
+        options.only.extend(["slow-host", "slow-rank"]);
         options.hosts = Some(topology.nodes().iter().map(|node| node.host()).collect());
+    }
+    if condition.is_ring() {
+        options.only = vec!["slow-rank"];
     }
 
     options

@@ -28,7 +28,11 @@ pub fn run(seed: u64, condition: Condition, fabric: Fabric) -> Outcome {
     let case = Case::draw(seed, condition, fabric);
     let mut simulation = Simulation::new(&case.scenario, None).unwrap();
     let diagnosis = Diagnosis::of(&mut simulation, condition, case.scenario.readings - 1);
-    let key = AnswerKey::of(&simulation.truth);
+    let key = if condition.is_ring() {
+        AnswerKey::of_slow_senders(&simulation.truth)
+    } else {
+        AnswerKey::of(&simulation.truth)
+    };
 
     let warnings = answers(&diagnosis, is_warning);
     let rival_ports = diagnosis.named_by_simple_rule().into_iter();

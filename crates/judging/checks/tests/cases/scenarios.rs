@@ -74,6 +74,8 @@ impl Case {
 
         if condition == Condition::SlowSender {
             case.make_slow_sender();
+        } else if condition.is_ring() {
+            case.make_ring();
         } else if condition.is_healthy() {
             case.make_healthy();
         } else {
@@ -93,6 +95,37 @@ impl Case {
         self.add_traffic(pattern, rate);
         self.add_fault(FaultKind::SlowSender, share);
         self.rows.push(format!("pattern: {pattern:?}"));
+    }
+
+    /// Runs a job in lock step, with a slow sender, with congestion, or with neither.
+    fn make_ring(&mut self) {
+        let topology = self.pick(&[
+            "rails:16,4",
+            "rails:8,2",
+            "fat-tree:4,4,4",
+            "fat-tree:6,4,2",
+        ]);
+        let rate = self.between(0.5..0.95);
+
+        self.scenario.topology = Some(topology.into());
+        self.scenario.readings = self.rng.u32(2..=11);
+        self.scenario.buffer_packets = self.rng.u16(12..=32);
+        self.add_traffic(Pattern::AllReduce, rate);
+
+        match self.condition {
+            Condition::SlowRing => {
+                let share = self.between(0.2..0.8);
+                self.add_fault(FaultKind::SlowSender, share);
+
+                let band = if share < 0.5 { "20 to 50" } else { "50 to 80" };
+                self.rows.push(format!("sender's pace: {band}%"));
+            }
+            Condition::CongestedRing => self.add_cause(FAT_TREE, false),
+            _ => {}
+        }
+
+        self.rows.push(format!("condition: {:?}", self.condition));
+        self.rows.push(format!("topology: {topology}"));
     }
 
     /// Lets all hosts offer the same heavy load, on any kind of switch and routing.
@@ -228,6 +261,7 @@ impl Case {
         self.scenario.traffic.push(Traffic {
             pattern,
             rate,
+            ranks: pattern == Pattern::AllReduce,
             ..Traffic::default()
         });
     }

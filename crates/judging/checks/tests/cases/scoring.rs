@@ -65,6 +65,14 @@ impl AnswerKey {
         }
     }
 
+    /// For `slow-rank`, to which a cause of congestion is a wrong answer.
+    pub fn of_slow_senders(truth: &Truth) -> AnswerKey {
+        AnswerKey::of(&Truth {
+            slow_senders: truth.slow_senders.clone(),
+            ..Truth::default()
+        })
+    }
+
     pub fn is_right(&self, answer: &Answer) -> bool {
         answer.is_specific() && !answer.ports.is_disjoint(&self.true_ports)
     }

@@ -1,0 +1,129 @@
+use super::*;
+use fabtop_model::{Confidence, FindingState};
+
+#[test]
+fn the_rank_that_waits_least_is_named_with_its_host_and_adapter() {
+    let mut cluster = Cluster::with_job(4);
+
+    cluster.run(20, &SLOW);
+
+    let finding = cluster.only_finding();
+    assert_eq!(finding.location, "rank 2 of job 7 on node003.example HCA-1");
+    assert_eq!(finding.evidence["adapter"], "HCA-1");
+    assert_eq!(finding.confidence, Confidence::High);
+    assert_lost(&finding, 9.6);
+}
+
+#[test]
+fn a_job_of_two_ranks_that_is_shorter_than_one_interval_is_judged_by_its_totals() {
+    let mut cluster = Cluster::with_job(2);
+
+    cluster.run(1, &[0.7, 0.05]);
+
+    let finding = cluster.only_finding();
+    assert_eq!(finding.evidence["rank"], 1);
+    assert_eq!(finding.confidence, Confidence::Medium);
+    assert_lost(&finding, 0.65);
+}
+
+#[test]
+fn steps_may_be_far_longer_than_the_interval_and_end_between_two_hosts_readings() {
+    let mut cluster = Cluster::with_job(4);
+
+    for _ in 0..15 {
+        for _ in 0..8 {
+            cluster.read_after(1.0);
+        }
+        cluster.all_reduce(1, 1, &[4.0, 0.1, 4.0]);
+        cluster.read_after(1.0);
+        cluster.all_reduce(0, 1, &[4.0]);
+        cluster.read_after(1.0);
+    }
+
+    let finding = cluster.only_finding();
+    assert_eq!(finding.evidence["rank"], 2);
+    assert_lost(&finding, 58.5);
+}
+
+#[test]
+fn the_stragglers_of_one_host_make_one_finding() {
+    let mut cluster = Cluster::on(small_fabric(), Outlook::WholeSpan);
+    cluster.launch("7", 8, 2);
+
+    cluster.run(20, &[0.5, 0.5, 0.0, 0.1, 0.5, 0.5, 0.5, 0.05]);
+
+    assert_eq!(cluster.named(), [vec![2, 3], vec![7]]);
+}
+
+#[test]
+fn spells_in_a_long_run_add_up_and_are_over() {
+    let mut cluster = Cluster::with_job(4);
+
+    for _ in 0..2 {
+        cluster.run(300, &EVEN);
+        cluster.run(50, &SLOW);
+    }
+    cluster.run(300, &EVEN);
+
+    let finding = cluster.only_finding();
+    assert_eq!(finding.state, FindingState::Cleared);
+    assert_eq!(finding.evidence["since"], "2027-01-15T08:05:00Z");
+    assert_lost(&finding, 48.0);
+}
+
+#[test]
+fn steps_that_follow_each_other_have_stragglers_of_their_own() {
+    let mut cluster = Cluster::with_job(4);
+
+    cluster.run(4, &SLOW);
+    cluster.launch("7", 2, 1);
+    cluster.run(4, &[0.0, 0.6]);
+
+    assert_eq!(cluster.named(), [[0], [2]]);
+}
+
+#[test]
+fn a_rank_that_ends_early_or_comes_late_hides_nothing() {
+    let mut cluster = Cluster::with_job(5);
+
+    for _ in 0..5 {
+        cluster.all_reduce(0, 10, &SLOW);
+        cluster.read_after(1.0);
+    }
+    cluster.ranks.remove(0);
+    cluster.run(10, &[0.5, 0.02, 0.5, 0.5]);
+
+    assert_eq!(cluster.named(), [[2]]);
+}
+
+#[test]
+fn a_ring_of_exchanges_is_judged_without_any_collective() {
+    let mut cluster = Cluster::with_job(4);
+
+    for _ in 0..5 {
+        for (rank, seconds) in SLOW.into_iter().enumerate() {
+            cluster.call(rank, "sendrecv", 10, seconds, 0);
+        }
+        cluster.read_after(1.0);
+    }
+
+    assert_eq!(cluster.named(), [[2]]);
+}
+
+#[test]
+fn a_live_view_names_a_straggler_while_it_runs_and_clears_it_afterwards() {
+    let mut cluster = Cluster::on(small_fabric(), Outlook::Now);
+    cluster.launch("7", 4, 1);
+
+    cluster.run(2, &SLOW);
+    cluster.assert_fine();
+
+    cluster.run(8, &SLOW);
+    assert_eq!(cluster.named(), [[2]]);
+
+    cluster.ranks.clear();
+    for _ in 0..70 {
+        cluster.read_after(1.0);
+    }
+    cluster.assert_fine();
+}
