@@ -54,8 +54,8 @@ fn run_example(folder: &Folder, example: &str) {
 #[test]
 fn the_manuals_examples_print_what_it_shows() {
     let folder = Folder::new();
-    let [scenario, config] = &blocks("toml")[..] else {
-        panic!("expected a scenario and a configuration")
+    let [config, scenario] = &blocks("toml")[..] else {
+        panic!("expected a configuration and a scenario")
     };
     folder.write("fabtop.toml", config);
     folder.write("scenario.toml", scenario);
