@@ -173,6 +173,9 @@ static inline void fabtop_gauge_reset(fabtop_gauge *gauge) {
     fabtop_cell_reset(gauge);
 }
 
+/* States this process's rank in its job, in place of the one that the environment gives. */
+void fabtop_set_rank(uint32_t rank);
+
 /* At file scope, each defines a static pointer that is set before main, and before this module's
  * ordinary constructors. The arguments are its identifier, category, name, description and unit. */
 #define FABTOP_COUNTER(identifier, ...) FABTOP_DEFINE_(fabtop_counter, identifier, __VA_ARGS__)

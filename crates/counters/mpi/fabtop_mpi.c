@@ -1,4 +1,4 @@
-/* Counts an unmodified C or C++ program's MPI calls, bytes and time.
+/* Counts an unmodified C, C++ or Fortran program's MPI calls, bytes and time.
  *
  * Build it with the site's own MPI, and preload it:
  *
@@ -9,22 +9,62 @@
  * Bytes are those that this rank sends. For a receive they are those that arrive, or those that it
  * has room for if it does not block. The time of a call that does not block shows under the call
  * that waits for it.
+ *
+ * Fortran's three bindings convert their arguments and call the C function. Open MPI's call it by
+ * its PMPI_ name, and MPICH's by either name. So each wrapper takes both names, and has the loader
+ * find the real function. No compiler's way of naming or passing things matters.
  */
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fabtop_counters.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 /* ---- Counting. ---- */
 
-/* The counters of one MPI function. They exist once `calls` is set. */
+/* One MPI function, and its counters. Those exist once `calls` is set. */
 struct operation {
+    void *real_function;
     fabtop_counter *calls;
     fabtop_counter *bytes;
     fabtop_counter *time;
 };
+
+/* An MPI may build one call from others, which the program has not made. */
+static __thread int is_inside_call;
+
+static void *real_function(struct operation *operation, const char *symbol) {
+    void *function = __atomic_load_n(&operation->real_function, __ATOMIC_RELAXED);
+    if (function) {
+        return function;
+    }
+
+    function = dlsym(RTLD_NEXT, symbol);
+    if (!function) {
+        fprintf(stderr, "libfabtop_mpi: no later library has %s; load it before MPI\n", symbol);
+        abort();
+    }
+
+    __atomic_store_n(&operation->real_function, function, __ATOMIC_RELAXED);
+    return function;
+}
+
+/* Launchers state the rank in many ways, and an outer launcher's variables may be left over. */
+static void publish_rank(void) {
+    int is_initialized = 0;
+    int is_finalized = 0;
+    int rank;
+
+    /* A program that uses only sessions has no world. */
+    PMPI_Initialized(&is_initialized);
+    PMPI_Finalized(&is_finalized);
+    if (is_initialized && !is_finalized && PMPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS) {
+        fabtop_set_rank((uint32_t)rank);
+    }
+}
 
 static uint64_t now_ns(void) {
     struct timespec time;
@@ -37,6 +77,9 @@ static fabtop_counter *new_counter(const char *call, const char *quantity, const
     char name[64];
     snprintf(name, sizeof name, "%s.%s", call, quantity);
 
+    /* Only the first letter of a call is a capital, and tolower would depend on the locale. */
+    name[0] += 'a' - 'A';
+
     return fabtop_counter_new("mpi", name, "Counted through the MPI profiling interface", unit);
 }
 
@@ -45,6 +88,7 @@ static void make_counters(struct operation *operation, const char *call) {
 
     pthread_mutex_lock(&making);
     if (!operation->calls) {
+        publish_rank();
         operation->bytes = new_counter(call, "bytes", "bytes");
         operation->time = new_counter(call, "time", "ns");
         __atomic_store_n(&operation->calls, new_counter(call, "calls", ""), __ATOMIC_RELEASE);
@@ -65,13 +109,26 @@ static void record(struct operation *operation, const char *call, uint64_t bytes
     fabtop_counter_add(operation->time, end - start);
 }
 
+/* This is a wrapper's head. It defines PMPI_name, and MPI_name as the same function. */
+#define WRAP(name, ...)                                                                            \
+    int MPI_##name(__VA_ARGS__) __attribute__((alias("PMPI_" #name)));                             \
+    int PMPI_##name(__VA_ARGS__)
+
 /* This is a wrapper's body. It makes the real call, counts it under `name` and returns its result.
  * `bytes` is evaluated only after a call that succeeded, whose arguments are known to be valid. */
-#define RETURN_COUNTED(name, real_call, bytes)                                                     \
+#define RETURN_COUNTED(name, arguments, bytes)                                                     \
     static struct operation operation;                                                             \
+    __typeof__(&PMPI_##name) real = (__typeof__(real))real_function(&operation, __func__);         \
+    if (is_inside_call) {                                                                          \
+        return real arguments;                                                                     \
+    }                                                                                              \
+                                                                                                   \
     uint64_t start = now_ns();                                                                     \
-    int result = real_call;                                                                        \
-    record(&operation, name, result == MPI_SUCCESS ? (bytes) : 0, start);                          \
+    is_inside_call = 1;                                                                            \
+    int result = real arguments;                                                                   \
+    is_inside_call = 0;                                                                            \
+                                                                                                   \
+    record(&operation, #name, result == MPI_SUCCESS ? (bytes) : 0, start);                         \
     return result
 
 /* ---- The sizes of messages. ---- */
@@ -112,13 +169,49 @@ static uint64_t peers(MPI_Comm comm) {
     return (uint64_t)ranks;
 }
 
+static uint64_t own_group_size(MPI_Comm comm) {
+    int ranks = 0;
+    PMPI_Comm_size(comm, &ranks);
+    return (uint64_t)ranks;
+}
+
+/* How many ranks a neighbourhood collective sends to. */
+static uint64_t neighbors(MPI_Comm comm) {
+    int topology = MPI_UNDEFINED;
+    int count = 0;
+    PMPI_Topo_test(comm, &topology);
+
+    if (topology == MPI_CART) {
+        PMPI_Cartdim_get(comm, &count);
+        count *= 2;
+    } else if (topology == MPI_GRAPH) {
+        PMPI_Graph_neighbors_count(comm, own_rank(comm), &count);
+    } else if (topology == MPI_DIST_GRAPH) {
+        int sources;
+        int is_weighted;
+        PMPI_Dist_graph_neighbors_count(comm, &sources, &count, &is_weighted);
+    }
+
+    return (uint64_t)count;
+}
+
 /* The bytes of a message to each peer, where each has a count of its own. */
-static uint64_t bytes_of_all(const int counts[], MPI_Datatype type, MPI_Comm comm) {
-    uint64_t ranks = peers(comm);
+static uint64_t bytes_of_all(const int counts[], MPI_Datatype type, uint64_t ranks) {
     uint64_t total = 0;
 
     for (uint64_t peer = 0; peer < ranks; peer++) {
         total += bytes_of(counts[peer], type);
+    }
+
+    return total;
+}
+
+/* The same, where each also has a type of its own. */
+static uint64_t bytes_of_mixed(const int counts[], const MPI_Datatype types[], uint64_t ranks) {
+    uint64_t total = 0;
+
+    for (uint64_t peer = 0; peer < ranks; peer++) {
+        total += bytes_of(counts[peer], types[peer]);
     }
 
     return total;
@@ -156,319 +249,429 @@ static uint64_t arrived_bytes(const MPI_Status *status) {
 
 /* ---- Point to point. ---- */
 
-int MPI_Send(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-    RETURN_COUNTED("send", PMPI_Send(buf, count, type, dest, tag, comm), bytes_of(count, type));
+WRAP(Send, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
+    RETURN_COUNTED(Send, (buf, count, type, dest, tag, comm), bytes_of(count, type));
 }
 
-int MPI_Isend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-              MPI_Request *request) {
-    RETURN_COUNTED("isend",
-                   PMPI_Isend(buf, count, type, dest, tag, comm, request),
-                   bytes_of(count, type));
+WRAP(Isend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Isend, (buf, count, type, dest, tag, comm, request), bytes_of(count, type));
 }
 
-int MPI_Ssend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-    RETURN_COUNTED("ssend", PMPI_Ssend(buf, count, type, dest, tag, comm), bytes_of(count, type));
+WRAP(Ssend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
+    RETURN_COUNTED(Ssend, (buf, count, type, dest, tag, comm), bytes_of(count, type));
 }
 
-int MPI_Issend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-               MPI_Request *request) {
-    RETURN_COUNTED("issend",
-                   PMPI_Issend(buf, count, type, dest, tag, comm, request),
-                   bytes_of(count, type));
+WRAP(Issend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Issend, (buf, count, type, dest, tag, comm, request), bytes_of(count, type));
 }
 
-int MPI_Bsend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-    RETURN_COUNTED("bsend", PMPI_Bsend(buf, count, type, dest, tag, comm), bytes_of(count, type));
+WRAP(Bsend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
+    RETURN_COUNTED(Bsend, (buf, count, type, dest, tag, comm), bytes_of(count, type));
 }
 
-int MPI_Ibsend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-               MPI_Request *request) {
-    RETURN_COUNTED("ibsend",
-                   PMPI_Ibsend(buf, count, type, dest, tag, comm, request),
-                   bytes_of(count, type));
+WRAP(Ibsend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Ibsend, (buf, count, type, dest, tag, comm, request), bytes_of(count, type));
 }
 
-int MPI_Rsend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-    RETURN_COUNTED("rsend", PMPI_Rsend(buf, count, type, dest, tag, comm), bytes_of(count, type));
+WRAP(Rsend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
+    RETURN_COUNTED(Rsend, (buf, count, type, dest, tag, comm), bytes_of(count, type));
 }
 
-int MPI_Irsend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-               MPI_Request *request) {
-    RETURN_COUNTED("irsend",
-                   PMPI_Irsend(buf, count, type, dest, tag, comm, request),
-                   bytes_of(count, type));
+WRAP(Irsend, const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Irsend, (buf, count, type, dest, tag, comm, request), bytes_of(count, type));
 }
 
-int MPI_Recv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
-             MPI_Status *status) {
+WRAP(Recv, void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+     MPI_Status *status) {
     /* Only a status says how much has arrived. */
     MPI_Status own_status = {0};
     if (status == MPI_STATUS_IGNORE) {
         status = &own_status;
     }
 
-    RETURN_COUNTED("recv",
-                   PMPI_Recv(buf, count, type, source, tag, comm, status),
-                   arrived_bytes(status));
+    RETURN_COUNTED(Recv, (buf, count, type, source, tag, comm, status), arrived_bytes(status));
 }
 
-int MPI_Irecv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
-              MPI_Request *request) {
-    RETURN_COUNTED("irecv",
-                   PMPI_Irecv(buf, count, type, source, tag, comm, request),
-                   bytes_of(count, type));
+WRAP(Irecv, void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Irecv, (buf, count, type, source, tag, comm, request), bytes_of(count, type));
 }
 
-int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
-                 void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
-                 MPI_Comm comm, MPI_Status *status) {
-    RETURN_COUNTED("sendrecv",
-                   PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
-                                 recvtype, source, recvtag, comm, status),
+WRAP(Sendrecv, const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+     void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+     MPI_Status *status) {
+    RETURN_COUNTED(Sendrecv,
+                   (sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype,
+                    source, recvtag, comm, status),
                    bytes_of(sendcount, sendtype));
 }
 
-int MPI_Wait(MPI_Request *request, MPI_Status *status) {
-    RETURN_COUNTED("wait", PMPI_Wait(request, status), 0);
+WRAP(Sendrecv_replace, void *buf, int count, MPI_Datatype type, int dest, int sendtag, int source,
+     int recvtag, MPI_Comm comm, MPI_Status *status) {
+    RETURN_COUNTED(Sendrecv_replace,
+                   (buf, count, type, dest, sendtag, source, recvtag, comm, status),
+                   bytes_of(count, type));
 }
 
-int MPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses) {
-    RETURN_COUNTED("waitall", PMPI_Waitall(count, requests, statuses), 0);
+WRAP(Probe, int source, int tag, MPI_Comm comm, MPI_Status *status) {
+    RETURN_COUNTED(Probe, (source, tag, comm, status), 0);
 }
 
-int MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status) {
-    RETURN_COUNTED("waitany", PMPI_Waitany(count, requests, index, status), 0);
+WRAP(Mprobe, int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status) {
+    RETURN_COUNTED(Mprobe, (source, tag, comm, message, status), 0);
+}
+
+WRAP(Mrecv, void *buf, int count, MPI_Datatype type, MPI_Message *message, MPI_Status *status) {
+    MPI_Status own_status = {0};
+    if (status == MPI_STATUS_IGNORE) {
+        status = &own_status;
+    }
+
+    RETURN_COUNTED(Mrecv, (buf, count, type, message, status), arrived_bytes(status));
+}
+
+WRAP(Wait, MPI_Request *request, MPI_Status *status) {
+    RETURN_COUNTED(Wait, (request, status), 0);
+}
+
+WRAP(Waitall, int count, MPI_Request requests[], MPI_Status *statuses) {
+    RETURN_COUNTED(Waitall, (count, requests, statuses), 0);
+}
+
+WRAP(Waitany, int count, MPI_Request requests[], int *index, MPI_Status *status) {
+    RETURN_COUNTED(Waitany, (count, requests, index, status), 0);
+}
+
+WRAP(Waitsome, int count, MPI_Request requests[], int *finished, int indices[],
+     MPI_Status *statuses) {
+    RETURN_COUNTED(Waitsome, (count, requests, finished, indices, statuses), 0);
 }
 
 /* ---- Collectives. ---- */
 
-int MPI_Barrier(MPI_Comm comm) {
-    RETURN_COUNTED("barrier", PMPI_Barrier(comm), 0);
+WRAP(Barrier, MPI_Comm comm) {
+    RETURN_COUNTED(Barrier, (comm), 0);
 }
 
-int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("ibarrier", PMPI_Ibarrier(comm, request), 0);
+WRAP(Ibarrier, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ibarrier, (comm, request), 0);
 }
 
-int MPI_Bcast(void *buf, int count, MPI_Datatype type, int root, MPI_Comm comm) {
-    RETURN_COUNTED("bcast",
-                   PMPI_Bcast(buf, count, type, root, comm),
+WRAP(Bcast, void *buf, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+    RETURN_COUNTED(Bcast,
+                   (buf, count, type, root, comm),
                    is_root(root, comm) ? bytes_of(count, type) : 0);
 }
 
-int MPI_Ibcast(void *buf, int count, MPI_Datatype type, int root, MPI_Comm comm,
-               MPI_Request *request) {
-    RETURN_COUNTED("ibcast",
-                   PMPI_Ibcast(buf, count, type, root, comm, request),
+WRAP(Ibcast, void *buf, int count, MPI_Datatype type, int root, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Ibcast,
+                   (buf, count, type, root, comm, request),
                    is_root(root, comm) ? bytes_of(count, type) : 0);
 }
 
-int MPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
-               int root, MPI_Comm comm) {
-    RETURN_COUNTED("reduce",
-                   PMPI_Reduce(sendbuf, recvbuf, count, type, op, root, comm),
+WRAP(Reduce, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op, int root,
+     MPI_Comm comm) {
+    RETURN_COUNTED(Reduce,
+                   (sendbuf, recvbuf, count, type, op, root, comm),
                    sends_to_root(root) ? bytes_of(count, type) : 0);
 }
 
-int MPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
-                int root, MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("ireduce",
-                   PMPI_Ireduce(sendbuf, recvbuf, count, type, op, root, comm, request),
+WRAP(Ireduce, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op, int root,
+     MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ireduce,
+                   (sendbuf, recvbuf, count, type, op, root, comm, request),
                    sends_to_root(root) ? bytes_of(count, type) : 0);
 }
 
-int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
-                  MPI_Comm comm) {
-    RETURN_COUNTED("allreduce",
-                   PMPI_Allreduce(sendbuf, recvbuf, count, type, op, comm),
+WRAP(Allreduce, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
+     MPI_Comm comm) {
+    RETURN_COUNTED(Allreduce, (sendbuf, recvbuf, count, type, op, comm), bytes_of(count, type));
+}
+
+WRAP(Iallreduce, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
+     MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Iallreduce,
+                   (sendbuf, recvbuf, count, type, op, comm, request),
                    bytes_of(count, type));
 }
 
-int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
-                   MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("iallreduce",
-                   PMPI_Iallreduce(sendbuf, recvbuf, count, type, op, comm, request),
+WRAP(Scan, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
+     MPI_Comm comm) {
+    RETURN_COUNTED(Scan, (sendbuf, recvbuf, count, type, op, comm), bytes_of(count, type));
+}
+
+WRAP(Iscan, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
+     MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Iscan,
+                   (sendbuf, recvbuf, count, type, op, comm, request),
                    bytes_of(count, type));
 }
 
-int MPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
-             MPI_Comm comm) {
-    RETURN_COUNTED("scan",
-                   PMPI_Scan(sendbuf, recvbuf, count, type, op, comm),
+WRAP(Exscan, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
+     MPI_Comm comm) {
+    RETURN_COUNTED(Exscan, (sendbuf, recvbuf, count, type, op, comm), bytes_of(count, type));
+}
+
+WRAP(Iexscan, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
+     MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Iexscan,
+                   (sendbuf, recvbuf, count, type, op, comm, request),
                    bytes_of(count, type));
 }
 
-int MPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type, MPI_Op op,
-              MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("iscan",
-                   PMPI_Iscan(sendbuf, recvbuf, count, type, op, comm, request),
-                   bytes_of(count, type));
+WRAP(Reduce_scatter, const void *sendbuf, void *recvbuf, const int counts[], MPI_Datatype type,
+     MPI_Op op, MPI_Comm comm) {
+    RETURN_COUNTED(Reduce_scatter,
+                   (sendbuf, recvbuf, counts, type, op, comm),
+                   bytes_of_all(counts, type, own_group_size(comm)));
 }
 
-int MPI_Reduce_scatter_block(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type,
-                             MPI_Op op, MPI_Comm comm) {
-    RETURN_COUNTED("reduce_scatter_block",
-                   PMPI_Reduce_scatter_block(sendbuf, recvbuf, count, type, op, comm),
+WRAP(Ireduce_scatter, const void *sendbuf, void *recvbuf, const int counts[], MPI_Datatype type,
+     MPI_Op op, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ireduce_scatter,
+                   (sendbuf, recvbuf, counts, type, op, comm, request),
+                   bytes_of_all(counts, type, own_group_size(comm)));
+}
+
+WRAP(Reduce_scatter_block, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type,
+     MPI_Op op, MPI_Comm comm) {
+    RETURN_COUNTED(Reduce_scatter_block,
+                   (sendbuf, recvbuf, count, type, op, comm),
                    bytes_of(count, type) * peers(comm));
 }
 
-int MPI_Ireduce_scatter_block(const void *sendbuf, void *recvbuf, int count, MPI_Datatype type,
-                              MPI_Op op, MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("ireduce_scatter_block",
-                   PMPI_Ireduce_scatter_block(sendbuf, recvbuf, count, type, op, comm, request),
+WRAP(Ireduce_scatter_block, const void *sendbuf, void *recvbuf, int count, MPI_Datatype type,
+     MPI_Op op, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ireduce_scatter_block,
+                   (sendbuf, recvbuf, count, type, op, comm, request),
                    bytes_of(count, type) * peers(comm));
 }
 
-int MPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-               int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
-    RETURN_COUNTED("gather",
-                   PMPI_Gather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root,
-                               comm),
+WRAP(Gather, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
+    RETURN_COUNTED(Gather,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm),
                    sends_to_root(root)
                        ? own_bytes(sendbuf, sendcount, sendtype, recvcount, recvtype)
                        : 0);
 }
 
-int MPI_Igather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm,
-                MPI_Request *request) {
-    RETURN_COUNTED("igather",
-                   PMPI_Igather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root,
-                                comm, request),
+WRAP(Igather, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Igather,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm,
+                    request),
                    sends_to_root(root)
                        ? own_bytes(sendbuf, sendcount, sendtype, recvcount, recvtype)
                        : 0);
 }
 
-int MPI_Gatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, int root,
-                MPI_Comm comm) {
-    RETURN_COUNTED("gatherv",
-                   PMPI_Gatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls,
-                                recvtype, root, comm),
+WRAP(Gatherv, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, int root, MPI_Comm comm) {
+    RETURN_COUNTED(Gatherv,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, root,
+                    comm),
                    sends_to_root(root) && sendbuf != MPI_IN_PLACE
                        ? bytes_of(sendcount, sendtype)
                        : 0);
 }
 
-int MPI_Igatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                 const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, int root,
-                 MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("igatherv",
-                   PMPI_Igatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls,
-                                 recvtype, root, comm, request),
+WRAP(Igatherv, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, int root, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Igatherv,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, root,
+                    comm, request),
                    sends_to_root(root) && sendbuf != MPI_IN_PLACE
                        ? bytes_of(sendcount, sendtype)
                        : 0);
 }
 
-int MPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
-    RETURN_COUNTED("scatter",
-                   PMPI_Scatter(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root,
-                                comm),
+WRAP(Scatter, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
+    RETURN_COUNTED(Scatter,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm),
                    is_root(root, comm) ? bytes_of(sendcount, sendtype) * peers(comm) : 0);
 }
 
-int MPI_Iscatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                 int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm,
-                 MPI_Request *request) {
-    RETURN_COUNTED("iscatter",
-                   PMPI_Iscatter(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root,
-                                 comm, request),
+WRAP(Iscatter, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Iscatter,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm,
+                    request),
                    is_root(root, comm) ? bytes_of(sendcount, sendtype) * peers(comm) : 0);
 }
 
-int MPI_Scatterv(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                 MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype,
-                 int root, MPI_Comm comm) {
-    RETURN_COUNTED("scatterv",
-                   PMPI_Scatterv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcount,
-                                 recvtype, root, comm),
-                   is_root(root, comm) ? bytes_of_all(sendcounts, sendtype, comm) : 0);
+WRAP(Scatterv, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root,
+     MPI_Comm comm) {
+    RETURN_COUNTED(Scatterv,
+                   (sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcount, recvtype, root,
+                    comm),
+                   is_root(root, comm) ? bytes_of_all(sendcounts, sendtype, peers(comm)) : 0);
 }
 
-int MPI_Iscatterv(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype,
-                  int root, MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("iscatterv",
-                   PMPI_Iscatterv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcount,
-                                  recvtype, root, comm, request),
-                   is_root(root, comm) ? bytes_of_all(sendcounts, sendtype, comm) : 0);
+WRAP(Iscatterv, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root,
+     MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Iscatterv,
+                   (sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcount, recvtype, root,
+                    comm, request),
+                   is_root(root, comm) ? bytes_of_all(sendcounts, sendtype, peers(comm)) : 0);
 }
 
-int MPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-    RETURN_COUNTED("allgather",
-                   PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm),
+WRAP(Allgather, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Allgather,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm),
                    own_bytes(sendbuf, sendcount, sendtype, recvcount, recvtype));
 }
 
-int MPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("iallgather",
-                   PMPI_Iallgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm,
-                                   request),
+WRAP(Iallgather, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Iallgather,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request),
                    own_bytes(sendbuf, sendcount, sendtype, recvcount, recvtype));
 }
 
-int MPI_Allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                   const int recvcounts[], const int rdispls[], MPI_Datatype recvtype,
-                   MPI_Comm comm) {
-    RETURN_COUNTED("allgatherv",
-                   PMPI_Allgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls,
-                                   recvtype, comm),
+WRAP(Allgatherv, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Allgatherv,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm),
                    sendbuf == MPI_IN_PLACE
                        ? bytes_of(recvcounts[own_rank(comm)], recvtype)
                        : bytes_of(sendcount, sendtype));
 }
 
-int MPI_Iallgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                    const int recvcounts[], const int rdispls[], MPI_Datatype recvtype,
-                    MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("iallgatherv",
-                   PMPI_Iallgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls,
-                                    recvtype, comm, request),
+WRAP(Iallgatherv, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm,
+     MPI_Request *request) {
+    RETURN_COUNTED(Iallgatherv,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm,
+                    request),
                    sendbuf == MPI_IN_PLACE
                        ? bytes_of(recvcounts[own_rank(comm)], recvtype)
                        : bytes_of(sendcount, sendtype));
 }
 
-int MPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                 int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-    RETURN_COUNTED("alltoall",
-                   PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm),
+WRAP(Alltoall, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Alltoall,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm),
                    own_bytes(sendbuf, sendcount, sendtype, recvcount, recvtype) * peers(comm));
 }
 
-int MPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request) {
-    RETURN_COUNTED("ialltoall",
-                   PMPI_Ialltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm,
-                                  request),
+WRAP(Ialltoall, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ialltoall,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request),
                    own_bytes(sendbuf, sendcount, sendtype, recvcount, recvtype) * peers(comm));
 }
 
-int MPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
-                  MPI_Datatype recvtype, MPI_Comm comm) {
-    RETURN_COUNTED("alltoallv",
-                   PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts,
-                                  rdispls, recvtype, comm),
+WRAP(Alltoallv, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
+     MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Alltoallv,
+                   (sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype,
+                    comm),
                    sendbuf == MPI_IN_PLACE
-                       ? bytes_of_all(recvcounts, recvtype, comm)
-                       : bytes_of_all(sendcounts, sendtype, comm));
+                       ? bytes_of_all(recvcounts, recvtype, peers(comm))
+                       : bytes_of_all(sendcounts, sendtype, peers(comm)));
 }
 
-int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                   MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
-                   const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm,
-                   MPI_Request *request) {
-    RETURN_COUNTED("ialltoallv",
-                   PMPI_Ialltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts,
-                                   rdispls, recvtype, comm, request),
+WRAP(Ialltoallv, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
+     MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ialltoallv,
+                   (sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype,
+                    comm, request),
                    sendbuf == MPI_IN_PLACE
-                       ? bytes_of_all(recvcounts, recvtype, comm)
-                       : bytes_of_all(sendcounts, sendtype, comm));
+                       ? bytes_of_all(recvcounts, recvtype, peers(comm))
+                       : bytes_of_all(sendcounts, sendtype, peers(comm)));
+}
+
+WRAP(Alltoallw, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[],
+     const MPI_Datatype recvtypes[], MPI_Comm comm) {
+    RETURN_COUNTED(Alltoallw,
+                   (sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls,
+                    recvtypes, comm),
+                   sendbuf == MPI_IN_PLACE
+                       ? bytes_of_mixed(recvcounts, recvtypes, peers(comm))
+                       : bytes_of_mixed(sendcounts, sendtypes, peers(comm)));
+}
+
+WRAP(Ialltoallw, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[],
+     const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request) {
+    RETURN_COUNTED(Ialltoallw,
+                   (sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls,
+                    recvtypes, comm, request),
+                   sendbuf == MPI_IN_PLACE
+                       ? bytes_of_mixed(recvcounts, recvtypes, peers(comm))
+                       : bytes_of_mixed(sendcounts, sendtypes, peers(comm)));
+}
+
+/* ---- Collectives among neighbours. ---- */
+
+WRAP(Neighbor_allgather, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Neighbor_allgather,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm),
+                   bytes_of(sendcount, sendtype));
+}
+
+WRAP(Neighbor_allgatherv, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Neighbor_allgatherv,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm),
+                   bytes_of(sendcount, sendtype));
+}
+
+WRAP(Neighbor_alltoall, const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+     int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Neighbor_alltoall,
+                   (sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm),
+                   bytes_of(sendcount, sendtype) * neighbors(comm));
+}
+
+WRAP(Neighbor_alltoallv, const void *sendbuf, const int sendcounts[], const int sdispls[],
+     MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
+     MPI_Datatype recvtype, MPI_Comm comm) {
+    RETURN_COUNTED(Neighbor_alltoallv,
+                   (sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype,
+                    comm),
+                   bytes_of_all(sendcounts, sendtype, neighbors(comm)));
+}
+
+WRAP(Neighbor_alltoallw, const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
+     const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
+     const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm) {
+    RETURN_COUNTED(Neighbor_alltoallw,
+                   (sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls,
+                    recvtypes, comm),
+                   bytes_of_mixed(sendcounts, sendtypes, neighbors(comm)));
+}
+
+/* ---- The calls of one-sided communication in which ranks wait for each other. ---- */
+
+WRAP(Win_fence, int assertion, MPI_Win window) {
+    RETURN_COUNTED(Win_fence, (assertion, window), 0);
+}
+
+WRAP(Win_start, MPI_Group group, int assertion, MPI_Win window) {
+    RETURN_COUNTED(Win_start, (group, assertion, window), 0);
+}
+
+WRAP(Win_complete, MPI_Win window) {
+    RETURN_COUNTED(Win_complete, (window), 0);
+}
+
+WRAP(Win_wait, MPI_Win window) {
+    RETURN_COUNTED(Win_wait, (window), 0);
 }

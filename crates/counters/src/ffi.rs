@@ -65,6 +65,11 @@ extern "C" fn fabtop_keep_loaded(address: *const c_void) {
     registry::keep_loaded(address);
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn fabtop_set_rank(rank: u32) {
+    registry::set_rank(rank);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@ use crate::format::{self, header, put_text};
 use crate::os::{self, with_variable};
 use std::ffi::CStr;
 use std::io::Read;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The variable that asks for the segment to be left at exit.
 pub const KEEP_VARIABLE: &CStr = c"FABTOP_COUNTERS_KEEP";
@@ -16,6 +17,9 @@ const RANK_VARIABLES: [&CStr; 4] = [
     c"PMI_RANK",
     c"SLURM_PROCID",
 ];
+
+/// The rank that the program has stated, which counts before the environment's.
+pub static STATED_RANK: AtomicU32 = AtomicU32::new(header::NO_RANK);
 
 /// The index of `starttime` among the fields of `/proc/PID/stat` that follow the command.
 const START_TIME_FIELD: usize = 19;
@@ -83,6 +87,11 @@ fn parse_stat(text: &str) -> Option<Stat<'_>> {
 }
 
 fn rank() -> u32 {
+    let stated = STATED_RANK.load(Relaxed);
+    if stated != header::NO_RANK {
+        return stated;
+    }
+
     for name in RANK_VARIABLES {
         if let Some(Ok(rank)) = with_variable(name, str::parse) {
             return rank;

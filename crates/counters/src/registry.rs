@@ -4,6 +4,7 @@
 //! nothing allocates.
 
 use crate::cell::Cell;
+use crate::header::STATED_RANK;
 use crate::os::preserving_errno;
 use crate::segment::Segment;
 use std::cell::UnsafeCell;
@@ -55,6 +56,17 @@ pub fn register(cell: &'static Cell) {
     enable_rseq(cell);
 
     with_state(|state| state.register(cell));
+}
+
+/// States the process's rank, in its segment and in any that it makes later.
+pub fn set_rank(rank: u32) {
+    with_state(|state| {
+        STATED_RANK.store(rank, Relaxed);
+
+        if let Some(segment) = &state.segment {
+            segment.publish_rank(rank);
+        }
+    });
 }
 
 /// Keeps the library that holds `address` in memory, since the kernel may still look at its

@@ -78,6 +78,13 @@ impl Segment {
         shared.or_else(|| memory::map_private(CHUNK_BYTES))
     }
 
+    /// Changes the rank that readers see.
+    pub fn publish_rank(&self, rank: u32) {
+        if let Some(file) = &self.file {
+            file.publish_rank(rank);
+        }
+    }
+
     /// Removes the file, unless it is to be kept. The memory stays, since threads may still count.
     pub fn remove_file(&self) {
         if let Some(file) = &self.file

@@ -123,6 +123,13 @@ impl SegmentFile {
         published.store(count as u32, Ordering::Release);
     }
 
+    /// Changes the rank in the header.
+    pub fn publish_rank(&self, rank: u32) {
+        // SAFETY: the header's first page is committed, and the field is aligned.
+        let published = unsafe { AtomicU32::from_ptr(self.header.add(header::RANK).cast()) };
+        published.store(rank, Ordering::Release);
+    }
+
     /// Removes the file's name. Its mappings stay.
     pub fn unlink(&self) {
         self.path.unlink();
@@ -200,6 +207,17 @@ mod tests {
         file.publish_count(3);
 
         assert_eq!(published_count(&file), 3);
+    }
+
+    #[test]
+    fn a_rank_that_is_stated_later_reaches_the_file() {
+        let folder = TempDir::new().unwrap();
+        let file = create_in(&folder);
+
+        file.publish_rank(7);
+
+        let bytes = fs::read(path_of(&file)).unwrap();
+        assert_eq!(bytes[header::RANK..][..4], 7u32.to_ne_bytes());
     }
 
     #[test]

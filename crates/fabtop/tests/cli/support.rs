@@ -224,8 +224,8 @@ impl Folder {
         }
 
         let script = format!(
-            "FLAGS=\"$(pkg-config --cflags --libs fabtop-counters 2>/dev/null) \
-             -Wl,-rpath,$PWD/prefix/lib\"; {line} {COMPILER_FLAGS}"
+            "FLAGS=\"$(pkg-config --cflags --libs fabtop-counters 2>/dev/null)\"; \
+             {line} {COMPILER_FLAGS}"
         );
 
         let mut shell = self.command("sh");
