@@ -26,7 +26,7 @@ pub struct Selection {
     pub pids: Vec<u32>,
     /// This node's TofuD coordinates, in place of those that the driver gives.
     pub tofu_position: Option<tofu::Coordinates>,
-    /// The segments that ended processes kept under this word are read too.
+    /// The segments that ended processes kept under this word are read too, and then removed.
     pub keeper: Option<String>,
 }
 

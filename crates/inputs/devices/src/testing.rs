@@ -78,6 +78,14 @@ impl Tree {
         let name = format!("dev/shm/fabtop-{pid}-1-{copy}");
         self.write(&name, native_segment(pid, hits))
     }
+
+    /// Adds the same, as one that its process was asked to keep under this word.
+    pub fn kept_segment(&self, pid: u32, keeper: &str, hits: u64) -> &Tree {
+        let mut bytes = native_segment(pid, hits);
+        put(&mut bytes, header::KEEPER.start, keeper.as_bytes());
+
+        self.write(&format!("dev/shm/fabtop-{pid}-1-0"), bytes)
+    }
 }
 
 pub fn put(bytes: &mut [u8], offset: usize, field: &[u8]) {

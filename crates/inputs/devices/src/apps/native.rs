@@ -2,7 +2,6 @@
 
 use super::buffer::{Buffer, read_exactly, text, u32_at, u64_at};
 use super::error::SegmentError;
-use super::liveness::is_locked;
 use fabtop_counters::format::{
     self, ALIGNMENT, CHUNK_COUNTERS, CPUS, HALF_ROW_BYTES, MAX_COUNTERS, RECORD_BYTES, ROW_BYTES,
     SLOT_BYTES, header, record,
@@ -22,12 +21,14 @@ pub struct Header {
 
 impl Header {
     /// Reads the header of this process's segment, or `None` while that is still being filled.
-    pub fn read(file: &File, pid: u32) -> Result<Option<Header>, SegmentError> {
+    ///
+    /// `has_writer` tells whether the process ran just before this call.
+    pub fn read(file: &File, pid: u32, has_writer: bool) -> Result<Option<Header>, SegmentError> {
         let mut bytes = [0; header::BYTES];
         let is_whole = read_exactly(file, 0, &mut bytes).is_ok();
 
         let version = u32_at(&bytes, header::VERSION);
-        if version == 0 && is_locked(file) {
+        if version == 0 && has_writer {
             return Ok(None);
         }
 
@@ -225,7 +226,7 @@ mod tests {
     fn a_newer_format_is_named() {
         let file = segment_with(header::VERSION, &2u32.to_ne_bytes());
 
-        let result = Header::read(&file, PID);
+        let result = Header::read(&file, PID, false);
 
         assert!(matches!(result, Err(SegmentError::NewerFormat(2))));
     }
@@ -234,7 +235,7 @@ mod tests {
     fn a_header_must_name_the_process_of_its_file() {
         let file = segment_with(header::PID, &7u32.to_ne_bytes());
 
-        let result = Header::read(&file, PID);
+        let result = Header::read(&file, PID, false);
 
         assert!(matches!(result, Err(SegmentError::NoHeader)));
     }

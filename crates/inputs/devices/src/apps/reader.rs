@@ -12,16 +12,35 @@ use std::sync::Arc;
 
 const STALE: &str = "is stale: its process has ended; `fabtop counters --remove-stale` removes it";
 
+/// A job's ended processes go on showing their last values until there are more than this. So the
+/// ranks of a host all stay, and a stream of short processes does not make each reading longer.
+const MAX_ENDED_APPS: usize = 256;
+
 /// The instrumented processes, as one scan found them.
 #[derive(Default)]
 pub struct Apps {
     pub scan: Scan,
     apps: Vec<App>,
-    /// A job's wrapper goes on reading a process that has ended, and anyone else drops it.
-    drops_ended: bool,
 }
 
 impl Apps {
+    /// Scans again, and carries over the job's processes whose segments it has used up.
+    pub fn rescan(&mut self, selection: &Selection, budget: &Budget) {
+        // The other readers go first, so that their descriptors return to the budget.
+        let mut ended = std::mem::take(&mut self.apps);
+        ended.retain(|app| app.stage == Stage::Ended);
+        if ended.len() > MAX_ENDED_APPS {
+            ended.clear();
+        }
+
+        *self = Apps::scan(selection, budget);
+
+        // The sort is stable, so of two entries for one process the fresh one stays.
+        self.apps.append(&mut ended);
+        self.apps.sort_by_key(|app| identity(&app.process));
+        self.apps.dedup_by_key(|app| identity(&app.process));
+    }
+
     /// Finds the selected processes, and prepares to read them.
     pub fn scan(selection: &Selection, budget: &Budget) -> Apps {
         if !selection.wants_processes() {
@@ -47,11 +66,7 @@ impl Apps {
             apps.push(App::new(segments, selection, &mut scan));
         }
 
-        Apps {
-            scan,
-            apps,
-            drops_ended: selection.keeper.is_none(),
-        }
+        Apps { scan, apps }
     }
 
     /// Whether a process has come, ended or made another counter since the scan.
@@ -61,7 +76,7 @@ impl Apps {
         }
 
         let mut parts = self.apps.iter().flat_map(|app| &app.parts);
-        self.drops_ended && parts.any(|part| part.segment.has_ended())
+        parts.any(|part| part.segment.has_ended())
     }
 
     /// The processes, in the order in which they are read.
@@ -89,9 +104,13 @@ fn is_kept_for(selection: &Selection, segment: &Segment) -> bool {
     selection.keeper.as_ref() == Some(&segment.keeper) || !selection.pids.is_empty()
 }
 
+fn identity(process: &Process) -> (u32, u64) {
+    (process.pid, process.started)
+}
+
 /// The segments of each process, in the order of their pids. No group is empty.
 fn group_by_process(mut segments: Vec<Segment>) -> Vec<Vec<Segment>> {
-    let process_of = |segment: &Segment| (segment.process.pid, segment.process.started);
+    let process_of = |segment: &Segment| identity(&segment.process);
     segments.sort_by_key(process_of);
 
     let mut groups: Vec<Vec<Segment>> = Vec::new();
@@ -105,11 +124,22 @@ fn group_by_process(mut segments: Vec<Segment>) -> Vec<Vec<Segment>> {
     groups
 }
 
+/// How far a process is from its last reading.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Counting,
+    /// It has ended, and has left its segments for this reader to read once more and remove.
+    Kept,
+    /// Its segments are removed, and its sums are final.
+    Ended,
+}
+
 /// A process. It has a segment for each copy of the library, and counters of one name are added up.
 struct App {
     process: Process,
     set: Arc<CounterSet>,
     parts: Vec<Part>,
+    stage: Stage,
     /// The value of each counter of the set, at the last reading.
     sums: Vec<u64>,
 }
@@ -144,7 +174,19 @@ impl DistinctCounters {
 
 impl App {
     fn new(segments: Vec<Segment>, selection: &Selection, scan: &mut Scan) -> App {
-        let process = segments[0].process.clone();
+        // The MPI library, which knows the rank best, counts only after the program has started.
+        let mut process = segments[0].process.clone();
+        process.rank = segments.iter().rev().find_map(|it| it.process.rank);
+
+        let is_left_for_us = |segment: &Segment| {
+            segment.is_final && selection.keeper.as_ref() == Some(&segment.keeper)
+        };
+        let stage = if segments.iter().all(is_left_for_us) {
+            Stage::Kept
+        } else {
+            Stage::Counting
+        };
+
         let mut distinct = DistinctCounters::default();
         let mut parts = Vec::new();
 
@@ -170,11 +212,28 @@ impl App {
             sums: vec![0; distinct.counters.len()],
             set: CounterSet::new(distinct.counters),
             parts,
+            stage,
         }
     }
 
     /// Fills the process's values. If any segment fails, all are missing, since a sum would fall.
     fn read(&mut self, filler: &mut Filler) {
+        if self.stage != Stage::Ended && !self.add_up(filler.problems) {
+            filler.skip_owner();
+            return;
+        }
+        filler.fill_owner(|index, _| Some(self.sums[index]));
+
+        if self.stage == Stage::Kept {
+            for part in self.parts.drain(..) {
+                part.segment.remove();
+            }
+            self.stage = Stage::Ended;
+        }
+    }
+
+    /// Reads the sums, and returns whether every segment could be read.
+    fn add_up(&mut self, problems: &mut Vec<Problem>) -> bool {
         self.sums.fill(0);
         let mut is_whole = true;
 
@@ -185,16 +244,11 @@ impl App {
 
             is_whole = false;
             if !matches!(error, SegmentError::Removed) {
-                let problem = Problem::new(part.segment.path.display(), error);
-                filler.problems.push(problem);
+                problems.push(Problem::new(part.segment.path.display(), error));
             }
         }
 
-        if is_whole {
-            filler.fill_owner(|index, _| Some(self.sums[index]));
-        } else {
-            filler.skip_owner();
-        }
+        is_whole
     }
 }
 

@@ -57,6 +57,7 @@ enum Reader {
 struct Identified {
     process: Process,
     live: bool,
+    is_final: bool,
     keeper: String,
     reader: Reader,
 }
@@ -88,6 +89,8 @@ pub struct Segment {
     pub live: bool,
     /// The word under which its process was asked to keep it, which may be empty.
     pub keeper: String,
+    /// Its process has ended. One that has only run another program may make more segments.
+    pub(super) is_final: bool,
     file: SegmentFile,
     reader: Reader,
 }
@@ -134,6 +137,7 @@ impl Segment {
             },
             live: identified.live,
             keeper: identified.keeper,
+            is_final: identified.is_final,
             file: SegmentFile::new(opened, budget),
             reader: identified.reader,
         })))
@@ -162,6 +166,12 @@ impl Segment {
         })
     }
 
+    /// Removes its file. A writer that still runs goes on counting, unseen.
+    pub fn remove(self) {
+        let outcome = std::fs::remove_file(&self.path);
+        tracing::debug!(path = ?self.path, ?outcome, "removing a kept segment");
+    }
+
     /// Whether a writer that was live has let go of its lock, as it does however it ends.
     pub(super) fn has_ended(&self) -> bool {
         let takes_a_lock = matches!(self.reader, Reader::Native(_));
@@ -180,19 +190,25 @@ fn identify_native(
     pid: u32,
     selection: &Selection,
 ) -> Result<Option<Identified>, SegmentError> {
-    let Some(header) = native::Header::read(file, pid)? else {
+    // The writer is looked for first. If it has gone by now, all that is read later is final.
+    let was_locked = is_locked(file);
+    let running = if was_locked {
+        None
+    } else {
+        liveness::running(selection, pid)
+    };
+
+    let has_writer = was_locked || running.is_some();
+    let Some(header) = native::Header::read(file, pid, has_writer)? else {
         return Ok(None);
     };
 
     // Where a file system has no locks, `/proc` still knows.
-    let is_in_proc = || {
-        let running = liveness::running(selection, pid);
-        running.is_some_and(|running| running.started == header.process.started)
-            && liveness::may_have_mapped(selection, pid, path)
-    };
+    let is_in_proc = running.is_some_and(|running| running.started == header.process.started);
 
     Ok(Some(Identified {
-        live: is_locked(file) || is_in_proc(),
+        live: was_locked || is_in_proc && liveness::may_have_mapped(selection, pid, path),
+        is_final: !was_locked && !is_in_proc,
         process: header.process,
         keeper: header.keeper,
         reader: Reader::Native(native::Reader::new(header.count)),
@@ -215,6 +231,7 @@ fn identify_dazzle(
             ..Process::default()
         },
         live: false,
+        is_final: false,
         keeper: String::new(),
         reader: Reader::Dazzle(reader),
     };

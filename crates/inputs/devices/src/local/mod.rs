@@ -98,8 +98,7 @@ impl Local {
         }
         if rescan_apps {
             tracing::debug!("scanning this node's processes again");
-            self.apps = Apps::default();
-            self.apps = Apps::scan(&self.selection, &self.budget);
+            self.apps.rescan(&self.selection, &self.budget);
         }
 
         if rescan_hardware || rescan_apps {

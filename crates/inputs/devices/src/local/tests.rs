@@ -191,3 +191,73 @@ fn a_scan_that_finds_the_same_keeps_the_layout() {
 
     assert!(Arc::ptr_eq(&before, &local.layout));
 }
+
+fn keeper_of_job(tree: &Tree) -> Local {
+    Local::open(Selection {
+        keeper: Some("job".into()),
+        ..tree.selection()
+    })
+}
+
+fn scan_and_read(local: &mut Local) -> Vec<Option<u64>> {
+    local.conclude();
+    read(local).values
+}
+
+fn segments_left(tree: &Tree) -> usize {
+    fs::read_dir(tree.path("dev/shm")).unwrap().count()
+}
+
+#[test]
+fn a_keeper_removes_its_own_ended_segments_and_goes_on_showing_their_values() {
+    let tree = Tree::new();
+    tree.kept_segment(41, "job", 5);
+    tree.kept_segment(42, "job", 6).process(42);
+    tree.kept_segment(43, "another job", 7);
+    let mut local = keeper_of_job(&tree);
+
+    assert_eq!(scan_and_read(&mut local), [Some(5), Some(6)]);
+    assert_eq!(segments_left(&tree), 2);
+    assert_eq!(scan_and_read(&mut local), [Some(5), Some(6)]);
+}
+
+#[test]
+fn a_process_that_runs_another_program_keeps_its_first_segment() {
+    let tree = Tree::new();
+    tree.kept_segment(42, "job", 6).process(42);
+    tree.write("proc/42/maps", "");
+
+    assert_eq!(scan_and_read(&mut keeper_of_job(&tree)), [Some(6)]);
+    assert_eq!(segments_left(&tree), 1);
+}
+
+#[test]
+fn a_stream_of_short_processes_does_not_make_readings_grow() {
+    let tree = Tree::new();
+    let mut local = keeper_of_job(&tree);
+    let mut seen = std::collections::BTreeSet::new();
+
+    for batch in 0..10 {
+        for pid in batch * 100..(batch + 1) * 100 {
+            tree.kept_segment(pid, "job", pid.into());
+        }
+
+        let values = scan_and_read(&mut local);
+        assert!(values.len() <= 300, "{}", values.len());
+        assert_eq!(segments_left(&tree), 0);
+        seen.extend(values.into_iter().flatten());
+    }
+
+    assert_eq!(seen.len(), 1000);
+}
+
+#[test]
+fn a_segment_that_its_process_has_only_just_created_is_no_problem() {
+    let tree = Tree::new();
+    tree.process(42).write("dev/shm/fabtop-42-1-0", "");
+    let mut local = Local::open(tree.selection());
+    assert_eq!(read(&mut local).messages, [""; 0]);
+
+    tree.segment(42, 0, 5);
+    assert_eq!(scan_and_read(&mut local), [Some(5)]);
+}
