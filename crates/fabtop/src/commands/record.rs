@@ -5,6 +5,7 @@ use crate::output;
 use crate::pacing::{self, Clock};
 use crate::recording::{self, RecordingArgs, Session};
 use anyhow::{Result, bail};
+use fabtop_job::Tether;
 use fabtop_model::text::count;
 use serde::Serialize;
 use std::ffi::OsString;
@@ -43,6 +44,10 @@ pub fn run(args: Args) -> Result<u8> {
         record(&args)?;
         return Ok(0);
     };
+
+    if let Some(tether) = Tether::take_up() {
+        return recording::companion::run(tether?, &args.recording);
+    }
 
     let mut command = Command::new(program);
     command.args(arguments);

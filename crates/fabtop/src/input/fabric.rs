@@ -245,6 +245,10 @@ fn describe_failures(failures: &[Problem]) -> String {
 }
 
 fn in_parallel_launch() -> bool {
+    if fabtop_job::LaunchEnvironment::detect().has_terminal {
+        return false;
+    }
+
     let number = |name| std::env::var(name).ok()?.parse::<u64>().ok();
 
     let mut sizes = LAUNCH_SIZES.into_iter().filter_map(number);

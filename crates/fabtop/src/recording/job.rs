@@ -2,148 +2,110 @@
 //!
 //! Whatever goes wrong with the recording, the command runs, and its exit status is fabtop's.
 
-use super::session::{RecordingArgs, Session};
-use super::summary;
-use crate::input::OpenOptions;
+use super::companion::{Task, remove_kept_segments};
+use super::session::RecordingArgs;
 use crate::output::warn;
-use crate::pacing::{self, Clock};
-use anyhow::Result;
-use fabtop_devices::Selection;
-use fabtop_job::{Launch, LaunchEnvironment};
-use fabtop_model::Frame;
-use std::process::Command;
-use std::sync::mpsc::{self, Sender};
+use fabtop_job::{Companion, Ending, Interruptions, JobTimes, Launch, LaunchEnvironment};
+use fabtop_model::time;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
 
 /// Tells the counters' library to leave a process's segment behind for the last reading.
 const KEEP_VARIABLE: &str = "FABTOP_COUNTERS_KEEP";
 
-/// How one rank's part of the job went.
-struct Outcome {
-    status: u8,
-    recording_failed: bool,
-}
-
 /// Runs the command as one rank of its launch, and returns its exit status.
 pub fn wrap(mut command: Command, args: &RecordingArgs) -> u8 {
-    let environment = LaunchEnvironment::detect();
-    let keeper: &'static str = environment.token.clone().leak();
     let selection = args.input.selection();
+    let joined = time::now();
 
-    let launch = match Launch::join(&args.output, environment, &selection.host) {
+    let launch = match Launch::join(&args.output, LaunchEnvironment::detect(), &selection.host) {
         Ok(launch) => launch,
         Err(error) => {
             let folder = args.output.display();
             warn(format_args!(
                 "cannot record in {folder}: {error}; the command runs unrecorded"
             ));
-            return run(&mut command);
+            return run(&mut command).imitate();
         }
     };
-    command.env(KEEP_VARIABLE, keeper);
+    command.env(KEEP_VARIABLE, launch.keeper());
 
-    let outcome = if launch.is_sampler() {
-        let outcome = run_and_sample(&mut command, &launch, args, keeper);
-        remove_kept_segments(&selection, keeper);
-        outcome
-    } else {
-        Outcome {
-            status: run(&mut command),
-            recording_failed: false,
-        }
+    let sampler = start_sampler(&launch);
+    let mut recording_failed = launch.is_sampler() && sampler.is_none();
+
+    let started = time::now();
+    let ending = run(&mut command);
+    let times = JobTimes {
+        joined,
+        started,
+        ended: time::now(),
     };
 
-    let is_last_rank = launch.leave().unwrap_or(false);
-    if is_last_rank
-        && !outcome.recording_failed
-        && let Err(error) = summary::print(&args.output)
-    {
-        warn(format_args!("no summary: {error:#}"));
+    let mut interruptions = Interruptions::default();
+    if let Some(sampler) = sampler {
+        // A rank that failed must not linger, since its launcher ends the job only on seeing that.
+        if ending == Ending::Status(0) {
+            launch.wait_for_local_ranks(&mut interruptions);
+        }
+        recording_failed = !has_succeeded(sampler.finish(&mut interruptions));
     }
 
-    outcome.status
+    if launch.end_sampling() {
+        remove_kept_segments(&selection, launch.keeper(), |_| true);
+    }
+
+    if let Ok(Some(times)) = launch.leave(times, &mut interruptions)
+        && !recording_failed
+    {
+        let summary = Companion::start(&Task::sum_up(times).to_text());
+        has_succeeded(summary.and_then(|summary| summary.finish(&mut interruptions)));
+    }
+
+    ending.imitate()
 }
 
-fn run(command: &mut Command) -> u8 {
+fn run(command: &mut Command) -> Ending {
     fabtop_job::run_command(command).unwrap_or_else(|error| {
         warn(&error);
-        error.status()
+        error.ending()
     })
 }
 
-/// Runs the command, while another thread samples this host.
-fn run_and_sample(
-    command: &mut Command,
-    launch: &Launch,
-    args: &RecordingArgs,
-    keeper: &'static str,
-) -> Outcome {
-    std::thread::scope(|scope| {
-        let (ready, first_reading) = mpsc::channel();
-        let sampler = scope.spawn(move || {
-            let result = sample(args, keeper, ready);
-            if let Err(error) = &result {
-                warn(format_args!("{error:#}; the command goes on unrecorded"));
+/// Has this host sampled if that falls to this rank, and waits for the first reading.
+fn start_sampler(launch: &Launch) -> Option<Companion> {
+    if !launch.is_sampler() {
+        return None;
+    }
+
+    let keeper = launch.keeper().to_owned();
+    match Companion::start(&Task::Sample { keeper }.to_text()) {
+        Ok(mut sampler) => {
+            sampler.wait_until_ready();
+            Some(sampler)
+        }
+        Err(error) => {
+            warn(format_args!(
+                "cannot start the recorder: {error}; the command runs unrecorded"
+            ));
+            None
+        }
+    }
+}
+
+/// Whether a companion did its task. This tells of the failures that it could not tell of itself.
+fn has_succeeded(outcome: io::Result<ExitStatus>) -> bool {
+    match &outcome {
+        Ok(status) => {
+            if let Some(signal) = status.signal() {
+                warn(format_args!(
+                    "signal {signal} killed the recorder, perhaps at one of the job's limits; \
+                     what it had recorded can be read"
+                ));
             }
-            result
-        });
-
-        // A sampler that fails drops its end of the channel, which also ends this wait.
-        let _ = first_reading.recv();
-        let status = run(command);
-
-        // A rank that failed must not linger, since its launcher ends the job only on seeing that.
-        if status == 0 {
-            launch.wait_for_local_ranks();
         }
-
-        pacing::stop(sampler.thread());
-        let result = sampler.join();
-
-        Outcome {
-            status,
-            recording_failed: !matches!(result, Ok(Ok(()))),
-        }
-    })
-}
-
-/// Records until it is stopped, and then once more. It tells `ready` of the first reading.
-fn sample(args: &RecordingArgs, keeper: &'static str, ready: Sender<()>) -> Result<()> {
-    let mut input = args.input.open(OpenOptions {
-        endless: true,
-        patient: true,
-        keeper: Some(keeper),
-        ..args.open_options()
-    })?;
-    let mut session = Session::start(args, &mut input)?;
-
-    let mut clock = Clock::new(args.interval, None).aligned();
-    let mut frame = Frame::default();
-    let mut ready = Some(ready);
-
-    while clock.tick() {
-        if input.read(&mut frame) {
-            session.push(&frame)?;
-        }
-        if let Some(ready) = ready.take() {
-            let _ = ready.send(());
-        }
+        Err(error) => warn(format_args!("no summary: {error}")),
     }
 
-    // Processes that came and went since the last reading are only found by looking again.
-    input.source().conclude();
-    if input.read(&mut frame) {
-        session.push(&frame)?;
-    }
-
-    session.finish(clock.missed)?;
-    Ok(())
-}
-
-fn remove_kept_segments(selection: &Selection, keeper: &str) {
-    for segment in fabtop_devices::apps::segments(selection, &mut Vec::new()) {
-        if segment.keeper == keeper && !segment.live {
-            let outcome = std::fs::remove_file(&segment.path);
-            tracing::debug!(path = ?segment.path, ?outcome, "removing a kept segment");
-        }
-    }
+    outcome.is_ok_and(|status| status.success())
 }

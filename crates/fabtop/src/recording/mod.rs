@@ -1,6 +1,7 @@
 //! Writing a recording, alone or around a job.
 
 mod bounds;
+pub mod companion;
 pub mod job;
 pub mod known_links;
 mod session;

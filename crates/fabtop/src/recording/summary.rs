@@ -3,8 +3,8 @@
 use crate::input::{InputArgs, OpenOptions};
 use anyhow::Result;
 use fabtop_job::{PortTotals, Summary, Traffic};
-use fabtop_model::Frame;
 use fabtop_model::text::{bit_rate, count, duration, listed, scaled};
+use fabtop_model::{Frame, Nanos};
 use fabtop_terminal::Table;
 use std::io::Write;
 use std::path::Path;
@@ -12,33 +12,33 @@ use std::time::Duration;
 
 const MAX_LISTED_ERRORS: usize = 3;
 
-/// Reads the recording in a folder back, and prints what it adds up to.
-pub fn print(folder: &Path) -> Result<()> {
+/// Prints what a job of this many seconds adds up to. The folder may hold earlier runs too.
+pub fn print(folder: &Path, since: Nanos, seconds: f64) -> Result<()> {
     let args = InputArgs {
         files: vec![folder.into()],
         skew: Some(Duration::ZERO),
         ..InputArgs::default()
     };
-    // The job has ended, and a signal must not replace its exit status.
-    crate::pacing::catch_signals()?;
     let mut input = args.open(OpenOptions::default())?;
 
     let mut summary = Summary::default();
     let mut frame = Frame::default();
     while input.read(&mut frame) {
-        summary.push(&frame);
+        if frame.time >= since {
+            summary.push(&frame);
+        }
     }
 
     let mut text = Vec::new();
     writeln!(
         text,
         "\nfabtop summary of {}, {}, recorded in {}",
-        duration(summary.seconds),
+        duration(seconds),
         count(frame.layout.ports().count(), "port"),
         input.title()
     )?;
 
-    if frame.layout.owners.is_empty() {
+    if frame.layout.owners.is_empty() && summary.counters.is_empty() {
         writeln!(
             text,
             "No device or instrumented process was found; `fabtop ports` says what is looked for."

@@ -9,8 +9,6 @@ const MAX_SEPARATE_PORTS: usize = 32;
 /// The totals of all the frames that were pushed.
 #[derive(Default)]
 pub struct Summary {
-    /// The time from the first frame to the last.
-    pub seconds: f64,
     /// The totals of each port or group of ports, by its name.
     pub ports: BTreeMap<String, PortTotals>,
     /// The applications' counters, by their names.
@@ -62,7 +60,6 @@ impl Summary {
         let Some(window) = self.windower.push(frame) else {
             return;
         };
-        self.seconds += window.duration();
 
         let layout = &window.layout;
         let is_grouped = layout.ports().count() > MAX_SEPARATE_PORTS;
@@ -256,7 +253,6 @@ mod tests {
         let summary = summary_of(&layout, &[10, 20, 50]);
 
         let totals = &summary.ports["n1 mlx5_0"];
-        assert_eq!(summary.seconds, 2.0);
         assert_eq!(totals.sent.bytes, Some(160.0));
         assert_eq!(totals.peak, Some(120.0));
         assert_eq!(totals.errors["SymbolErrorCounter"], 40);
