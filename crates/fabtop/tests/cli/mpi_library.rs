@@ -104,3 +104,26 @@ fn the_rarer_waits_are_counted_under_the_true_rank() {
         [expected.clone(), expected]
     );
 }
+
+#[test]
+fn a_slowed_rank_of_a_fortran_job_is_named_and_an_even_job_names_none() {
+    let folder = mpi_program();
+    folder.port("mlx5_0", 1, &[("counters/symbol_error", "0")]);
+    compile_fortran(&folder, "-DF08");
+
+    let diagnosis = |recording: &str, slow_rank: i32| {
+        folder.tool(&format!(
+            "{MPIRUN} --mca mpi_yield_when_idle 1 {BINARY} record --root . -o {recording} \
+             --interval 200ms -- env LD_PRELOAD=./libfabtop_mpi.so ./fortran 25 30000 {slow_rank}"
+        ));
+        folder.fabtop(&format!("diagnose {recording} --only slow-rank --json"))
+    };
+
+    let slowed = diagnosis("slowed", 1);
+    let findings = slowed.warnings();
+    assert_eq!(findings.len(), 1, "{}", slowed.out);
+    assert_eq!(findings[0]["evidence"]["rank"], 1);
+
+    let even = diagnosis("even", -1);
+    assert_eq!(even.status, 0, "{}{}", even.out, even.err);
+}

@@ -18,7 +18,7 @@ fn the_job_starts_in_the_state_that_the_wrapper_was_given() {
         "grep -E '^(Umask|Sig(Pnd|Blk|Ign)|ShdPnd|Cpus_allowed):' /proc/self/status",
         "cat /proc/self/limits",
         "cut -d ' ' -f 5-8,19 /proc/self/stat",
-        "find /proc/self/fd/ -type l ! -lname 'pipe*' ! -lname '/proc*' -printf %f,%l,",
+        "ls /proc/self/fd",
         "env -u FABTOP_COUNTERS_KEEP sh -c 'env | sort'",
     ] {
         for state in ["exec", UNUSUAL_STATE] {

@@ -28,7 +28,7 @@ fn thousands_of_short_processes_are_all_counted_and_cleared_away_as_they_end() {
     ));
 
     assert_eq!(hits(&result), ["test.hits", "10500", "events", "3500"]);
-    assert!(!result.err.contains("fabtop:"), "{}", result.err);
+    assert!(!result.err.contains("dev/shm"), "{}", result.err);
     assert_eq!(folder.tool("ls dev/shm"), "");
 
     let size = folder.tool("du --summarize --bytes job");

@@ -190,25 +190,29 @@ fn identify_native(
     pid: u32,
     selection: &Selection,
 ) -> Result<Option<Identified>, SegmentError> {
-    // The writer is looked for first. If it has gone by now, all that is read later is final.
-    let was_locked = is_locked(file);
-    let running = if was_locked {
-        None
-    } else {
-        liveness::running(selection, pid)
-    };
-
-    let has_writer = was_locked || running.is_some();
-    let Some(header) = native::Header::read(file, pid, has_writer)? else {
+    let has_writer = is_locked(file) || liveness::running(selection, pid).is_some();
+    let Some(mut header) = native::Header::read(file, pid, has_writer)? else {
         return Ok(None);
     };
 
     // Where a file system has no locks, `/proc` still knows.
-    let is_in_proc = running.is_some_and(|running| running.started == header.process.started);
+    let is_in_proc = || {
+        let running = liveness::running(selection, pid);
+        running.is_some_and(|running| running.started == header.process.started)
+    };
+
+    // A writer takes its lock before it fills the header, so by now a missing lock is one let go.
+    let has_lock = is_locked(file);
+    let is_final = !has_lock && !is_in_proc();
+
+    // It may have made more counters between the reading of the header and its end.
+    if is_final && let Some(last) = native::Header::read(file, pid, false)? {
+        header = last;
+    }
 
     Ok(Some(Identified {
-        live: was_locked || is_in_proc && liveness::may_have_mapped(selection, pid, path),
-        is_final: !was_locked && !is_in_proc,
+        live: has_lock || !is_final && liveness::may_have_mapped(selection, pid, path),
+        is_final,
         process: header.process,
         keeper: header.keeper,
         reader: Reader::Native(native::Reader::new(header.count)),
@@ -275,6 +279,8 @@ pub(super) fn find_all(selection: &Selection, budget: &Budget, scan: &mut Scan) 
             Ok(Found::Segment(segment)) => segments.push(*segment),
             Ok(Found::Unfinished) => scan.incomplete = true,
             Ok(Found::Nothing) => {}
+            // A job's process may be about to fill it, in a container whose `/proc` is not ours.
+            Err(SegmentError::NoHeader) if selection.keeper.is_some() => scan.incomplete = true,
             Err(error) => report(scan, &path, &error),
         }
     }
