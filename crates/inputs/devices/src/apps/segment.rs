@@ -190,7 +190,10 @@ fn identify_native(
     pid: u32,
     selection: &Selection,
 ) -> Result<Option<Identified>, SegmentError> {
-    let has_writer = is_locked(file) || liveness::running(selection, pid).is_some();
+    // A file has no lock yet in the moment after its creation.
+    let is_empty = file.metadata().is_ok_and(|metadata| metadata.len() == 0);
+    let has_writer = is_locked(file) || is_empty && liveness::running(selection, pid).is_some();
+
     let Some(mut header) = native::Header::read(file, pid, has_writer)? else {
         return Ok(None);
     };
