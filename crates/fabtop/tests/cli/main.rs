@@ -26,6 +26,7 @@ mod merging;
 mod mixed_input;
 mod module_flags;
 mod mpi_library;
+mod nccl;
 mod no_verdict;
 mod nvidia;
 mod outside;

@@ -27,6 +27,7 @@ mod lost_planes;
 mod manager_files;
 mod module_health;
 mod multicast;
+mod nccl_log;
 mod no_counters;
 mod node_health;
 mod partition;
@@ -96,7 +97,9 @@ pub const REGISTRY: &[Definition] = &[
     paused(congestion_marks::CHECK).giving_way(congestion_marks::is_told_by_root),
     rdma_errors::TOTALS,
     rdma_errors::RISES,
+    nccl_log::CHECK,
     slow_rank::CHECK.reaching(Reach::Victims),
+    slow_rank::INSPECTOR,
     slow_host::CHECK
         .relying_on_rates()
         .giving_way(slow_host::is_told_by_rank),

@@ -14,6 +14,7 @@ mod ibv_devinfo;
 mod link_lists;
 mod metrics;
 mod mlxlink;
+mod nccl;
 mod node_lists;
 mod opensm;
 mod parser;

@@ -8,6 +8,7 @@ use super::Command;
 use super::comments::Comment;
 use super::debris::{is_prompt, is_shell_failure};
 use super::ibdiagnet::banner;
+use super::nccl::JobReader;
 use super::reader::Outcome;
 use super::streams::Sorter;
 use crate::content::Content;
@@ -45,7 +46,31 @@ pub enum Refusal {
 /// Reads a file, whose `name` is for messages. Returns `None` if no format is recognised.
 pub fn parse(name: &str, input: impl Read) -> Result<Option<Content>, Problem> {
     let mut sorter = Sorter::new(name);
-    let result = visit_lines(input, |number, line| sorter.read_line(number, line));
+    let mut job = JobReader::new(name);
+
+    // What looks like an ambiguous table may yet turn out to be the output of a job.
+    let mut ambiguity = None;
+    let result = visit_lines(input, |number, line| {
+        if job.takes(number, line) {
+            return Ok(());
+        }
+        if ambiguity.is_some() {
+            let gives_up = number > MAX_LEADING_LINES && !job.has_read_any();
+            return ambiguity.take_if(|_| gives_up).map_or(Ok(()), Err);
+        }
+
+        match sorter.read_line(number, line) {
+            Err(refusal @ Refusal::Ambiguous { .. }) => ambiguity = Some(refusal),
+            other => return other,
+        }
+        Ok(())
+    });
+
+    if job.has_read_any() {
+        return finish_job(name, job, sorter, result, ambiguity).map(Some);
+    }
+
+    let result = ambiguity.map_or(result, |refusal| Err(Stop::Refused(refusal)));
     let result = result.and_then(|()| sorter.flush().map_err(Stop::Refused));
 
     let parser = &mut sorter.parser;
@@ -71,6 +96,34 @@ pub fn parse(name: &str, input: impl Read) -> Result<Option<Content>, Problem> {
         Some(problem) => Err(problem.clone()),
         None => Ok(Some(content)),
     }
+}
+
+/// All that a job's file says. Errors come last in a log, so one that is cut gives no verdict.
+fn finish_job(
+    name: &str,
+    job: JobReader,
+    sorter: Sorter,
+    result: Result<(), Stop<Refusal>>,
+    ambiguity: Option<Refusal>,
+) -> Result<Content, Problem> {
+    let mut others = sorter.finish();
+    if let Some(refusal) = ambiguity {
+        others.problems.push(Problem::unusable(name, refusal));
+    }
+
+    let mut content = job.finish(others);
+    tracing::info!(file = ?name, formats = ?content.formats, "read a file");
+
+    match result {
+        Ok(()) => {}
+        Err(Stop::Refused(refusal)) => return Err(Problem::unusable(name, refusal)),
+        Err(stop) => {
+            let message = format!("cut short ({stop}); what came before was read");
+            content.problems.push(Problem::unusable(name, message));
+        }
+    }
+
+    Ok(content)
 }
 
 /// Reads the lines of one file.

@@ -1,0 +1,84 @@
+//! What a job's NCCL log adds to `rdma-errors`: who timed out on whom, and whose port failed.
+//!
+//! A log shows only what broke a connection, so it never vouches for the fabric.
+
+mod account;
+mod blame;
+mod citation;
+mod common_end;
+mod directory;
+mod facts;
+mod failure;
+mod inference;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use fabtop_engine::{Definition, Judgement, Verdict, View, require};
+use fabtop_model::text::{count, printable};
+use fabtop_model::{Needs, Severity};
+use facts::{Facts, Remark};
+
+pub use directory::{Directory, only};
+
+pub const CHECK: Definition =
+    Definition::of_topology("rdma-errors", Needs::TOPOLOGY, judge).secondary();
+
+fn judge(view: &View) -> Verdict {
+    let topology = view.topology;
+    require(!topology.nccl.logs.is_empty(), "the input has no NCCL log")?;
+
+    let directory = Directory::new(topology);
+    let facts = Facts::gather(&topology.nccl.logs, &directory);
+    let cases = blame::cases(&facts, &directory);
+
+    let mut judgement = Judgement::default();
+    for case in &cases {
+        judgement
+            .detections
+            .push(case.detection(topology, &directory));
+    }
+    judgement
+        .detections
+        .extend(wording::misuse(topology, &facts.misuses));
+
+    let mut detections = judgement.detections.iter();
+    if detections.any(|one| one.severity > Severity::Info) {
+        return Ok(judgement);
+    }
+
+    let is_explained = !judgement.detections.is_empty();
+    let is_alone = topology.nodes().is_empty() && topology.nccl.timings.is_empty();
+    judgement.doubt = cases.iter().find_map(blame::Case::doubt);
+
+    if let Some(remark) = &facts.unread {
+        let doubt = format!("NCCL warned of something that fabtop cannot place, {remark}");
+        judgement.doubt = Some(doubt);
+    } else if let Some(Remark { at, .. }) = facts.flushed.as_ref().filter(|_| !is_explained) {
+        judgement.doubt = Some(format!(
+            "the flush error at {at} follows a first error that is not in the log; add the logs \
+             of the other ranks"
+        ));
+    } else if is_alone && judgement.doubt.is_none() {
+        let doubt = "NCCL's log shows no fault of the fabric, but cannot show that there is none; \
+                     add a topology, counters or a recording";
+        judgement.doubt = Some(doubt.into());
+    }
+
+    if judgement.doubt.is_none() && !is_explained {
+        judgement.gaps.push(Box::new(format!(
+            "In NCCL's log of {} no RDMA connection broke, which says nothing of their speed.",
+            count(directory.logged_hosts().count(), "host")
+        )));
+    }
+    if let Some(remark) = &facts.of_the_host {
+        let note = format!("NCCL warned of something other than the network, {remark}.");
+        judgement.gaps.push(Box::new(note));
+    }
+    if let Some(death) = facts.deaths.first().filter(|_| !is_explained) {
+        let note = format!("{}.", printable(&death.sentence()));
+        judgement.gaps.push(Box::new(note));
+    }
+
+    Ok(judgement)
+}
