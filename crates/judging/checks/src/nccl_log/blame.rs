@@ -59,6 +59,19 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// The doubt that is left by a peer which could be any host.
+    pub fn unnamed_peer(&self) -> Option<String> {
+        let timeout = self.timeouts.iter().find(|one| one.peer.host.is_empty())?;
+        let is_blamed = matches!(self.cause, Cause::Silent(..) | Cause::Unplaced);
+
+        is_blamed.then(|| {
+            format!(
+                "no input says which host NCCL timed out on at {}",
+                timeout.at
+            )
+        })
+    }
+
     /// Why the case does not clear the fabric, although it blames none of it.
     pub fn doubt(&self) -> Option<String> {
         let Cause::Ended(deaths) = &self.cause else {

@@ -44,6 +44,10 @@ fn judge(view: &View) -> Verdict {
 
     let mut detections = judgement.detections.iter();
     if detections.any(|one| one.severity > Severity::Info) {
+        // A finding that is hidden as another job's may yet be of one of the chosen hosts.
+        if view.options.hosts.is_some() {
+            judgement.doubt = cases.iter().find_map(blame::Case::unnamed_peer);
+        }
         return Ok(judgement);
     }
 

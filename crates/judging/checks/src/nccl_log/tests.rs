@@ -317,3 +317,15 @@ fn the_finding_concerns_the_culprit_and_its_witnesses_alone() {
         assert_eq!(report.findings.len(), findings, "{host}");
     }
 }
+
+#[test]
+fn no_host_is_cleared_while_the_peer_has_no_name() {
+    let options = Options {
+        hosts: Some(["gpu05".to_owned()].into()),
+        ..Options::default()
+    };
+
+    let report = report_with(CHECKS, options, load(&[&fabric(), &timeouts(ON_FIVE)]));
+
+    assert!(report.no_verdict[0].contains("which host"));
+}

@@ -9,6 +9,7 @@ mod cause;
 mod comparison;
 mod evidence;
 mod gaps;
+mod inspector;
 mod job;
 mod links;
 mod rank;
@@ -24,6 +25,8 @@ use job::Job;
 use rank::Rank;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+
+pub use inspector::CHECK as INSPECTOR;
 
 pub const CHECK: Definition =
     Definition::of_windows::<SlowRanks>("slow-rank", Needs::COUNTERS).of_jobs();

@@ -77,6 +77,11 @@ impl LogReader {
 
     /// Reads the line, and returns whether NCCL wrote any of it.
     pub fn takes(&mut self, number: usize, line: &str) -> bool {
+        // Every line of every file comes here, and this lets a table's rows pass at once.
+        if memchr::memchr(b' ', line.as_bytes()).is_none() {
+            return false;
+        }
+
         if self.read_messages(number, line) || self.read_quotation(number, line) {
             self.has_read_any = true;
             return true;

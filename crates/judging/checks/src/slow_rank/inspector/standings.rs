@@ -1,0 +1,156 @@
+//! How each rank stands among the others in the collectives that they logged alike.
+
+use fabtop_model::NcclTimings;
+use std::collections::BTreeMap;
+
+/// No rank can leave one of these before all have come. The root of a broadcast can.
+const SYNCHRONISING: [&str; 3] = ["AllReduce", "AllGather", "ReduceScatter"];
+
+/// Fewer collectives than this show nothing steady.
+pub const MIN_COLLECTIVES: usize = 8;
+
+/// A rank is late for a collective if it ran this much less than is usual, in microseconds and as a
+/// share. The ends of a tree or a ring differ by less.
+const MIN_LAG: f64 = 200.0;
+const MIN_LAG_SHARE: f64 = 0.1;
+
+/// A straggler accounts for this share of the time by which the last rank of each was late.
+const MIN_SHARE_OF_DELAY: f64 = 0.75;
+
+/// So many of a rank's longest lags may be accidents, such as the start or a checkpoint.
+const ACCIDENTS: usize = 2;
+
+/// One rank in one kind of collective of one communicator. Times are in microseconds.
+pub struct Standing<'a> {
+    pub timings: &'a NcclTimings,
+    /// How many of its collectives another rank logged too.
+    pub compared: usize,
+    /// The mean of its own times.
+    pub own: f64,
+    /// The mean of a usual rank's.
+    pub usual: f64,
+    /// The mean time for which it waited for the last rank.
+    pub waited: f64,
+    /// Whether it is steadily the last.
+    pub is_late: bool,
+    /// How many such collectives the job made. Logs have gaps, but sequence numbers do not.
+    made: f64,
+}
+
+impl<'a> Standing<'a> {
+    /// The host and the pid.
+    pub fn process(&self) -> (&'a str, u32) {
+        (&self.timings.host, self.timings.pid)
+    }
+
+    /// What a mean comes to in the whole run, by which communicators can be compared.
+    pub fn in_run(&self, mean: f64) -> f64 {
+        mean * self.made
+    }
+
+    /// The time by which it was late in the whole run.
+    pub fn lag(&self) -> f64 {
+        self.in_run(self.usual - self.own)
+    }
+}
+
+/// One rank's part in one collective.
+#[derive(Clone, Copy)]
+struct Part {
+    own: f64,
+    usual: f64,
+    least: f64,
+}
+
+impl Part {
+    fn lag(self) -> f64 {
+        self.usual - self.own
+    }
+}
+
+/// The ranks of each communicator, for each kind of collective.
+pub fn groups<'a>(all: impl Iterator<Item = &'a NcclTimings>) -> Vec<Vec<Standing<'a>>> {
+    let mut groups: BTreeMap<(&str, &str), Vec<&NcclTimings>> = BTreeMap::new();
+
+    for timings in all {
+        if timings.ranks > 1 && SYNCHRONISING.contains(&timings.collective.as_str()) {
+            let key = (timings.communicator.as_str(), timings.collective.as_str());
+            groups.entry(key).or_default().push(timings);
+        }
+    }
+
+    groups.into_values().map(compare).collect()
+}
+
+fn compare(mut members: Vec<&NcclTimings>) -> Vec<Standing<'_>> {
+    // A file and its copy are one rank.
+    members.sort_by_key(|timings| timings.rank);
+    let ranks: Vec<&[&NcclTimings]> = members.chunk_by(|a, b| a.rank == b.rank).collect();
+
+    let mut collectives: BTreeMap<u32, Vec<(usize, u32)>> = BTreeMap::new();
+    for (index, files) in ranks.iter().enumerate() {
+        for sample in files.iter().flat_map(|timings| &timings.samples) {
+            let times = collectives.entry(sample.sequence).or_default();
+            if times.last().is_none_or(|&(last, _)| last != index) {
+                times.push((index, sample.microseconds));
+            }
+        }
+    }
+
+    let made = collectives
+        .keys()
+        .last()
+        .map_or(0.0, |&last| f64::from(last) + 1.0);
+    let mut parts = vec![Vec::new(); ranks.len()];
+
+    for mut times in collectives.into_values().filter(|times| times.len() > 1) {
+        times.sort_by_key(|&(_, time)| time);
+
+        // The upper median is that of a rank that waited, even where half of them are late.
+        let usual = f64::from(times[times.len() / 2].1);
+        let least = f64::from(times[0].1);
+        for (index, time) in times {
+            let own = f64::from(time);
+            parts[index].push(Part { own, usual, least });
+        }
+    }
+
+    let standings = ranks.iter().zip(parts);
+    standings
+        .map(|(files, parts)| standing(files[0], parts, made))
+        .collect()
+}
+
+fn standing(timings: &NcclTimings, parts: Vec<Part>, made: f64) -> Standing<'_> {
+    let compared = parts.len();
+    let mean = |of: fn(&Part) -> f64| parts.iter().map(of).sum::<f64>() / compared.max(1) as f64;
+
+    Standing {
+        timings,
+        compared,
+        own: mean(|part| part.own),
+        usual: mean(|part| part.usual),
+        waited: mean(|part| part.own - part.least),
+        made,
+        is_late: is_steadily_late(parts),
+    }
+}
+
+fn is_steadily_late(mut parts: Vec<Part>) -> bool {
+    let is_late = |part: &&Part| part.lag() >= MIN_LAG.max(MIN_LAG_SHARE * part.usual);
+    if parts.iter().filter(is_late).count() < MIN_COLLECTIVES {
+        return false;
+    }
+
+    // Its own accidents must not convict it, nor another rank's acquit it.
+    parts.sort_by(|a, b| a.lag().total_cmp(&b.lag()));
+    parts.truncate(parts.len() - ACCIDENTS);
+    parts.sort_by(|a, b| (a.own - a.least).total_cmp(&(b.own - b.least)));
+    parts.truncate(parts.len() - ACCIDENTS);
+
+    let sum = |of: fn(&Part) -> f64| parts.iter().map(of).sum::<f64>();
+    let lag = sum(|part| part.lag());
+
+    lag >= MIN_SHARE_OF_DELAY * sum(|part| part.usual - part.least)
+        && lag >= MIN_LAG_SHARE * sum(|part| part.usual)
+}
