@@ -99,7 +99,9 @@ pub fn cases<'a>(facts: &Facts<'a>, directory: &Directory) -> Vec<Case<'a>> {
     cases.extend(of_deaths(facts, &mut open, directory));
     take_followers(&mut cases, &mut open);
 
-    common_end::name_cut_off_hosts(&mut open, directory);
+    let earlier_fault = first_timeout(&cases).map(|(_, at)| at);
+    common_end::name_cut_off_hosts(&mut open, earlier_fault, directory);
+
     for _ in 0..MAX_COMMON_ENDS {
         let earlier_fault = first_timeout(&cases).map(|(_, at)| at);
         let Some(case) = common_end::take(&mut open, earlier_fault, facts, directory) else {

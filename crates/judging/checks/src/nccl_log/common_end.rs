@@ -65,12 +65,20 @@ impl Party<'_, '_> {
 }
 
 /// Gives a host that times out on several peers the address on which others time out.
-pub fn name_cut_off_hosts(open: &mut [Timeout], directory: &Directory) {
+pub fn name_cut_off_hosts(
+    open: &mut [Timeout],
+    earlier_fault: Option<Citation>,
+    directory: &Directory,
+) {
     let before = open.to_vec();
     let parties = parties(&before);
 
     let mut hosts: Vec<&str> = parties.keys().copied().collect();
-    hosts.retain(|host| parties[host].peers.len() >= MIN_PARTNERS);
+    hosts.retain(|host| {
+        let party = &parties[host];
+        let follows = earlier_fault.is_some_and(|fault| party.only_follows(fault));
+        party.peers.len() >= MIN_PARTNERS && !follows
+    });
 
     // A host with fewer peers that comes last has more likely met hosts that had given up.
     name_peers(open, &hosts, directory, |index, timeout| {

@@ -1,6 +1,7 @@
 //! Finding the hosts and ports that NCCL's files name, from those files and the topology alone.
 
 use fabtop_model::{Guid, NcclHost, NcclTrouble, NodeId, PortId, Topology};
+use fabtop_topology::short_name;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
@@ -23,11 +24,6 @@ pub struct Directory<'a> {
     logged: BTreeMap<&'a str, Vec<&'a NcclHost>>,
     /// `None` stands for an address that several hosts have, such as that of a container bridge.
     owners: BTreeMap<IpAddr, Option<End>>,
-}
-
-/// NCCL cuts a host's name at its first dot.
-fn short(host: &str) -> &str {
-    host.split('.').next().unwrap_or(host)
 }
 
 impl<'a> Directory<'a> {
@@ -67,11 +63,11 @@ impl<'a> Directory<'a> {
         let Some((host, rail)) = topology.node_of(port).host_and_rail() else {
             return;
         };
-        self.ports.entry(short(host)).or_default().push(port);
+        self.ports.entry(short_name(host)).or_default().push(port);
 
         let of_interface = topology[port].netdev.iter().flat_map(|one| &one.addresses);
         for address in topology[port].gids.iter().chain(of_interface) {
-            self.add_address(address, short(host), Some(rail));
+            self.add_address(address, short_name(host), Some(rail));
         }
     }
 
@@ -102,7 +98,7 @@ impl<'a> Directory<'a> {
     /// Who has this address or name.
     pub fn owner(&self, text: &str) -> Option<End> {
         let Ok(address) = text.parse::<IpAddr>() else {
-            let host = short(text).into();
+            let host = short_name(text).into();
             return Some(End {
                 host,
                 adapter: None,
@@ -129,7 +125,7 @@ impl<'a> Directory<'a> {
 
         let (host, rail) = self.topology.node_of(port).host_and_rail()?;
         Some(End {
-            host: short(host).into(),
+            host: short_name(host).into(),
             adapter: Some(rail.into()),
         })
     }

@@ -98,7 +98,7 @@ fn processes<'a>(groups: &'a [Vec<Standing<'a>>]) -> BTreeMap<(&'a str, u32), Pr
 
     for group in groups {
         let mut by_process: BTreeMap<(&str, u32), Vec<&Standing>> = BTreeMap::new();
-        for standing in group {
+        for standing in group.iter().filter(|one| one.compared >= MIN_COLLECTIVES) {
             by_process
                 .entry(standing.process())
                 .or_default()

@@ -17,7 +17,12 @@ const MIN_LAG_SHARE: f64 = 0.1;
 /// A straggler accounts for this share of the time by which the last rank of each was late.
 const MIN_SHARE_OF_DELAY: f64 = 0.75;
 
-/// So many of a rank's longest lags may be accidents, such as the start or a checkpoint.
+/// Of two even ranks, each has half of the delay. Chance does not put one ahead by this many
+/// standard deviations, nor by this share of the most that a few collectives can show.
+const MIN_DEVIATIONS: f64 = 4.0;
+const MIN_SHARE_OF_DEVIATIONS: f64 = 0.9;
+
+/// So many of the longest collectives may be accidents, such as the start or a checkpoint.
 const ACCIDENTS: usize = 2;
 
 /// One rank in one kind of collective of one communicator. Times are in microseconds.
@@ -65,6 +70,15 @@ struct Part {
 impl Part {
     fn lag(self) -> f64 {
         self.usual - self.own
+    }
+
+    /// The lag of the last rank.
+    fn delay(self) -> f64 {
+        self.usual - self.least
+    }
+
+    fn is_notable(self, lag: f64) -> bool {
+        lag >= MIN_LAG.max(MIN_LAG_SHARE * self.usual)
     }
 }
 
@@ -121,36 +135,49 @@ fn compare(mut members: Vec<&NcclTimings>) -> Vec<Standing<'_>> {
         .collect()
 }
 
-fn standing(timings: &NcclTimings, parts: Vec<Part>, made: f64) -> Standing<'_> {
+fn standing(timings: &NcclTimings, mut parts: Vec<Part>, made: f64) -> Standing<'_> {
     let compared = parts.len();
-    let mean = |of: fn(&Part) -> f64| parts.iter().map(of).sum::<f64>() / compared.max(1) as f64;
+    let times_late = parts
+        .iter()
+        .filter(|part| part.is_notable(part.lag()))
+        .count();
+
+    // Its own accidents must not convict a rank, nor another's acquit it.
+    parts.sort_by(|a, b| a.usual.total_cmp(&b.usual));
+    parts.truncate(compared.saturating_sub(ACCIDENTS));
+
+    let mean = |of: fn(&Part) -> f64| parts.iter().map(of).sum::<f64>() / parts.len().max(1) as f64;
+    let lag = mean(|part| part.lag());
+    let usual = mean(|part| part.usual);
+
+    let is_late = times_late >= MIN_COLLECTIVES
+        && lag >= MIN_LAG_SHARE * usual
+        && lag >= MIN_SHARE_OF_DELAY * mean(|part| part.delay())
+        && is_beyond_chance(&parts);
 
     Standing {
         timings,
         compared,
-        own: mean(|part| part.own),
-        usual: mean(|part| part.usual),
+        own: usual - lag,
+        usual,
         waited: mean(|part| part.own - part.least),
+        is_late,
         made,
-        is_late: is_steadily_late(parts),
     }
 }
 
-fn is_steadily_late(mut parts: Vec<Part>) -> bool {
-    let is_late = |part: &&Part| part.lag() >= MIN_LAG.max(MIN_LAG_SHARE * part.usual);
-    if parts.iter().filter(is_late).count() < MIN_COLLECTIVES {
-        return false;
+fn is_beyond_chance(parts: &[Part]) -> bool {
+    let mut delayed = 0.0_f64;
+    let mut sum = 0.0;
+    let mut squares = 0.0;
+
+    for part in parts.iter().filter(|part| part.is_notable(part.delay())) {
+        let excess = part.lag() - part.delay() / 2.0;
+        delayed += 1.0;
+        sum += excess;
+        squares += excess * excess;
     }
 
-    // Its own accidents must not convict it, nor another rank's acquit it.
-    parts.sort_by(|a, b| a.lag().total_cmp(&b.lag()));
-    parts.truncate(parts.len() - ACCIDENTS);
-    parts.sort_by(|a, b| (a.own - a.least).total_cmp(&(b.own - b.least)));
-    parts.truncate(parts.len() - ACCIDENTS);
-
-    let sum = |of: fn(&Part) -> f64| parts.iter().map(of).sum::<f64>();
-    let lag = sum(|part| part.lag());
-
-    lag >= MIN_SHARE_OF_DELAY * sum(|part| part.usual - part.least)
-        && lag >= MIN_LAG_SHARE * sum(|part| part.usual)
+    let deviations = MIN_DEVIATIONS.min(MIN_SHARE_OF_DEVIATIONS * delayed.sqrt());
+    sum > deviations * f64::sqrt(squares)
 }

@@ -111,7 +111,7 @@ fn an_even_job_names_none_even_in_pairs() {
         assert_eq!(Job::new(seed).run(30, &[]).named(), [""; 0]);
 
         let mut job = Job::new(seed);
-        for step in 0..60 {
+        for step in 0..20 + 4 * seed as u32 {
             job.compute(&[]);
             for pair in WORLD.chunks(2) {
                 job.meet("AllReduce", pair, step);
