@@ -1,8 +1,7 @@
 //! How many file descriptors may stay open between readings.
 //!
 //! A file that stays open costs one `pread` for each reading, but a node can have more counters
-//! than a process may have descriptors. Those beyond the budget are opened for each reading. The
-//! process's limit is never raised, since a job that `record` starts would inherit that.
+//! than a process may have descriptors. Those beyond the budget are opened for each reading.
 
 use crate::files;
 use rustix::process::{Resource, getrlimit};

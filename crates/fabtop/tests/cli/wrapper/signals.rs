@@ -186,12 +186,14 @@ fn the_wrapper_stops_and_goes_on_with_its_job() {
 #[test]
 fn a_signal_to_the_jobs_parent_goes_to_whoever_started_it() {
     let folder = Folder::new();
-    let script = format!(
-        "trap 'touch told' USR1; \
-         {} sh -c 'kill -USR1 $PPID; until [ -e told ]; do sleep 0.05; done' & \
-         wait; wait $!",
-        record()
-    );
 
-    assert_eq!(folder.sh(&script).status, 0);
+    for afterwards in ["until [ -e told ]; do sleep 0.05; done", "exit"] {
+        let script = format!(
+            "trap 'touch told' USR1; {} sh -c 'kill -USR1 $PPID; {afterwards}' & \
+             wait; wait; rm told",
+            record()
+        );
+
+        assert_eq!(folder.sh(&script).status, 0, "{afterwards}");
+    }
 }

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::inherited;
-use super::relay::{Post, Reach, Relay};
+use super::relay::{GRACE, Post, Reach, Relay};
 use super::signals::{self, Arrival, Pid, SignalSet};
 use super::witness::{self, Witness};
 use std::ffi::c_int;
@@ -105,6 +105,7 @@ struct Supervisor {
     command: Pid,
     /// The signal that holds the command stopped.
     stopped_by: Option<c_int>,
+    has_ended: bool,
     has_had_ctrl_c: bool,
     pending: OwnedFd,
     witnesses: Vec<Witness>,
@@ -145,6 +146,7 @@ impl Supervisor {
         Ok(Supervisor {
             command,
             stopped_by: None,
+            has_ended: false,
             has_had_ctrl_c: false,
             pending,
             witnesses,
@@ -161,7 +163,11 @@ impl Supervisor {
             self.relay.expire(now);
 
             if let Some(status) = self.follow_command()? {
+                // Its last act may have been a signal to its parent.
+                self.has_ended = true;
                 self.take_signals();
+                self.pass_on_due_signals(Instant::now() + GRACE);
+
                 return Ok(self.ending(status));
             }
 
@@ -222,6 +228,8 @@ impl Supervisor {
             Reach::Wrapper if arrival.sender == self.command => {
                 Some(signals::parent_pid()).filter(|&parent| parent > 0)
             }
+            // Its id may be another process's by now.
+            _ if self.has_ended => None,
             Reach::Wrapper => Some(self.command),
 
             // In the wrapper's place the command would have led this group, and not a new one.

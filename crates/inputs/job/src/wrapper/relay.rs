@@ -9,7 +9,7 @@ use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
 /// How long a sender that goes from process to process may take to reach the witnesses.
-const GRACE: Duration = Duration::from_millis(100);
+pub const GRACE: Duration = Duration::from_millis(100);
 
 const STOP_SIGNALS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
