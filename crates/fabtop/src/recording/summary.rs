@@ -2,15 +2,18 @@
 
 use crate::input::{InputArgs, OpenOptions};
 use anyhow::Result;
+use fabtop_checks::REGISTRY;
+use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_job::{PortTotals, Summary, Traffic};
 use fabtop_model::text::{bit_rate, count, duration, listed, scaled};
-use fabtop_model::{Frame, Nanos};
+use fabtop_model::{Finding, Frame, Nanos};
 use fabtop_terminal::Table;
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
 const MAX_LISTED_ERRORS: usize = 3;
+const MAX_LISTED_STRAGGLERS: usize = 3;
 
 /// Prints what a job of this many seconds adds up to. The folder may hold earlier runs too.
 pub fn print(folder: &Path, since: Nanos, seconds: f64) -> Result<()> {
@@ -22,10 +25,12 @@ pub fn print(folder: &Path, since: Nanos, seconds: f64) -> Result<()> {
     let mut input = args.open(OpenOptions::default())?;
 
     let mut summary = Summary::default();
+    let mut stragglers = straggler_engine();
     let mut frame = Frame::default();
     while input.read(&mut frame) {
         if frame.time >= since {
             summary.push(&frame);
+            stragglers.push(&frame);
         }
     }
 
@@ -46,9 +51,32 @@ pub fn print(folder: &Path, since: Nanos, seconds: f64) -> Result<()> {
     }
     port_table(&summary).write(&mut text)?;
     counter_table(&summary).write(&mut text)?;
+    write_stragglers(&stragglers.report().findings, &mut text)?;
 
     // It goes out in one write, so that a launcher does not mix it with other output.
     std::io::stderr().write_all(&text)?;
+    Ok(())
+}
+
+fn straggler_engine() -> Engine {
+    let options = Options {
+        only: vec!["slow-rank"],
+        is_stored: true,
+        ..Options::default()
+    };
+    Engine::new(REGISTRY, options, Outlook::WholeSpan)
+}
+
+fn write_stragglers(findings: &[Finding], out: &mut dyn Write) -> std::io::Result<()> {
+    for finding in findings.iter().take(MAX_LISTED_STRAGGLERS) {
+        writeln!(out, "\nWARNING {}  {}", finding.check, finding.location)?;
+        writeln!(out, "  {}", finding.summary)?;
+    }
+
+    let more = findings.len().saturating_sub(MAX_LISTED_STRAGGLERS);
+    if more > 0 {
+        writeln!(out, "`fabtop diagnose --all` lists {more} more.")?;
+    }
     Ok(())
 }
 

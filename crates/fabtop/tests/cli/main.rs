@@ -44,6 +44,7 @@ mod roce_captures;
 mod samples;
 mod service;
 mod simulated;
+mod stragglers;
 mod subnets;
 mod support;
 mod switches;

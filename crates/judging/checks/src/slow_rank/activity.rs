@@ -2,6 +2,7 @@
 
 use fabtop_engine::View;
 use fabtop_model::{Fault, PortId, PortRef, Role, Topology, Window};
+use fabtop_topology::short_name;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -109,8 +110,4 @@ impl HostPorts {
     pub fn on(&self, host: &str) -> &[PortId] {
         self.0.get(short_name(host)).map_or(&[], Vec::as_slice)
     }
-}
-
-fn short_name(host: &str) -> &str {
-    host.split_once('.').map_or(host, |(name, _)| name)
 }

@@ -16,7 +16,9 @@ use crate::twins::Twins;
 use crate::withheld::Withheld;
 use crate::{baseline, coverage};
 use fabtop_model::time::SECOND;
-use fabtop_model::{Coverage, Finding, Frame, Nanos, Span, Topology, Window, Windower};
+use fabtop_model::{
+    Coverage, Finding, Frame, Nanos, Span, Subject, Topology, Window, Windower, hostlist,
+};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -44,6 +46,8 @@ pub struct Engine {
     has_compared_frames: bool,
     /// The baseline had counters, and not only a topology.
     has_baseline_counters: bool,
+    /// A reading had the counters of a process, on one of the job's hosts if those are given.
+    has_seen_process: bool,
     readings: usize,
     /// How often a reading was older than the one before it.
     steps_back: usize,
@@ -84,6 +88,7 @@ impl Engine {
             differences: Vec::new(),
             has_compared_frames: false,
             has_baseline_counters: false,
+            has_seen_process: false,
             readings: 0,
             steps_back: 0,
             now: None,
@@ -140,6 +145,7 @@ impl Engine {
         self.panel.setting.has_past |= self.readings > 1;
         self.advance(&frame.layout.topology, frame.time);
         self.panel.note_reading(frame);
+        self.has_seen_process = self.has_seen_process || self.has_process(frame);
 
         if let Some(snapshot) = self.baseline.take()
             && let Some(window) = baseline::window(snapshot, frame)
@@ -208,6 +214,26 @@ impl Engine {
     pub fn has_judged_counters(&self) -> bool {
         let last = self.windower.last();
         last.is_some_and(|last| last.present.contains(&true))
+    }
+
+    /// Whether a reading had the counters of a process, on one of the job's hosts if any are given.
+    pub fn has_seen_process(&self) -> bool {
+        self.has_seen_process
+    }
+
+    fn has_process(&self, frame: &Frame) -> bool {
+        let hosts = self.options().hosts.as_ref();
+
+        frame
+            .layout
+            .owners
+            .iter()
+            .any(|owner| match &owner.subject {
+                Subject::Process(process) => {
+                    hosts.is_none_or(|all| hostlist::has(all, &process.host))
+                }
+                _ => false,
+            })
     }
 
     fn advance(&mut self, topology: &Arc<Topology>, time: Nanos) {

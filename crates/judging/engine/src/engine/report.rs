@@ -58,7 +58,14 @@ impl Engine {
         self.note_idle_silences(&mut report);
         self.explain_unjudged_job(&mut report);
 
-        if let Some(scope) = &self.inventory.job_scope {
+        // Where there is no fabric to look for the job's hosts in, their ranks are all there is.
+        let has_only_ranks = self.has_seen_process && self.inventory.topology.nodes().is_empty();
+        if let Some(scope) = self
+            .inventory
+            .job_scope
+            .as_ref()
+            .filter(|_| !has_only_ranks)
+        {
             report.no_verdict.extend(scope.no_match(&report.findings));
         }
         report

@@ -1,0 +1,34 @@
+/* A job of STEPS all-reduces, before each of which rank SLOW takes five times as long as the others.
+ *
+ * Usage: straggler STEPS SLOW. The ranks sleep, so that a busy machine changes little. */
+#define _POSIX_C_SOURCE 200809L
+#include <mpi.h>
+#include <stdlib.h>
+#include <time.h>
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+
+    int steps = atoi(argv[1]);
+    long milliseconds = rank == atoi(argv[2]) ? 100 : 20;
+    struct timespec work = {.tv_nsec = milliseconds * 1000000};
+
+    /* Rank 0 starts late, as one does that reads the input. */
+    if (rank == 0) {
+        nanosleep(&(struct timespec){.tv_nsec = 400000000}, NULL);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    for (int step = 0; step < steps; step++) {
+        nanosleep(&work, NULL);
+
+        int sum;
+        MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    }
+
+    MPI_Finalize();
+    return 0;
+}
