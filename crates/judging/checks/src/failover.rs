@@ -2,7 +2,7 @@
 
 use fabtop_engine::changes::{Master, Masters};
 use fabtop_engine::{
-    Context, Definition, Description, Detection, Evidence, Verdict, View, WindowCheck,
+    Context, Definition, Description, Detection, Evidence, Verdict, View, WindowCheck, require,
 };
 use fabtop_model::time::{self, SECOND};
 use fabtop_model::{Nanos, Needs, Place, Repair, Severity, Topology, Window};
@@ -37,6 +37,8 @@ pub struct Failover {
 
 impl WindowCheck for Failovers {
     fn judge(&mut self, view: &View, window: &Window) -> Verdict {
+        require(!view.topology.nodes().is_empty(), "the input has no fabric")?;
+
         if self.topology.as_ptr() != Arc::as_ptr(view.topology) {
             self.topology = Arc::downgrade(view.topology);
             self.note_handovers(view, window.end);

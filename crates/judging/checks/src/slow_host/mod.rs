@@ -1,6 +1,7 @@
 //! `slow-host`: one of a job's adapters or rails sends less than its peers, and nothing holds it up.
 
 mod evidence;
+mod slight_lags;
 mod steady;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,8 @@ use fabtop_model::time::SECOND;
 use fabtop_model::{
     Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Topology, Window,
 };
+use slight_lags::SlightLags;
 use std::collections::{BTreeMap, BTreeSet};
-use steady::{Likes, Pace, Step};
 
 pub const CHECK: Definition = Definition {
     // A rank may start late or pause for a while without being slow.
@@ -43,23 +44,11 @@ const MIN_FADE: f64 = 0.9;
 /// An adapter whose rail has been idle for this long is forgotten.
 const MAX_IDLE: Nanos = 600 * SECOND;
 
-/// Fewer adapters cannot agree so well that a small lag would mean something.
-const MIN_LIKE_ADAPTERS: usize = 4;
-
-/// In a collective, each adapter sends and receives within this share of what its rail does.
-const EVEN: f64 = 0.1;
-
 #[derive(Default)]
 struct SlowHosts {
     records: BTreeMap<PortRef, Record>,
-    /// By rail and link rate.
-    like_adapters: BTreeMap<(Rail, LinkRate), Likes<PortRef>>,
-    /// By link rate and number of adapters.
-    like_rails: BTreeMap<(LinkRate, usize), Likes<Rail>>,
+    slight_lags: SlightLags,
 }
-
-/// The name and the port number that a rail's adapters share.
-type Rail = (String, u8);
 
 /// Bytes a second.
 type LinkRate = u64;
@@ -99,13 +88,15 @@ impl WindowCheck for SlowHosts {
         for rail in &rails {
             self.add_rail(view, window, rail);
         }
-        self.add_likes(view, window, &rails);
-        self.forget_idle(window.end);
+        self.records
+            .retain(|_, record| window.end.saturating_sub(record.last_busy) <= MAX_IDLE);
+        self.slight_lags.add(view, window, &rails);
+        self.slight_lags.forget_idle(window.end);
 
         let mut detections = self.slow_adapters(view);
         detections.extend(self.slow_rails(view));
 
-        for steady in self.steadily_behind(view, &rails) {
+        for steady in self.slight_lags.detections(view, &rails) {
             if detections.iter().all(|known| known.key != steady.key) {
                 detections.push(steady);
             }
@@ -182,19 +173,6 @@ fn fade(window: &Window) -> f64 {
     fade.clamp(MIN_FADE, 1.0)
 }
 
-fn rail_at(topology: &Topology, port: PortId) -> Rail {
-    (rail_of(topology, port).into(), topology[port].number)
-}
-
-/// Whether a rail's traffic is unlike a collective's, as that of storage is, or is held up.
-fn is_excused(rail: &[&Sample], usual: f64) -> bool {
-    let is_even = |share: f64| (share - usual).abs() <= EVEN * usual;
-
-    rail.iter().any(|sample| {
-        sample.is_stalled || !is_even(sample.used) || !sample.received.is_none_or(is_even)
-    })
-}
-
 fn adapter_detection(view: &View, key: &PortRef, evidence: SlowAdapter) -> Detection {
     let port = evidence.port;
     let shortfall = evidence.peers_used - evidence.used;
@@ -211,109 +189,6 @@ fn rail_detection(view: &View, name: &str, evidence: SlowRail) -> Detection {
 }
 
 impl SlowHosts {
-    fn forget_idle(&mut self, now: Nanos) {
-        self.records
-            .retain(|_, record| now.saturating_sub(record.last_busy) <= MAX_IDLE);
-        self.like_adapters.retain(|_, likes| likes.forget_idle(now));
-        self.like_rails.retain(|_, likes| likes.forget_idle(now));
-    }
-
-    /// Holds each adapter, and then each rail, against those that have its link rate.
-    fn add_likes(&mut self, view: &View, window: &Window, rails: &[Vec<Sample>]) {
-        let step = Step {
-            fade: fade(window),
-            limit: view.thresholds().steady_slow_host(),
-            now: window.end,
-        };
-
-        let mut groups: BTreeMap<(Rail, LinkRate), Vec<&Sample>> = BTreeMap::new();
-        for samples in rails {
-            let rail = rail_at(view.topology, samples[0].port);
-            let rates: BTreeSet<LinkRate> = samples.iter().map(|sample| sample.rate).collect();
-
-            for rate in rates {
-                let of_rate = samples.iter().filter(|sample| sample.rate == rate);
-                groups.insert((rail.clone(), rate), of_rate.collect());
-            }
-        }
-
-        let mut rail_paces: BTreeMap<_, Vec<Pace<Rail>>> = BTreeMap::new();
-        for ((rail, rate), samples) in groups {
-            let Some(usual) = busy_median(samples.iter().map(|sample| sample.used)) else {
-                continue;
-            };
-
-            rail_paces
-                .entry((rate, samples.len()))
-                .or_default()
-                .push(Pace {
-                    key: rail.clone(),
-                    used: usual,
-                    is_excused: is_excused(&samples, usual),
-                });
-
-            if samples.len() >= MIN_LIKE_ADAPTERS {
-                let pace_of = |sample: &&Sample| Pace {
-                    key: view.topology.reference(sample.port),
-                    used: sample.used,
-                    is_excused: sample.is_stalled,
-                };
-                let likes = self.like_adapters.entry((rail, rate)).or_default();
-                likes.add(samples.iter().map(pace_of).collect(), usual, step);
-            }
-        }
-
-        for (kind, paces) in rail_paces {
-            if let Some(usual) = busy_median(paces.iter().map(|pace| pace.used)) {
-                self.like_rails
-                    .entry(kind)
-                    .or_default()
-                    .add(paces, usual, step);
-            }
-        }
-    }
-
-    fn steadily_behind(&self, view: &View, rails: &[Vec<Sample>]) -> Vec<Detection> {
-        let limit = view.thresholds().steady_slow_host();
-        let mut detections = Vec::new();
-
-        for behind in self
-            .like_adapters
-            .values()
-            .flat_map(|likes| likes.behind(limit))
-        {
-            if let Some(port) = view.topology.find_port(behind.key) {
-                let evidence = SlowAdapter {
-                    port,
-                    used: behind.used,
-                    peers_used: behind.others_used,
-                };
-                detections.push(adapter_detection(view, behind.key, evidence));
-            }
-        }
-
-        for behind in self
-            .like_rails
-            .values()
-            .flat_map(|likes| likes.behind(limit))
-        {
-            let (name, _) = behind.key;
-            let is_it = |rail: &&Vec<Sample>| rail_at(view.topology, rail[0].port) == *behind.key;
-
-            if let Some(samples) = rails.iter().find(is_it) {
-                let evidence = SlowRail {
-                    name: printable(name).into_owned(),
-                    adapters: samples.iter().map(|sample| sample.port).collect(),
-                    used: behind.used,
-                    others_used: behind.others_used,
-                };
-                detections.push(rail_detection(view, name, evidence));
-            }
-        }
-
-        detections
-    }
-
     fn add_rail(&mut self, view: &View, window: &Window, samples: &[Sample]) {
         let Some(usual) = busy_median(samples.iter().map(|sample| sample.used)) else {
             return;

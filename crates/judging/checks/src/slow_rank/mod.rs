@@ -66,7 +66,7 @@ struct Seat {
 impl WindowCheck for SlowRanks {
     fn note_reading(&mut self, frame: &Frame) {
         if !Arc::ptr_eq(&self.layout, &frame.layout) {
-            self.rearrange(&frame.layout);
+            self.rearrange(&frame.layout, frame.time);
         }
 
         for rank in self.jobs.values_mut().flat_map(|job| &mut job.ranks) {
@@ -128,7 +128,7 @@ impl WindowCheck for SlowRanks {
 
 impl SlowRanks {
     /// Finds each rank in a new layout, and adds those that are new.
-    fn rearrange(&mut self, layout: &Arc<Layout>) {
+    fn rearrange(&mut self, layout: &Arc<Layout>, now: Nanos) {
         self.layout = layout.clone();
         self.knows_links = false;
         self.has_mpi = false;
@@ -169,7 +169,7 @@ impl SlowRanks {
         newcomers.sort_by_key(|&(process, _)| (&process.host, process.started, process.pid));
 
         for (process, seat) in newcomers {
-            let mut rank = Rank::new(process.clone(), seat.number, self.now);
+            let mut rank = Rank::new(process.clone(), seat.number, self.now, now);
             rank.owner = Some(seat.owner);
             rank.calls = seat.calls;
 

@@ -102,18 +102,18 @@ pub struct Rank {
 }
 
 impl Rank {
-    /// A rank that the reading before, at `previous`, did not have. So all that it counts is new.
+    /// A rank that shows `now`, and did not at the `previous` reading. So all that it counts is new.
     ///
     /// Without such a reading its totals are of unknown age, and only what it adds to them counts.
-    pub fn new(process: Process, number: u32, previous: Option<Nanos>) -> Rank {
-        let since = previous.unwrap_or(0);
+    pub fn new(process: Process, number: u32, previous: Option<Nanos>, now: Nanos) -> Rank {
+        let since = previous.unwrap_or(now);
 
         Rank {
             process,
             number,
             owner: None,
             calls: Vec::new(),
-            appeared: since,
+            appeared: now,
             since,
             last_active: since,
             record: Record::default(),

@@ -63,7 +63,7 @@ pub enum Position {
 }
 
 /// The file that says what another file's contents mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parent {
     /// In format 1, the topology file that begins at this time.
     Epoch(Nanos),

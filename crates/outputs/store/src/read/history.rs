@@ -8,7 +8,7 @@ use crate::read::layouts::Layouts;
 use crate::read::part::{self, Part, PartReader};
 use crate::read::view::View;
 use fabtop_model::{Collector, Frame, Nanos, PortId, Problem, Span, Topology};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -69,6 +69,7 @@ pub fn open_query(
 
         let mut history = History::new(folder, files, parts, query.clone());
         if history.load_topology(span.end, problems) {
+            history.list_unused_layouts();
             collectors.push(Box::new(history));
         }
     }
@@ -134,6 +135,8 @@ pub struct History {
     remaining: VecDeque<Part>,
     /// The reading that brought the last topology its probe, until a part has got that far.
     unseen_probe: Option<Frame>,
+    /// The layouts that no part has, in order of writing.
+    unused_layouts: VecDeque<FileName>,
     /// A damaged layout is met again with each of its parts, and is reported once.
     reported: Vec<Problem>,
 }
@@ -151,6 +154,7 @@ impl History {
             current: None,
             remaining: parts.into(),
             unseen_probe: None,
+            unused_layouts: VecDeque::new(),
             reported: Vec::new(),
         }
     }
@@ -234,6 +238,45 @@ impl History {
         true
     }
 
+    fn list_unused_layouts(&mut self) {
+        let used: HashSet<_> = self
+            .remaining
+            .iter()
+            .map(|part| part.files[0].parent)
+            .collect();
+        let span = self.query.span();
+
+        self.unused_layouts = self.layouts.defining_files().into();
+        self.unused_layouts.retain(|file| {
+            !used.contains(&file.as_parent()) && (span.start..=span.end).contains(&file.span.start)
+        });
+    }
+
+    /// A reading that found nothing has no row either, but it tells that later processes are new.
+    fn read_blank_before_next_part(&mut self, frame: &mut Frame) -> bool {
+        let Some(next) = self.remaining.front().map(|part| part.files[0].position) else {
+            return false;
+        };
+
+        while self
+            .unused_layouts
+            .front()
+            .is_some_and(|file| file.position < next)
+            && let Some(file) = self.unused_layouts.pop_front()
+        {
+            if let Ok(layout) = self.layouts.load(&file)
+                && layout.owners.is_empty()
+                && layout.topology.nodes().is_empty()
+            {
+                self.topology = layout.topology.clone();
+                *frame = Frame::empty(layout, file.span.start);
+                return true;
+            }
+        }
+
+        false
+    }
+
     fn begin(&mut self, part: &Part, problems: &mut Vec<Problem>) {
         // The last part's memory is given back before the next one's is taken.
         self.current = None;
@@ -261,6 +304,10 @@ impl Collector for History {
             {
                 self.unseen_probe
                     .take_if(|unseen| unseen.time <= frame.time);
+                return true;
+            }
+
+            if self.read_blank_before_next_part(frame) {
                 return true;
             }
 

@@ -151,3 +151,15 @@ fn each_bound_keeps_the_newest_readings_after_the_clock_steps_back() {
         assert!((500..1400).contains(&seconds[0]), "{}", seconds[0]);
     }
 }
+
+#[test]
+fn the_reading_that_found_nothing_before_each_run_comes_back() {
+    let folder = Folder::new();
+
+    for second in [10, 20] {
+        let blank = frames(&Default::default(), [second]);
+        folder.record(&[blank, frames(&layout(2), [second + 1])].concat());
+    }
+
+    assert_eq!(folder.replay().seconds(), [10, 11, 20, 21]);
+}
