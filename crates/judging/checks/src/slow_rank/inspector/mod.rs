@@ -189,7 +189,8 @@ fn detection(
     let (rank, numbered_in) = numbering(worst).unwrap_or((timings.rank, communicator(timings)));
 
     let mut details = vec![format!(
-        "It comes last to {} in {}. The times are for the {} that it logged, going by {}.",
+        "It comes last to {} in {}. The times are estimated for the {} that it logged, of \
+         which {} were compared.",
         timings.collective,
         communicator(timings),
         timings.logged,
