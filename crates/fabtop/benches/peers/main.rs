@@ -3,6 +3,7 @@
 mod design;
 mod history;
 mod inputs;
+mod job;
 mod lab;
 mod measure;
 mod offline;
@@ -10,6 +11,7 @@ mod page;
 mod physical;
 mod probe;
 mod readers;
+mod recorded_job;
 mod release;
 mod running;
 mod stalled;
@@ -35,6 +37,7 @@ const PARTS: &[(&str, fn())] = &[
     ("soak", running::soak),
     ("sizing", running::sizing),
     ("history", history::history),
+    ("job", job::job),
     ("readers", readers::stalled_readers),
     ("page", page::page),
     ("release-files", release::files),

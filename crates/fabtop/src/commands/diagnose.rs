@@ -1,8 +1,9 @@
 //! `fabtop diagnose`: the engine, run for a few seconds or over stored input.
 
+use super::diagnose_job::{JobAnswer, JobNotes};
 use super::diagnose_page::PageNotes;
 use super::format::{Format, FormatArgs};
-use crate::input::{self, Input, InputArgs, OpenOptions};
+use crate::input::{Baseline, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::probed::{Pairs, ReportWithPairs};
 use crate::{output, pacing};
@@ -10,8 +11,9 @@ use anyhow::{Result, bail};
 use fabtop_engine::{Engine, Options, Outlook};
 use fabtop_formats::write::work_order;
 use fabtop_infiniband::DiscoveryOptions;
-use fabtop_model::{Finding, PortRef, Report, Severity, hostlist};
+use fabtop_model::{Finding, Frame, PortRef, Report, Severity, Window, hostlist};
 use fabtop_terminal::report::{self, Style};
+use fabtop_verdict::OwnProcesses;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
 use std::path::PathBuf;
@@ -29,7 +31,8 @@ pub struct Args {
     /// The time between live readings
     #[arg(long, value_name = "TIME", value_parser = pacing::duration, default_value = "1s")]
     interval: Duration,
-    /// An earlier topology or snapshot of the counters, since which links and errors are judged
+    /// An earlier topology or snapshot, since which links and errors are judged, or a good run
+    /// to compare with
     #[arg(long, value_name = "FILE")]
     baseline: Vec<PathBuf>,
     /// The least severity that gives exit status 1
@@ -73,13 +76,62 @@ impl FailOn {
     }
 }
 
+/// All that follows the readings.
+struct Watchers {
+    engine: Engine,
+    page: Option<PageNotes>,
+    job: JobNotes,
+    baseline: Option<Baseline>,
+    /// Why the baseline could not be used.
+    unfit_baseline: Option<String>,
+}
+
+impl Watchers {
+    /// Gives the engine its baseline. Only the first reading tells whether that is the earlier.
+    fn begin(&mut self, first: Option<&Frame>, input: &Input) {
+        let Some(baseline) = &mut self.baseline else {
+            if let Some(links) = input.recordings.earlier_links() {
+                self.engine.set_baseline(links);
+            }
+            return;
+        };
+
+        let first = first.filter(|_| !input.live);
+        self.unfit_baseline = first.and_then(|first| baseline.why_too_new(first, &input.name));
+
+        if let Some(last) = baseline.last.take()
+            && self.unfit_baseline.is_none()
+        {
+            self.engine.set_baseline(last);
+        }
+    }
+
+    fn push(&mut self, frame: &Frame) {
+        let window = self.engine.push(frame);
+
+        if let Some(page) = &mut self.page {
+            page.push_reading(frame);
+        }
+        if let Some(window) = window {
+            note_window(window, &mut self.page, &mut self.job);
+        }
+    }
+}
+
+fn note_window(window: &Window, page: &mut Option<PageNotes>, job: &mut JobNotes) {
+    job.push_window(window);
+    if let Some(page) = page {
+        page.push_window(window);
+    }
+}
+
 /// Diagnoses the input, and returns the exit status.
 pub fn run(args: Args) -> Result<u8> {
     let mut needs = args.checks.needs();
     needs.routes |= args.input.routing.as_deref() == Some("static");
 
     let expects_ports = !args.checks.expect_ports.is_empty();
-    let mut input = args.input.open(OpenOptions {
+    let (mut input, chosen_job) = args.input.open_at_job(OpenOptions {
         duration: args.duration.filter(|duration| !duration.is_zero()),
         patient: expects_ports,
         judges_absence: true,
@@ -90,16 +142,27 @@ pub fn run(args: Args) -> Result<u8> {
         })
     })?;
 
-    let mut engine = args.checks.engine(&mut input, Outlook::WholeSpan)?;
-    if !args.baseline.is_empty() {
-        engine.set_baseline(input::baseline(&args.baseline, &mut input)?);
-    }
+    let engine = args.checks.engine(&mut input, Outlook::WholeSpan)?;
+    let tick = args.checks.tick;
+    let baseline = match args.baseline.as_slice() {
+        [] => None,
+        paths => Some(Baseline::read(paths, &mut input, tick)?),
+    };
 
-    let new_notes = || PageNotes::new(&input, engine.options());
-    let mut notes = args.html.is_some().then(new_notes);
+    let new_page = || PageNotes::new(&input, engine.options());
+    let is_bounded = args.input.bounds_time();
+    let mut watchers = Watchers {
+        page: args.html.is_some().then(new_page),
+        job: JobNotes::new(chosen_job, &input, is_bounded, baseline.as_ref(), tick),
+        engine,
+        baseline,
+        unfit_baseline: None,
+    };
 
     if !input.live || needs.counters || args.duration.is_some() {
-        watch(&args, &mut input, &mut engine, &mut notes)?;
+        watch(&args, &mut input, &mut watchers)?;
+    } else {
+        watchers.begin(None, &input);
     }
 
     input.source().conclude();
@@ -120,19 +183,18 @@ pub fn run(args: Args) -> Result<u8> {
             input.name
         );
     }
-    engine.set_topology(&topology);
-    let mut report = engine.report();
-    add_recorded_findings(&mut report, &input, engine.options());
-    withhold_verdict(&args, &input, &mut report);
+
+    watchers.engine.set_topology(&topology);
+    let (report, answer) = conclude(&args, &mut input, &mut watchers);
     let report = Arc::new(report);
 
-    if let Some((path, notes)) = args.html.as_ref().zip(notes) {
-        let page = notes.into_page(&input, report.clone());
+    if let Some((path, notes)) = args.html.as_ref().zip(watchers.page) {
+        let page = notes.into_page(&input, report.clone(), answer.lines());
         output::save(path, |file| file.write_all(page.as_bytes()))?;
     }
 
     // A reader that stops early must not turn a bad fabric into status 0.
-    if let Err(error) = print(&args, &input, &report)
+    if let Err(error) = print(&args, &input, &report, &answer)
         && !output::is_closed_pipe(&error)
     {
         return Err(error);
@@ -141,12 +203,7 @@ pub fn run(args: Args) -> Result<u8> {
     Ok(exit_status(&args, &input, &report))
 }
 
-fn watch(
-    args: &Args,
-    input: &mut Input,
-    engine: &mut Engine,
-    notes: &mut Option<PageNotes>,
-) -> Result<()> {
+fn watch(args: &Args, input: &mut Input, watchers: &mut Watchers) -> Result<()> {
     let duration = args.duration.unwrap_or(DEFAULT_WATCH);
 
     let bar = if input.live {
@@ -158,19 +215,25 @@ fn watch(
         "watching {wide_bar} {percent}%",
     )?);
 
-    engine.queue_differences(input.source());
+    watchers.engine.queue_differences(input.source());
+    input.read_ahead();
 
+    let mut own_processes = watchers.job.job().map(OwnProcesses::of);
+    let mut has_begun = false;
     let mut was_blind = false;
-    let watched = input.watch(args.interval, Some(duration), |frame, _| {
+
+    let watched = input.watch(args.interval, Some(duration), |frame, input| {
         was_blind = !frame.present.is_empty() && !frame.present.contains(&true);
 
-        let window = engine.push(frame);
-        if let Some(notes) = notes {
-            notes.push_reading(frame);
-            if let Some(window) = window {
-                notes.push_window(window);
-            }
+        if !has_begun {
+            watchers.begin(Some(frame), input);
+            has_begun = true;
         }
+        watchers.push(
+            own_processes
+                .as_mut()
+                .map_or(frame, |own| own.narrow(frame)),
+        );
 
         bar.set_position(bar.elapsed().as_millis() as u64);
         Ok(true)
@@ -178,20 +241,54 @@ fn watch(
     bar.finish_and_clear();
     watched?;
 
-    if input.live && was_blind && engine.has_judged_counters() {
+    if !has_begun {
+        watchers.begin(None, input);
+    }
+    if input.live && was_blind && watchers.engine.has_judged_counters() {
         bail!(
             "{} stopped giving counters during the watch, so there is no verdict",
             input.name
         );
     }
 
-    for window in engine.finish_differences() {
-        if let Some(notes) = notes {
-            notes.push_window(&window);
-        }
+    for window in watchers.engine.finish_differences() {
+        note_window(&window, &mut watchers.page, &mut watchers.job);
     }
 
     Ok(())
+}
+
+fn conclude(args: &Args, input: &mut Input, watchers: &mut Watchers) -> (Report, JobAnswer) {
+    let mut report = watchers.engine.report();
+
+    if watchers.job.is_bounded()
+        && let Some(span) = report.window
+    {
+        let mut losses = input.recordings.earlier_losses(span, &mut input.problems);
+        losses.retain(|loss| report.findings.iter().all(|found| found.id != loss.id));
+        input.recorded_findings.extend(losses);
+    }
+    add_recorded_findings(&mut report, input, watchers.engine.options());
+    withhold_verdict(args, input, &mut report);
+
+    let baseline = watchers.baseline.as_ref();
+    let (answer, mut doubts) = watchers.job.conclude(input, &mut report, baseline);
+
+    // Checks that read no counters have not lacked any.
+    if !args.checks.needs().counters {
+        doubts.clear();
+    }
+    doubts.extend(watchers.unfit_baseline.take());
+
+    // A doubt takes away an all-clear. Beside a fault there is none to take, so it is a note.
+    if failing(args, &report).is_empty() {
+        report.no_verdict.extend(doubts);
+    } else {
+        let notes = doubts.iter().map(|doubt| format!("Not judged: {doubt}."));
+        report.coverage.notes.extend(notes);
+    }
+
+    (report, answer)
 }
 
 /// Two readings cannot show what took the recorder longer to find, such as a link that flaps.
@@ -230,7 +327,16 @@ fn withhold_verdict(args: &Args, input: &Input, report: &mut Report) {
     report.no_verdict = fabtop_engine::no_verdict(report, voiding, &args.checks.only, &input.name);
 }
 
-fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
+/// The body of the JSON document.
+#[derive(serde::Serialize)]
+struct Diagnosis<'a> {
+    #[serde(flatten)]
+    answer: &'a JobAnswer,
+    #[serde(flatten)]
+    report: ReportWithPairs<'a>,
+}
+
+fn print(args: &Args, input: &Input, report: &Report, answer: &JobAnswer) -> Result<()> {
     let mut out = output::stdout();
 
     let topology = input.topology();
@@ -244,7 +350,8 @@ fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
 
     let format = args.format.chosen();
     if format == Format::Json {
-        input.json(ReportWithPairs { report, pairs }, &mut out)?;
+        let report = ReportWithPairs { report, pairs };
+        input.json(Diagnosis { answer, report }, &mut out)?;
     } else if format == Format::Csv {
         let findings = report.findings.iter();
         let to_mend = findings.filter(|finding| args.all || finding.severity > Severity::Info);
@@ -258,6 +365,7 @@ fn print(args: &Args, input: &Input, report: &Report) -> Result<()> {
             colour: output::colour(),
             everything: args.all,
         };
+        answer.write(args.all, &mut out)?;
         report::write(report, &input.title(), style, &mut out)?;
         if let Some(pairs) = pairs {
             pairs.write(args.all, &mut out)?;

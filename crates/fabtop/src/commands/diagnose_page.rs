@@ -48,7 +48,12 @@ impl PageNotes {
     }
 
     /// The page as one file.
-    pub fn into_page(mut self, input: &Input, report: Arc<Report>) -> String {
+    pub fn into_page(
+        mut self,
+        input: &Input,
+        report: Arc<Report>,
+        job_verdict: Vec<String>,
+    ) -> String {
         if let Some(narrator) = &mut self.narrator {
             self.history.push_events(&narrator.take_last_events());
         }
@@ -56,6 +61,11 @@ impl PageNotes {
         self.history.report = report;
 
         let last_reading = Arc::new(self.last_reading);
-        fabtop_server::page::standalone(&self.history, last_reading, &input.problems.list)
+        fabtop_server::page::standalone(
+            &self.history,
+            last_reading,
+            &input.problems.list,
+            job_verdict,
+        )
     }
 }

@@ -5,6 +5,7 @@ mod cables;
 mod counters;
 mod decode;
 pub mod diagnose;
+mod diagnose_job;
 mod diagnose_page;
 mod discover;
 mod events;

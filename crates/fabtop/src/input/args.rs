@@ -47,7 +47,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "HOSTLIST")]
     pub nodes: Option<String>,
 
-    /// Only what affects this Slurm job's hosts
+    /// Only what affects this Slurm job's hosts; `diagnose` also takes the job's times
     #[arg(long, value_name = "ID", conflicts_with = "nodes")]
     pub job: Option<String>,
 
@@ -159,13 +159,15 @@ impl InputArgs {
 
     /// The hosts that `--job` or `--nodes` chose.
     pub fn hosts(&self) -> Result<Option<BTreeSet<String>>> {
-        let list = match (&self.job, &self.nodes) {
-            (Some(job), _) => fabtop_job::hosts_of_job(job)?,
-            (None, Some(nodes)) => nodes.clone(),
-            (None, None) => return Ok(None),
+        if let Some(id) = &self.job {
+            let job = fabtop_job::Job::find(id, self.since, self.until)?;
+            return Ok(Some(job.hosts));
+        }
+        let Some(list) = &self.nodes else {
+            return Ok(None);
         };
 
-        let hosts = hostlist::expand(&list)?;
+        let hosts = hostlist::expand(list)?;
         Ok(Some(hosts.into_iter().collect()))
     }
 

@@ -1,71 +1,208 @@
-//! The earlier snapshot that `--baseline` names.
+//! The earlier snapshot, or the good run, that `--baseline` names.
 
 use super::{Input, stored};
 use anyhow::{Result, bail};
-use fabtop_engine::Combiner;
-use fabtop_model::{Frame, Layout, Topology};
+use fabtop_engine::{Combiner, MergedCollector};
+use fabtop_model::{Change, Collector, Frame, Layout, Nanos, Node, Topology, Windower, time};
 use fabtop_store::Query;
+use fabtop_verdict::Usage;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// The last reading in the files. It is put on the input's topology, so that ports that the files
-/// know only by LID are found.
-pub fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
-    let last = last_reading(paths, input)?;
+/// What the files of `--baseline` hold.
+pub struct Baseline {
+    /// Their last reading, on the input's topology, so that ports that the files know only by LID
+    /// are found. It is `None` for a run on other hosts.
+    pub last: Option<Frame>,
+    /// What their hosts did, if they have several readings.
+    pub usage: Usage,
+    name: String,
+    /// The time of their first reading.
+    start: Option<Nanos>,
+    clock: Clock,
+}
 
-    let today = fabtop_topology::without_what_changes(&input.topology());
+/// Where a baseline's times come from.
+#[derive(Clone, Copy, PartialEq)]
+enum Clock {
+    Recorder,
+    /// Another tool wrote them, perhaps in local time.
+    Tool,
+    /// It is the time at which the file was last written, which copying changes.
+    File,
+}
+
+/// The last reading in the files, which must be of the input's fabric or hosts.
+pub fn baseline(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
+    let baseline = Baseline::read(paths, input, None)?;
+
+    match baseline.last {
+        Some(last) => Ok(last),
+        None => Err(of_another_fabric(&baseline.name, input)),
+    }
+}
+
+/// Whether a topology has only what hosts see of themselves.
+pub fn is_of_hosts(topology: &Topology) -> bool {
+    let nodes = topology.nodes();
+    let is_local = |node: &Node| node.local.is_some();
+
+    // A host may know its switch by LLDP, and never knows another host's adapter.
+    let mut adapters = nodes.iter().filter(|node| node.is_host_adapter());
+    nodes.is_empty() || nodes.iter().any(is_local) && adapters.all(is_local)
+}
+
+impl Baseline {
+    /// Reads the files. `tick` is the length of a tick, if the user gave it.
+    pub fn read(paths: &[PathBuf], input: &mut Input, tick: Option<f64>) -> Result<Baseline> {
+        let name = paths[0].display().to_string();
+        let mut stored = stored(paths, &Query::default(), &mut input.problems)?;
+
+        let mut probed: Vec<_> = stored.sources.iter().map(|it| it.topology()).collect();
+        probed.retain(|topology| topology.probe.is_some());
+
+        let mut collector = one_timeline(&mut stored.sources, stored.starts_with_files);
+        let topology = collector.topology();
+
+        // A job's own recording has its hosts, wherever it ran. One of the fabric has all.
+        let is_own_recording = !stored.recordings.folders.is_empty() && is_of_hosts(&topology);
+        let hosts = input.hosts.clone().filter(|_| !is_own_recording);
+        let mut usage = Usage::new(hosts, tick);
+
+        let mut windower = Windower::default();
+        let mut frame = Frame::default();
+        let mut last = Frame::default();
+        let mut start = None;
+        let mut problems = Vec::new();
+
+        while collector.read(&mut frame, &mut problems) {
+            start = start.or(Some(frame.time));
+            if let Some(window) = windower.push(&frame) {
+                usage.push(window);
+            }
+            std::mem::swap(&mut frame, &mut last);
+        }
+        input.problems.extend(problems);
+
+        // A bare topology is a reading without values.
+        if start.is_none() {
+            if topology.ports().is_empty() {
+                bail!(
+                    "{name} holds no counters and no links; save a baseline with \
+                     `fabtop counters --fabric --format csv` or `ibnetdiscover`"
+                );
+            }
+            last = Frame::empty(Layout::new(topology, []), 0);
+        }
+        if !probed.is_empty() {
+            last = with_probes(last, &probed);
+        }
+
+        let last = on_topology(&last, &input.topology());
+        if last.is_none() && !(is_own_recording && usage.has_window()) {
+            return Err(of_another_fabric(&name, input));
+        }
+
+        let clock = if !stored.starts_with_files {
+            Clock::Recorder
+        } else if start == stored.written {
+            Clock::File
+        } else {
+            Clock::Tool
+        };
+
+        Ok(Baseline {
+            last,
+            usage,
+            name,
+            start,
+            clock,
+        })
+    }
+
+    /// Why there is no verdict, if it is newer than stored input that begins with this reading.
+    pub fn why_too_new(&self, first: &Frame, input: &str) -> Option<String> {
+        let start = self.start.filter(|&start| start > first.time)?;
+
+        // Where the time may be wrong, the counters must bear it out.
+        let (risen, fallen) = self.changes_until(first);
+        let is_newer = match self.clock {
+            Clock::Recorder => true,
+            Clock::Tool => fallen >= risen,
+            Clock::File => fallen > risen,
+        };
+
+        is_newer.then(|| {
+            format!(
+                "the baseline {} is of {}, and so newer than {input}, of {}; nothing was judged \
+                 since it, so swap the two if they are in the wrong order",
+                self.name,
+                time::brief(start),
+                time::brief(first.time)
+            )
+        })
+    }
+
+    /// How many counts are higher in the frame, and how many are lower.
+    fn changes_until(&self, frame: &Frame) -> (usize, usize) {
+        let Some(mut last) = self.last.clone() else {
+            return (0, 0);
+        };
+        last.time = frame.time.saturating_sub(time::SECOND);
+        last.times.fill(last.time);
+
+        let mut windower = Windower::default();
+        windower.push(&last);
+        let Some(window) = windower.push(frame) else {
+            return (0, 0);
+        };
+
+        let series = window.layout.owners.iter().flat_map(|owner| owner.series());
+        let counts = series.filter(|(_, counter)| !counter.is_gauge());
+        let risen = counts.filter(|&(slot, _)| window.delta(slot) > Some(0));
+
+        let fallen = window.changes.iter().filter(|&&it| it == Change::Reset);
+        (risen.count(), fallen.count())
+    }
+}
+
+fn of_another_fabric(name: &str, input: &Input) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{name} has no node or GUID of {}; give a baseline of the same fabric",
+        input.name
+    )
+}
+
+/// A job's recording has a collector for each host.
+fn one_timeline(sources: &mut Vec<Box<dyn Collector>>, has_files: bool) -> Box<dyn Collector> {
+    if sources.len() == 1 {
+        return sources.remove(0);
+    }
+
+    let files = has_files.then(|| sources.remove(0));
+    let recordings = std::mem::take(sources);
+    let skew = super::opening::DEFAULT_SKEW;
+
+    Box::new(MergedCollector::stored(
+        files,
+        recordings,
+        Combiner::default(),
+        skew,
+    ))
+}
+
+/// The reading on today's topology, unless the two have no node in common.
+fn on_topology(last: &Frame, today: &Topology) -> Option<Frame> {
+    let today = fabtop_topology::without_what_changes(today);
     let nodes_today = today.nodes().len();
     let without_values = Frame::empty(Layout::new(today.into(), []), last.time);
 
     let mut baseline = Frame::default();
-    Combiner::default().combine(&[&without_values, &last], &mut baseline);
+    Combiner::default().combine(&[&without_values, last], &mut baseline);
 
     let nodes_apart = nodes_today + last.layout.topology.nodes().len();
-    if nodes_today > 0 && baseline.layout.topology.nodes().len() >= nodes_apart {
-        bail!(
-            "{} has no node or GUID of {}; give a baseline of the same fabric",
-            paths[0].display(),
-            input.name
-        );
-    }
-
-    Ok(baseline)
-}
-
-/// A bare topology is a reading without values.
-fn last_reading(paths: &[PathBuf], input: &mut Input) -> Result<Frame> {
-    let mut last = None;
-    let mut frame = Frame::default();
-    let mut problems = Vec::new();
-    let mut bare_topology = None;
-    let mut probed = Vec::new();
-
-    for mut collector in stored(paths, &Query::default(), &mut input.problems)?.sources {
-        bare_topology = Some(collector.topology());
-
-        while collector.read(&mut frame, &mut problems) {
-            last = Some(frame.clone());
-        }
-
-        if collector.topology().probe.is_some() {
-            probed.push(collector.topology());
-        }
-    }
-    input.problems.extend(problems);
-
-    let bare_frame = bare_topology
-        .filter(|topology| !topology.ports().is_empty())
-        .map(|topology| Frame::empty(Layout::new(topology, []), 0));
-
-    match last.or(bare_frame) {
-        Some(last) if probed.is_empty() => Ok(last),
-        Some(last) => Ok(with_probes(last, &probed)),
-        None => bail!(
-            "{} holds no counters and no links; save a baseline with \
-             `fabtop counters --fabric --format csv` or `ibnetdiscover`",
-            paths[0].display()
-        ),
-    }
+    let shares_a_node = baseline.layout.topology.nodes().len() < nodes_apart;
+    (nodes_today == 0 || shares_a_node).then_some(baseline)
 }
 
 /// Any host of a recording may have written a probe, and not only the one that is read last.

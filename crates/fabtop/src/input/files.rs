@@ -1,9 +1,11 @@
 //! Files, folders and recordings as input.
 
 use super::folder::Listing;
+use super::recordings::Recordings;
 use super::side_files::SideFiles;
 use crate::output::Problems;
 use anyhow::{Context, Result, bail};
+use fabtop_engine::Viewpoints;
 use fabtop_formats::{Content, Entry, Files, Found};
 use fabtop_model::text::{listed, printable};
 use fabtop_model::{Cable, Collector, Guid, Nanos, Problem, Topology, time};
@@ -38,6 +40,8 @@ pub struct Stored {
     pub side_files: SideFiles,
     /// When the newest of other tools' files was written.
     pub written: Option<Nanos>,
+    /// The recordings among the paths.
+    pub recordings: Recordings,
 }
 
 /// Reads files, folders and recordings. Of recordings it reads only what the query asks for.
@@ -67,12 +71,26 @@ fn load<'a>(paths: &[PathBuf], query: &'a Query, problems: &'a mut Problems) -> 
         problems,
         contents: Vec::new(),
         recordings: Vec::new(),
+        folders: Vec::new(),
+        earlier: Vec::new(),
+        later: Vec::new(),
         last_modified: None,
     };
 
     for path in paths {
         loader.load(path)?;
     }
+
+    if let Some(folder) = loader.later.first()
+        && loader.loaded() == loader.later.len()
+    {
+        bail!(
+            "{} is a recording with no readings before --until",
+            folder.display()
+        );
+    }
+
+    loader.adopt_earlier();
     Ok(loader)
 }
 
@@ -81,6 +99,12 @@ struct Loader<'a> {
     problems: &'a mut Problems,
     contents: Vec<Content>,
     recordings: Vec<Box<dyn Collector>>,
+    /// The recordings that have readings in the query's time.
+    folders: Vec<PathBuf>,
+    /// The hosts of those that had ended before it.
+    earlier: Vec<Box<dyn Collector>>,
+    /// Those that began after it.
+    later: Vec<PathBuf>,
     /// When the newest file was written, which stands for the time of counters that have none.
     last_modified: Option<Nanos>,
 }
@@ -149,23 +173,63 @@ impl Loader<'_> {
     }
 
     fn loaded(&self) -> usize {
-        self.contents.len() + self.recordings.len()
+        self.contents.len() + self.recordings.len() + self.earlier.len() + self.later.len()
     }
 
     fn load_recording(&mut self, folder: &Path) -> Result<()> {
+        let Query { since, until, .. } = *self.query;
+        let is_bounded = since.is_some() || until.is_some();
+        let spans = is_bounded.then(|| fabtop_store::spans(folder));
+        let spans = spans.unwrap_or_default();
+
+        let start = spans.iter().map(|span| span.start).min();
+        let end = spans.iter().map(|span| span.end).max();
+        if until.is_some() && start > until {
+            self.later.push(folder.into());
+            return Ok(());
+        }
+
         let mut problems = Vec::new();
         let hosts = fabtop_store::open_query(folder, self.query, &mut problems)?;
         tracing::info!(?folder, hosts = hosts.len(), "opened a recording");
 
-        self.recordings.extend(hosts);
+        if end.is_some() && end < since {
+            self.earlier.extend(hosts);
+        } else {
+            self.recordings.extend(hosts);
+            self.folders.push(folder.into());
+        }
+
         self.problems.extend(problems);
         Ok(())
+    }
+
+    /// An earlier recording still lends its topology, unless a current one shows the same later.
+    fn adopt_earlier(&mut self) {
+        if self.earlier.is_empty() {
+            return;
+        }
+
+        let current: Vec<_> = self.recordings.iter().map(|host| host.topology()).collect();
+        let mut watched = Viewpoints::default();
+        for topology in &current {
+            watched.add(topology);
+        }
+
+        let is_alone = |host: &mut Box<dyn Collector>| !watched.include(&host.topology());
+        self.recordings
+            .extend(self.earlier.extract_if(.., is_alone));
     }
 
     fn finish(mut self, named: &[PathBuf]) -> Stored {
         let mut stored = Stored {
             written: self.last_modified,
             side_files: SideFiles::among(&self.contents, named),
+            recordings: Recordings {
+                folders: self.folders,
+                hosts: self.recordings.len(),
+                superseded: self.earlier.iter().map(|host| host.topology()).collect(),
+            },
             ..Stored::default()
         };
 

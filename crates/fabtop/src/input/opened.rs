@@ -1,5 +1,7 @@
 //! An input that is open, as commands read and name it.
 
+use super::read_ahead::ReadAhead;
+use super::recordings::Recordings;
 use crate::output::{self, Document, Problems};
 use crate::pacing::{self, Clock, Interrupted};
 use anyhow::{Result, bail};
@@ -30,6 +32,8 @@ pub struct Input {
     pub written: Option<fabtop_model::Nanos>,
     /// The findings that recordings held open at the one moment that was asked for.
     pub recorded_findings: Vec<Finding>,
+    /// The recordings among its files.
+    pub recordings: Recordings,
     /// What to say of the cabling plans among its files, unless `--expect` is given.
     pub unjudged_plans: Vec<fabtop_model::Problem>,
     /// What could not be read so far.
@@ -51,6 +55,7 @@ impl Input {
             hosts: None,
             written: None,
             recorded_findings: Vec::new(),
+            recordings: Recordings::default(),
             unjudged_plans: Vec::new(),
             problems,
             latest_problems: 0,
@@ -75,6 +80,17 @@ impl Input {
     /// The collector behind it.
     pub fn source(&mut self) -> &mut dyn Collector {
         &mut *self.source
+    }
+
+    /// Has the recordings of several hosts read on another thread. Reading them is half the work.
+    pub fn read_ahead(&mut self) {
+        if self.live || self.recordings.hosts < 2 {
+            return;
+        }
+
+        let placeholder = Box::new(Arc::<Topology>::default());
+        let source = std::mem::replace(&mut self.source, placeholder);
+        self.source = Box::new(ReadAhead::new(source));
     }
 
     /// Gives up the collector, for a thread of its own.

@@ -6,6 +6,7 @@ use super::files::{self, Stored};
 use super::opened::Input;
 use super::options::OpenOptions;
 use super::recorded::{Moment, port_filter};
+use super::recordings::Recordings;
 use super::{local, prometheus, simulator};
 use crate::output::Problems;
 use crate::pacing;
@@ -18,7 +19,7 @@ use fabtop_model::{Collector, Finding, Guid, Nanos, Topology, fabric, time};
 use fabtop_prometheus::{ReadBackError, read_back, read_mapped};
 use fabtop_store::{PortFilter, Query, is_recording};
 
-const DEFAULT_SKEW: Nanos = time::SECOND / 10;
+pub(super) const DEFAULT_SKEW: Nanos = time::SECOND / 10;
 const DEFAULT_PROMETHEUS_SPAN: Nanos = 300 * time::SECOND;
 const MAX_NAMED_FILES: usize = 3;
 
@@ -129,6 +130,7 @@ impl InputArgs {
             hosts,
             written: stored.written,
             recorded_findings,
+            recordings: stored.recordings,
             unjudged_plans: stored.side_files.unjudged_plans,
             problems: sources.problems,
             latest_problems: 0,
@@ -161,6 +163,7 @@ impl InputArgs {
             hosts: self.hosts()?,
             written: None,
             recorded_findings: Vec::new(),
+            recordings: Recordings::default(),
             unjudged_plans: Vec::new(),
             problems,
             latest_problems: 0,

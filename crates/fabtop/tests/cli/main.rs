@@ -20,6 +20,7 @@ mod events;
 mod fabric;
 mod files;
 mod following;
+mod jobs;
 mod manager_files;
 mod manual;
 mod merging;

@@ -1,6 +1,6 @@
 //! The simulator's scenarios, end to end.
 
-use crate::support::{BINARY, Folder, Run, fabtop, list, run};
+use crate::support::{Folder, Run, fabtop, list};
 use fabtop_lab::net;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -138,21 +138,6 @@ fn a_job_sees_only_what_affects_it() {
 
     let all_reduce = fabtop("diagnose --sim slow-sender --nodes gpu[001-016] --json");
     assert_eq!(all_reduce.checks(), ["slow-host"]);
-}
-
-#[test]
-fn a_jobs_hosts_are_asked_of_slurm() {
-    let folder = Folder::new();
-    let squeue = "#!/bin/sh\n[ \"$2\" = --jobs=42 ] && echo 'gpu[001-016]'";
-
-    // A file that this process wrote may still be open in another test's child, and so not run.
-    folder.write("script", squeue);
-    folder.tool("install -m 755 script squeue");
-    let with_slurm = |line| run(folder.command(BINARY).env("PATH", folder.path("")), line);
-
-    let known_job = with_slurm("diagnose --sim slow-sender --job 42 --json");
-    assert_eq!(known_job.checks(), ["slow-host"]);
-    with_slurm("diagnose --sim healthy --job 43").refuses("name them with --nodes");
 }
 
 #[test]

@@ -292,7 +292,14 @@ impl RecentTallies {
 impl PortPast {
     fn push(&mut self, now: Nanos, latest: &Tally) {
         let oldest = now.saturating_sub(JUDGED_SPAN);
-        self.seconds.retain(|&(end, _)| end > oldest && end <= now);
+        while self
+            .seconds
+            .pop_front_if(|(end, _)| *end <= oldest)
+            .is_some()
+        {}
+
+        // The clock may have stepped back.
+        while self.seconds.pop_back_if(|(end, _)| *end > now).is_some() {}
 
         match self.seconds.back_mut() {
             Some((end, tally)) if *end / SECOND == now / SECOND => {

@@ -8,8 +8,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Whether a node is part of one of a job's hosts.
 pub fn is_in_job(topology: &Topology, node: NodeId, hosts: &BTreeSet<String>) -> bool {
-    let is_on_host = topology.is_on_host(node) || topology[node].local.is_some();
-    is_on_host && hostlist::has(hosts, &topology[node].host())
+    // Checks ask this of every adapter in every window, so the usual case copies no name.
+    if let Some(local) = &topology[node].local {
+        return hostlist::has(hosts, &local.host);
+    }
+
+    topology.is_on_host(node) && hostlist::has(hosts, &topology[node].host())
 }
 
 /// The part of one topology that a job uses.

@@ -47,7 +47,7 @@ pub use feed::{Feed, FeedStatus, Pace};
 pub use hardware::{Levels, PortLevels, cables, dbm, describe_pcie};
 pub use history::{Figure, RecentHistory};
 pub use job_scope::is_in_job;
-pub use merged::MergedCollector;
+pub use merged::{MergedCollector, Viewpoints};
 pub use options::{Config, ConfigError, Options, Thresholds, UnknownCheck, check_name};
 pub use panel::{names, needs};
 pub use silence::Silence;

@@ -3,9 +3,10 @@
 //! This is a correlation, and no more.
 
 use fabtop_model::text::{duration, listed, percent, printable};
-use fabtop_model::{Finding, Nanos, Subject, Window};
+use fabtop_model::{Finding, Layout, Nanos, Subject, Window};
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// A counter has slowed if its rate during episodes is below this share of its rate outside them.
 const SLOWED: f64 = 0.8;
@@ -23,7 +24,7 @@ struct Rise {
 
 /// What applications' counters did over some windows, by name.
 #[derive(Clone, Default)]
-pub(crate) struct Progress(BTreeMap<String, Rise>);
+pub(crate) struct Progress(BTreeMap<Arc<str>, Rise>);
 
 #[derive(Debug, PartialEq, Serialize)]
 struct SlowedCounter {
@@ -32,25 +33,63 @@ struct SlowedCounter {
     per_second_otherwise: f64,
 }
 
-impl Progress {
-    /// The progress during one window.
-    pub fn of(window: &Window) -> Progress {
-        let mut rises: BTreeMap<String, Rise> = BTreeMap::new();
+/// The names of a layout's application counters. A thousand ranks share a few dozen.
+#[derive(Default)]
+pub(crate) struct CounterNames {
+    layout: Arc<Layout>,
+    names: Vec<Arc<str>>,
+    /// Each slot that holds a count, with the index of its name.
+    slots: Vec<(usize, usize)>,
+}
 
-        for owner in &window.layout.owners {
+impl CounterNames {
+    fn follow(&mut self, layout: &Arc<Layout>) {
+        if Arc::ptr_eq(&self.layout, layout) {
+            return;
+        }
+
+        self.layout = layout.clone();
+        self.names.clear();
+        self.slots.clear();
+        let mut indices: BTreeMap<&str, usize> = BTreeMap::new();
+
+        for owner in &layout.owners {
             if !matches!(owner.subject, Subject::Process(_)) {
                 continue;
             }
 
-            for (slot, counter) in owner.series() {
-                if !counter.is_gauge()
-                    && let Some(delta) = window.delta(slot)
-                {
-                    let rise = rises.entry(counter.name.clone()).or_default();
-                    rise.count += delta as f64;
-                    rise.seconds = window.duration();
-                    rise.last_seen = window.end;
-                }
+            for (slot, counter) in owner.series().filter(|(_, counter)| !counter.is_gauge()) {
+                let index = *indices.entry(&counter.name).or_insert_with(|| {
+                    self.names.push(counter.name.as_str().into());
+                    self.names.len() - 1
+                });
+                self.slots.push((slot, index));
+            }
+        }
+    }
+}
+
+impl Progress {
+    /// The progress during one window.
+    pub fn of(window: &Window, names: &mut CounterNames) -> Progress {
+        names.follow(&window.layout);
+        let mut counts = vec![None; names.names.len()];
+
+        for &(slot, name) in &names.slots {
+            if let Some(delta) = window.delta(slot) {
+                *counts[name].get_or_insert(0.0) += delta as f64;
+            }
+        }
+
+        let mut rises = BTreeMap::new();
+        for (name, count) in names.names.iter().zip(counts) {
+            if let Some(count) = count {
+                let rise = Rise {
+                    count,
+                    seconds: window.duration(),
+                    last_seen: window.end,
+                };
+                rises.insert(name.clone(), rise);
             }
         }
 
@@ -95,7 +134,7 @@ impl Progress {
             let per_second_otherwise = (total.count - during.count) / other_seconds;
             if per_second_during < SLOWED * per_second_otherwise {
                 slowed.push(SlowedCounter {
-                    name: name.clone(),
+                    name: name.to_string(),
                     per_second_during,
                     per_second_otherwise,
                 });

@@ -25,7 +25,7 @@ mod testing;
 mod tests;
 mod write;
 
-pub use files::manifest::{FORMAT, Manifest, is_manifest, is_recording};
+pub use files::manifest::{FORMAT, Manifest, is_manifest, is_recording, jobs};
 pub use read::events::{events, records_events};
 pub use read::history::{PortFilter, Query, open, open_query, spans};
 pub use read::moment::{State, open_findings, state_at};

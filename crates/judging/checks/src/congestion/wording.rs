@@ -108,6 +108,10 @@ impl Evidence for Congestion {
             description = self.with_routes(topology, &sources, &destinations, description);
         }
 
+        if let (Kind::Incast | Kind::SlowReceiver, Some(port)) = (kind, receiver) {
+            description = description.with("receiver", topology.node_of(port).host());
+        }
+
         self.with_figures(context, description.with("kind", <&str>::from(kind)))
     }
 }

@@ -10,7 +10,7 @@ use crate::job_scope::JobScope;
 use crate::options::Options;
 use crate::overspeed::Overspeed;
 use crate::panel::Panel;
-use crate::slowdown::Progress;
+use crate::slowdown::{CounterNames, Progress};
 use crate::tracker::{Outlook, horizon};
 use crate::twins::Twins;
 use crate::withheld::Withheld;
@@ -57,6 +57,7 @@ pub struct Engine {
     span: Option<Span>,
     /// What applications' counters have done in all.
     progress: Progress,
+    counter_names: CounterNames,
     /// The time of the frame whose totals were last judged.
     totals_judged: Option<Nanos>,
 }
@@ -94,6 +95,7 @@ impl Engine {
             now: None,
             span: None,
             progress: Progress::default(),
+            counter_names: CounterNames::default(),
             totals_judged: None,
         }
     }
@@ -187,7 +189,7 @@ impl Engine {
         let corrected = is_stored.then(|| self.overspeed.check(window)).flatten();
         let window = corrected.as_ref().unwrap_or(window);
 
-        let progress = Progress::of(window);
+        let progress = Progress::of(window, &mut self.counter_names);
         self.progress.add(&progress);
         self.panel.judge_window(window, &progress, |check, view| {
             Some(check.judge(view, window))

@@ -15,6 +15,7 @@ use fabtop_model::{Collector, Frame, Nanos, Problem, Topology, Window};
 use live::LiveInputs;
 use std::sync::Arc;
 use stored::Timeline;
+pub use viewpoints::Viewpoints;
 
 /// A collector that gives the readings of several others.
 pub struct MergedCollector(Box<dyn Collector>);

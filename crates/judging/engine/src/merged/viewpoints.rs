@@ -8,12 +8,13 @@ use rustc_hash::FxHashSet;
 /// A recording of a whole fabric and one made on a host of it are different viewpoints. Each knows
 /// what the other does not, so neither replaces the other.
 #[derive(Default)]
-pub(super) struct Viewpoints<'a> {
+pub struct Viewpoints<'a> {
     of_fabrics: FxHashSet<&'a Identity>,
     of_hosts: FxHashSet<&'a Identity>,
 }
 
 impl<'a> Viewpoints<'a> {
+    /// Adds what the input with this topology watched.
     pub fn add(&mut self, topology: &'a Topology) {
         if is_of_fabric(topology) {
             self.of_fabrics.extend(landmarks(topology));

@@ -35,6 +35,8 @@ pub struct Status {
     pub voids_verdict: bool,
     /// How many documents of each route a single file had no room for.
     pub left_out: BTreeMap<&'static str, usize>,
+    /// In the single file of a job, the verdict for its owner as sentences.
+    pub job_verdict: Vec<String>,
 }
 
 /// How a live source is doing.
@@ -75,6 +77,7 @@ impl Status {
             problem_count: problems.len(),
             voids_verdict: problems.iter().any(|problem| problem.voids_verdict),
             left_out: BTreeMap::new(),
+            job_verdict: Vec::new(),
         }
     }
 

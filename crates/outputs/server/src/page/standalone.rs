@@ -20,6 +20,7 @@ pub fn standalone(
     history: &RecentHistory,
     last_reading: Arc<Frame>,
     problems: &[Problem],
+    job_verdict: Vec<String>,
 ) -> String {
     let scene = Scene::of(history, last_reading);
     let mut embedding = Embedding::new(MAX_BYTES, MAX_TIME);
@@ -27,6 +28,7 @@ pub fn standalone(
 
     let status = Status {
         left_out: embedding.left_out(),
+        job_verdict,
         ..Status::of_input(history, problems)
     };
     embedding.insist("status", &status);

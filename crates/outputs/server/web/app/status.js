@@ -23,6 +23,7 @@ import { get } from "../core/source.js";
  * @property {number} problem_count
  * @property {boolean} voids_verdict Whether a problem could hide a fault.
  * @property {Record<string, number>} left_out What a single file had no room for, by route.
+ * @property {string[]} job_verdict In the single file of a job, the verdict for its owner.
  */
 
 /** @type {Promise<Status> | null} */

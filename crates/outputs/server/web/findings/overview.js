@@ -62,7 +62,7 @@ export function openOverview() {
     const loading = get("overview", { ...whenOf(address), ...pageQuery(address.params.page) });
     const [overview, status] = await Promise.all([loading, loadStatus()]);
 
-    update(head, verdictCard(overview, status), leftOutNotice(status));
+    update(head, jobCard(status.job_verdict), verdictCard(overview, status), leftOutNotice(status));
     columns.hidden = !overview.is_known;
     update(peaks, overview.findings.total > 1 && overview.extent.start !== null &&
       peaksNote(status, whenOf(address)));
@@ -74,6 +74,13 @@ export function openOverview() {
   }
 
   return { element, refresh, close: map.close };
+}
+
+/** @param {string[]} sentences */
+function jobCard([answer, ...details]) {
+  return answer !== undefined && html("section", { class: "card", "data-key": "job" },
+    html("h2", {}, answer),
+    html("ul", {}, details.map((detail) => html("li", {}, detail))));
 }
 
 /** @param {Overview} overview */

@@ -92,6 +92,12 @@ pub fn hosts(recording: &Path) -> Vec<String> {
     hosts.map(String::from).collect()
 }
 
+/// For each host, the scheduler's id of the job in which it last recorded, if it was in one.
+pub fn jobs(recording: &Path) -> Vec<Option<String>> {
+    let job_of = |host: &String| Manifest::load(recording, host).ok()?.job;
+    hosts(recording).iter().map(job_of).collect()
+}
+
 /// Refuses a newer format, and reports a manifest that is damaged or tells of missed readings.
 pub fn check(recording: &Path, host: &str, problems: &mut Vec<Problem>) -> Result<(), Problem> {
     let message = match Manifest::load(recording, host) {
