@@ -2,16 +2,17 @@
 
 use super::diagnose_job::{JobAnswer, JobNotes};
 use super::diagnose_page::PageNotes;
+use super::diagnose_watchers::Watchers;
 use super::format::{Format, FormatArgs};
 use crate::input::{Baseline, Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::probed::{Pairs, ReportWithPairs};
 use crate::{output, pacing};
 use anyhow::{Result, bail};
-use fabtop_engine::{Engine, Options, Outlook};
+use fabtop_engine::{Options, Outlook};
 use fabtop_formats::write::work_order;
 use fabtop_infiniband::DiscoveryOptions;
-use fabtop_model::{Finding, Frame, PortRef, Report, Severity, Window, hostlist};
+use fabtop_model::{Finding, PortRef, Report, Severity, hostlist};
 use fabtop_terminal::report::{self, Style};
 use fabtop_verdict::OwnProcesses;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -73,55 +74,6 @@ impl FailOn {
             FailOn::Critical => severity >= Severity::Critical,
             FailOn::Never => false,
         }
-    }
-}
-
-/// All that follows the readings.
-struct Watchers {
-    engine: Engine,
-    page: Option<PageNotes>,
-    job: JobNotes,
-    baseline: Option<Baseline>,
-    /// Why the baseline could not be used.
-    unfit_baseline: Option<String>,
-}
-
-impl Watchers {
-    /// Gives the engine its baseline. Only the first reading tells whether that is the earlier.
-    fn begin(&mut self, first: Option<&Frame>, input: &Input) {
-        let Some(baseline) = &mut self.baseline else {
-            if let Some(links) = input.recordings.earlier_links() {
-                self.engine.set_baseline(links);
-            }
-            return;
-        };
-
-        let first = first.filter(|_| !input.live);
-        self.unfit_baseline = first.and_then(|first| baseline.why_too_new(first, &input.name));
-
-        if let Some(last) = baseline.last.take()
-            && self.unfit_baseline.is_none()
-        {
-            self.engine.set_baseline(last);
-        }
-    }
-
-    fn push(&mut self, frame: &Frame) {
-        let window = self.engine.push(frame);
-
-        if let Some(page) = &mut self.page {
-            page.push_reading(frame);
-        }
-        if let Some(window) = window {
-            note_window(window, &mut self.page, &mut self.job);
-        }
-    }
-}
-
-fn note_window(window: &Window, page: &mut Option<PageNotes>, job: &mut JobNotes) {
-    job.push_window(window);
-    if let Some(page) = page {
-        page.push_window(window);
     }
 }
 
@@ -251,10 +203,7 @@ fn watch(args: &Args, input: &mut Input, watchers: &mut Watchers) -> Result<()> 
         );
     }
 
-    for window in watchers.engine.finish_differences() {
-        note_window(&window, &mut watchers.page, &mut watchers.job);
-    }
-
+    watchers.finish();
     Ok(())
 }
 

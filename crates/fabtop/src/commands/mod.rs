@@ -7,6 +7,7 @@ mod decode;
 pub mod diagnose;
 mod diagnose_job;
 mod diagnose_page;
+mod diagnose_watchers;
 mod discover;
 mod events;
 mod format;

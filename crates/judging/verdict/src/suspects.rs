@@ -179,7 +179,9 @@ impl<'a> Scales<'a> {
                     share: Some(1.0 - own / peers),
                 });
             }
-            ("rdma-errors", "no-buffers" | "peer-has-no-buffers") => suspect.blame = Blame::Host,
+            ("rdma-errors", "no-buffers" | "peer-has-no-buffers" | "nccl-silent") => {
+                suspect.blame = Blame::Host;
+            }
             ("rdma-errors" | "congestion-marks" | "route-unreachable" | "slow-path", _) => {}
             ("link-degraded", _) if is_own && finding.evidence.contains_key("pcie") => {
                 suspect.blame = Blame::Host;
