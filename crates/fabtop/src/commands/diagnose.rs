@@ -127,7 +127,8 @@ pub fn run(args: Args) -> Result<u8> {
 
     let topology = input.topology();
     let has_logs = !topology.manager_files.is_empty() || !topology.nccl.is_empty();
-    let has_counters = engine.has_judged_counters() || watchers.engine.has_seen_process();
+    let engine = &watchers.engine;
+    let has_counters = engine.has_judged_counters() || engine.has_seen_process();
     let is_empty = topology.nodes().is_empty() && !has_logs && !has_counters;
     if is_empty && !topology.has_absent_adapters() && !expects_ports {
         bail!(
