@@ -18,6 +18,7 @@ use fabtop_model::text::listed;
 use fabtop_model::{Collector, Finding, Guid, Nanos, Topology, fabric, time};
 use fabtop_prometheus::{ReadBackError, read_back, read_mapped};
 use fabtop_store::{PortFilter, Query, is_recording};
+use std::collections::BTreeSet;
 
 pub(super) const DEFAULT_SKEW: Nanos = time::SECOND / 10;
 const DEFAULT_PROMETHEUS_SPAN: Nanos = 300 * time::SECOND;
@@ -94,7 +95,7 @@ impl InputArgs {
         }
 
         self.add_files(&mut sources, &mut stored);
-        self.add_prometheus(&mut sources)?;
+        self.add_prometheus(&mut sources, hosts.as_ref())?;
 
         names.append(&mut stored.names);
         let adjustments = Adjustments {
@@ -332,7 +333,11 @@ impl InputArgs {
         }
     }
 
-    fn add_prometheus(&self, sources: &mut Sources) -> Result<()> {
+    fn add_prometheus(
+        &self,
+        sources: &mut Sources,
+        hosts: Option<&BTreeSet<String>>,
+    ) -> Result<()> {
         let Some(url) = &self.prometheus else {
             return Ok(());
         };
@@ -352,7 +357,7 @@ impl InputArgs {
             sources.problems.extend(problems);
         }
 
-        match read_back(&endpoint, since, until) {
+        match read_back(&endpoint, since, until, hosts) {
             Ok(agents) => sources.recorded.extend(agents),
             Err(ReadBackError::Empty) if !mappings.is_empty() => {}
             Err(error) => return Err(failure(error)),

@@ -40,6 +40,7 @@ mod probing;
 mod program;
 mod rails_and_removals;
 mod recorded_jobs;
+mod recorded_ranks;
 mod recordings;
 mod roce_captures;
 mod samples;

@@ -1,13 +1,13 @@
 //! The recent past of every port and application counter, small enough to keep for a whole fabric.
 
+use crate::applications::{self, MAX_APP_COUNTERS, Spread};
 use crate::past::Past;
-use fabtop_model::{Event, Load, Nanos, PortId, Report, Subject, Topology, Window};
+use fabtop_model::{Event, Load, Nanos, PortId, Report, Topology, Window};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 const MAX_COLUMNS: usize = 120;
 const MAX_EVENTS: usize = 10_000;
-const MAX_APP_COUNTERS: usize = 200;
 
 /// One of the three things that are kept of each port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,8 @@ pub struct RecentHistory {
     pub columns: VecDeque<Column>,
     /// What each port did in the last window.
     pub latest: Vec<Load>,
+    /// How processes differed in each application counter during the last window.
+    pub app_spreads: BTreeMap<String, Spread>,
     /// The latest events, oldest first.
     pub events: VecDeque<Event>,
     /// How many older events have made room for them.
@@ -175,13 +177,16 @@ impl RecentHistory {
             };
         }
 
+        self.app_spreads = applications::spreads(window);
+        let apps = applications::sums(&self.app_spreads);
+
         if self.whole_past || self.looks_back {
-            self.push_to_past(window, tick);
+            self.past.push(window, tick, apps.clone(), self.whole_past);
         }
 
         self.append(Column {
             time: window.end,
-            apps: app_values(window),
+            apps,
             ports,
             windows: 1,
         });
@@ -189,7 +194,7 @@ impl RecentHistory {
 
     /// Adds a window to `past` alone.
     pub fn push_to_past(&mut self, window: &Window, tick: Option<f64>) {
-        let apps = app_values(window);
+        let apps = applications::sums(&applications::spreads(window));
         self.past.push(window, tick, apps, self.whole_past);
     }
 
@@ -204,6 +209,7 @@ impl RecentHistory {
             past: self.past.clone(),
             columns: VecDeque::new(),
             latest: Vec::new(),
+            app_spreads: BTreeMap::new(),
             events: self.events.clone(),
             dropped_events: self.dropped_events,
         }
@@ -291,38 +297,12 @@ fn reindex<T: Copy + Default>(values: &[T], old_ids: &[Option<PortId>]) -> Vec<T
     old_ids.iter().map(value_of).collect()
 }
 
-/// The sum over all processes of each gauge, and of each counter's rate, whose name ends in `/s`.
-fn app_values(window: &Window) -> BTreeMap<String, f64> {
-    let mut sums = BTreeMap::new();
-
-    for (index, owner) in window.layout.owners.iter().enumerate() {
-        if !matches!(owner.subject, Subject::Process(_)) {
-            continue;
-        }
-
-        for (slot, counter) in owner.series() {
-            let mut name = counter.name.clone();
-            let value = if counter.is_gauge() {
-                window.delta(slot).map(|raw| counter.value(raw))
-            } else {
-                name.push_str("/s");
-                window.rate(index, slot - owner.first)
-            };
-
-            let has_room = sums.len() < MAX_APP_COUNTERS || sums.contains_key(&name);
-            if has_room && let Some(value) = value {
-                *sums.entry(name).or_default() += value;
-            }
-        }
-    }
-
-    sums
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use fabtop_model::{Counter, CounterSet, Frame, Guid, Layout, NodeKind, Process, catalogue};
+    use fabtop_model::{
+        Counter, CounterSet, Frame, Guid, Layout, NodeKind, Process, Subject, catalogue,
+    };
 
     const FIRST_PORT: PortId = PortId(0);
 

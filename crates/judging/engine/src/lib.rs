@@ -5,6 +5,7 @@
 //! name: they are in `fabtop-checks`.
 
 mod announcer;
+mod applications;
 mod baseline;
 pub mod changes;
 mod check;
@@ -36,6 +37,7 @@ mod view;
 mod withheld;
 
 pub use announcer::{Announcer, Warn};
+pub use applications::{Extreme, Spread, rate_suffix};
 pub use check::{
     Definition, Judge, Judgement, Lifetime, Reach, Skip, Verdict, WindowCheck, require,
 };

@@ -80,6 +80,18 @@ pub const APP_SECONDS: Family =
 pub const APP_LEVEL: Family = Family::gauge("app_level", "An application's gauges.");
 pub const APP_OBSERVATIONS: Family =
     Family::histogram("app_observations", "An application's histograms, by name.");
+pub const APP_READ_TIME: Family = Family::gauge(
+    "app_read_timestamp_seconds",
+    "When the process's counters were read.",
+);
+pub const APP_START: Family = Family::gauge(
+    "app_start_ticks",
+    "When the process started, in clock ticks since boot. It changes when a pid is used again.",
+);
+pub const APP_RANKS_DROPPED: Family = Family::gauge(
+    "app_ranks_dropped",
+    "A host's processes whose counters of MPI were left out, to stay within the limit.",
+);
 pub const APP_SERIES_DROPPED: Family = Family::gauge(
     "app_series_dropped",
     "Applications' series that were left out, to stay within the limit.",
@@ -104,7 +116,7 @@ pub struct Metric {
 pub fn metric_of(subject: &Subject, counter: &Counter) -> Metric {
     match subject {
         Subject::Port(_) => port_metric(counter),
-        Subject::Process(_) => by_name(app_family(counter), counter),
+        Subject::Process(_) => app_metric(counter),
         _ if counter.is_gauge() => by_name(DEVICE_LEVEL, counter),
         _ => by_name(DEVICE_EVENTS, counter),
     }
@@ -144,16 +156,18 @@ fn port_metric(counter: &Counter) -> Metric {
     }
 }
 
-fn app_family(counter: &Counter) -> Family {
-    if counter.is_gauge() {
-        return APP_LEVEL;
-    }
-
-    match counter.unit {
-        Unit::Bytes => APP_BYTES,
-        Unit::Seconds => APP_SECONDS,
+fn app_metric(counter: &Counter) -> Metric {
+    let family = match counter.unit {
+        _ if counter.is_gauge() => APP_LEVEL,
+        Unit::Bytes => return by_name(APP_BYTES, counter),
+        Unit::Seconds => return by_name(APP_SECONDS, counter),
         _ => APP_EVENTS,
-    }
+    };
+
+    // These families mix units, so a label tells any but the usual one.
+    let unit = (counter.unit != Unit::Events).then(|| counter.unit.name());
+    let labels = Labels::of("counter", &counter.name).with_optional("unit", unit);
+    Metric { family, labels }
 }
 
 fn alone(family: Family) -> Metric {

@@ -9,7 +9,7 @@ use crate::pacing::{self, Interrupted};
 use anyhow::{Result, bail};
 use fabtop_formats::write::CounterTable;
 use fabtop_model::text::matches;
-use fabtop_model::{Frame, Layout, Subject, Window, Windower};
+use fabtop_model::{Frame, Layout, Subject, Window, Windower, hostlist};
 use fabtop_topology::Named;
 use reading::Reading;
 use serde::Serialize;
@@ -172,7 +172,11 @@ impl Args {
                     is_named && input.concerns(topology, *port)
                 }
                 Subject::Process(process) => {
-                    named.is_none() && (pids.is_empty() || pids.contains(&process.pid))
+                    let hosts = input.hosts.as_ref();
+                    let is_on_host = hosts.is_none_or(|hosts| hostlist::has(hosts, &process.host));
+                    let has_pid = pids.is_empty() || pids.contains(&process.pid);
+
+                    named.is_none() && is_on_host && has_pid
                 }
                 Subject::Device { name, .. } | Subject::Block { name, .. } => {
                     self.node.as_ref().is_none_or(|node| matches(node, name))

@@ -8,6 +8,8 @@ mod map;
 
 mod past;
 
+mod ranks;
+
 mod shell;
 
 mod things;

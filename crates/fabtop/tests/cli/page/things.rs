@@ -47,12 +47,12 @@ fn dumps() -> Folder {
     folder
 }
 
-fn serve(folder: &Folder, flags: &str) -> Agent {
+pub fn serve(folder: &Folder, flags: &str) -> Agent {
     Agent::start(&mut folder.command(env!("CARGO_BIN_EXE_fabtop")), flags)
 }
 
 /// Writes the single file, and gives its URL.
-fn single_file(folder: &Folder, input: &str) -> String {
+pub fn single_file(folder: &Folder, input: &str) -> String {
     folder.fabtop(&format!("diagnose {input} --html page.html"));
     format!("file://{}", folder.path("page.html").display())
 }

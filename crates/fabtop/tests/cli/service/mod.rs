@@ -5,6 +5,7 @@ mod databases;
 mod incidents;
 mod limits;
 mod live;
+mod ranks;
 mod recording;
 mod webhook;
 

@@ -3,14 +3,17 @@
 //! Its memory is bounded. When there are too many steps, the two that cover least are joined. Of
 //! live input those are the two that cover least for their age, so the latest stay sharp.
 
+mod processes;
 mod spells;
 mod step;
 #[cfg(test)]
 mod tests;
 
+pub use processes::{Counted, MpiUse, Processes};
 pub use spells::{Spell, Spells};
 pub use step::{Activity, Step};
 
+use crate::rate_suffix;
 use fabtop_model::time::SECOND;
 use fabtop_model::{Layout, Nanos, PortRef, Report, Span, Subject, Topology, Window};
 use rustc_hash::FxHashMap;
@@ -22,6 +25,9 @@ const MIN_STEPS: usize = 32;
 
 /// The memory that the steps may take.
 const MAX_BYTES: usize = 96 << 20;
+
+/// The memory that processes may take in them, beside that.
+const MAX_PROCESS_BYTES: usize = 64 << 20;
 
 /// How far back the past of live input reaches.
 const MAX_LIVE_AGE: Nanos = 24 * 3600 * SECOND;
@@ -60,6 +66,8 @@ pub struct Past {
     layout: Arc<Layout>,
     /// The row of each of that layout's owners that has one.
     owner_rows: Arc<Vec<Option<usize>>>,
+    /// That layout's processes.
+    members: Arc<Vec<processes::Member>>,
     topologies: VecDeque<DatedTopology>,
     latest_lengths: VecDeque<Nanos>,
 }
@@ -92,6 +100,7 @@ impl Past {
         self.latest_window = Some(window.span());
 
         let mut step = Step::new(window.span(), self.rows.len(), apps);
+        step.processes = Processes::of(window, &self.members, is_whole);
         for (owner, row) in self.owner_rows.iter().enumerate() {
             if let Some(row) = *row {
                 step.set(row, Activity::of(window, owner, tick));
@@ -109,10 +118,23 @@ impl Past {
             self.steps.retain(|step| step.span.end > oldest);
         }
 
-        let step_bytes = self.rows.len().max(1) * size_of::<step::Packed>();
-        while self.steps.len() > (MAX_BYTES / step_bytes).clamp(MIN_STEPS, MAX_STEPS) {
+        while self.is_too_large() {
             self.join_two(is_whole);
         }
+    }
+
+    fn is_too_large(&self) -> bool {
+        let steps = self.steps.len();
+        let step_bytes = self.rows.len().max(1) * size_of::<step::Packed>();
+        let process_bytes = self.steps.iter().map(|step| step.processes.size_in_bytes());
+
+        let has_too_many = steps > (MAX_BYTES / step_bytes).min(MAX_STEPS);
+        steps > MIN_STEPS && (has_too_many || process_bytes.sum::<usize>() > MAX_PROCESS_BYTES)
+    }
+
+    /// Whether any process has had counters.
+    pub fn has_processes(&self) -> bool {
+        !self.app_units.is_empty()
     }
 
     /// Takes the report that live input's latest window has led to.
@@ -162,6 +184,7 @@ impl Past {
         }
 
         self.add_app_units(layout);
+        self.members = Arc::new(processes::members(layout));
         self.owner_rows = Arc::new(owner_rows);
         self.layout = layout.clone();
     }
@@ -184,7 +207,7 @@ impl Past {
 
         for (_, counter) in processes.flat_map(|owner| owner.series()) {
             if self.app_units.len() < MAX_APP_UNITS {
-                let suffix = if counter.is_gauge() { "" } else { "/s" };
+                let suffix = rate_suffix(counter);
                 let unit = format!("{}{suffix}", counter.unit.name());
                 self.app_units
                     .insert(format!("{}{suffix}", counter.name), unit);

@@ -1,6 +1,7 @@
 //! What every port did during one window, or during several that have been joined.
 
-use fabtop_model::{Change, Report, Span, Window};
+use super::Processes;
+use fabtop_model::{Change, Nanos, Report, Span, Window};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -133,6 +134,8 @@ pub struct Step {
     pub worst: Activity,
     /// Each application counter's average.
     pub apps: BTreeMap<String, f64>,
+    /// What each process counted.
+    pub processes: Processes,
     /// What was judged at its end, without the findings.
     pub judged: Option<Arc<Report>>,
     /// Indexed by row. Ports that came later have none.
@@ -147,6 +150,7 @@ impl Step {
             is_gap: false,
             worst: Activity::default(),
             apps,
+            processes: Processes::default(),
             judged: None,
             ports: vec![Activity::default().into(); rows],
         }
@@ -155,6 +159,11 @@ impl Step {
     pub(super) fn set(&mut self, row: usize, activity: Activity) {
         self.ports[row] = activity.into();
         self.worst = self.worst.join(self.port(row), 0.0);
+    }
+
+    /// The average length of its windows.
+    pub fn window_length(&self) -> Nanos {
+        (self.span.end - self.span.start) / self.windows as Nanos
     }
 
     /// What the port in a row of the past did.
@@ -167,6 +176,7 @@ impl Step {
     pub(super) fn make_gap(&mut self) {
         self.is_gap = true;
         self.apps.clear();
+        self.processes = Processes::default();
         self.worst = self.worst.errors_alone();
 
         for port in &mut self.ports {
@@ -192,6 +202,7 @@ impl Step {
             }
         }
 
+        self.processes.absorb(&later.processes);
         self.span.end = self.span.end.max(later.span.end);
         self.windows += later.windows;
         self.is_gap &= later.is_gap;

@@ -1,6 +1,6 @@
 //! The lines that like owners give in one family. This is the hot loop of a scrape.
 
-use crate::families::{READ_TIME, SATURATED};
+use crate::families::{APP_START, SATURATED};
 use crate::text::{Family, Float, Labels, PREFIX};
 use fabtop_model::{Counter, Frame, Owner};
 use std::fmt::Write;
@@ -106,8 +106,10 @@ pub enum Rows {
     Histograms(Vec<Histogram>),
     /// A line for each of the counters with these indices that is stuck.
     Saturated(Vec<usize>),
-    /// The time at which it was read.
-    ReadTime,
+    /// The time at which it was read, in this family.
+    ReadTime(Family),
+    /// The time at which the process started.
+    Start(u64),
 }
 
 /// A stretch of a family in which all owners have the same counters.
@@ -138,7 +140,11 @@ impl Block {
                 }
             }
             Rows::Saturated(counters) => write_saturated(frame, owner, counters, labels, out),
-            Rows::ReadTime => write_read_time(frame, index, labels, out),
+            Rows::ReadTime(family) => write_read_time(frame, index, *family, labels, out),
+            Rows::Start(ticks) => {
+                let labels = labels.as_str();
+                let _ = writeln!(out, "{PREFIX}{}{{{labels}}} {ticks}", APP_START.name);
+            }
         }
     }
 }
@@ -171,7 +177,7 @@ fn write_saturated(
     }
 }
 
-fn write_read_time(frame: &Frame, index: usize, labels: &Labels, out: &mut String) {
+fn write_read_time(frame: &Frame, index: usize, family: Family, labels: &Labels, out: &mut String) {
     if !frame.was_read(index) {
         return;
     }
@@ -181,5 +187,5 @@ fn write_read_time(frame: &Frame, index: usize, labels: &Labels, out: &mut Strin
     let seconds = microseconds as f64 / 1e6;
 
     let labels = labels.as_str();
-    let _ = writeln!(out, "{PREFIX}{}{{{labels}}} {seconds}", READ_TIME.name);
+    let _ = writeln!(out, "{PREFIX}{}{{{labels}}} {seconds}", family.name);
 }

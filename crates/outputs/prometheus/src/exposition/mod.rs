@@ -4,6 +4,7 @@
 //! depends only on the layout is worked out once, as a [`Plan`]. A [`Scrape`] is a plan and a
 //! frame, both shared, and each reader turns it into text one chunk at a time.
 
+mod allowance;
 mod block;
 mod exporter;
 mod inventory;

@@ -1,8 +1,11 @@
 //! Arranging a layout's series by family, as the text format requires.
 
+use super::allowance::Allowance;
 use super::block::{Block, Column, Histogram, Rows};
 use super::inventory::port_labels;
-use crate::families::{self, APP_SERIES_DROPPED, READ_TIME, SATURATED};
+use crate::families::{
+    self, APP_RANKS_DROPPED, APP_READ_TIME, APP_SERIES_DROPPED, APP_START, READ_TIME, SATURATED,
+};
 use crate::text::{Family, Labels, Text};
 use fabtop_model::{Layout, Owner, Subject};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -28,32 +31,23 @@ impl Plan {
         let owners = layout.owners.iter();
         let labels: Vec<Labels> = owners.map(|owner| owner_labels(layout, owner)).collect();
 
+        let groups = group_like_owners(layout, &labels);
+        let leaders = groups.iter().map(|group| group[0]);
+        let allowance = Allowance::new(layout, leaders, max_app_series);
+
         let mut families = Families::default();
-        let mut room = max_app_series;
-        let mut dropped = 0;
-
-        for group in group_like_owners(layout, &labels) {
+        for group in groups {
             let owner = &layout.owners[group[0]];
-            let mut exported = owner.set.counters.len();
-
-            if let Subject::Process(_) = owner.subject {
-                dropped += exported.saturating_sub(room);
-                exported = exported.min(room);
-                room -= exported;
-            }
-
-            families.add_group(owner, &group.into(), exported);
+            let exported = allowance.exported(group[0], owner);
+            families.add_group(owner, &group.into(), &exported);
         }
-
-        let mut footer = Text::default();
-        footer.single(APP_SERIES_DROPPED, dropped);
 
         Plan {
             layout: layout.clone(),
             inventory,
             labels,
             blocks: families.blocks.into_values().flatten().collect(),
-            footer: footer.into_string(),
+            footer: footer(&allowance),
         }
     }
 
@@ -61,6 +55,20 @@ impl Plan {
     pub fn size_in_bytes(&self) -> usize {
         self.inventory.len() + self.layout.topology.ports().len() * BYTES_PER_PORT
     }
+}
+
+fn footer(allowance: &Allowance) -> String {
+    let mut footer = Text::default();
+    footer.single(APP_SERIES_DROPPED, allowance.dropped_series);
+
+    if !allowance.dropped_ranks.is_empty() {
+        footer.heading(APP_RANKS_DROPPED);
+    }
+    for (host, ranks) in &allowance.dropped_ranks {
+        footer.sample(APP_RANKS_DROPPED, &Labels::of("host", host), ranks);
+    }
+
+    footer.into_string()
 }
 
 fn owner_labels(layout: &Layout, owner: &Owner) -> Labels {
@@ -114,8 +122,8 @@ struct Families {
 }
 
 impl Families {
-    /// Adds the first `exported` counters of a group of owners, which are all like `owner`.
-    fn add_group(&mut self, owner: &Owner, group: &Arc<[usize]>, exported: usize) {
+    /// Adds the exported counters of a group of owners, which are all like `owner`.
+    fn add_group(&mut self, owner: &Owner, group: &Arc<[usize]>, exported: &[bool]) {
         for (family, columns) in columns(owner, exported) {
             self.add(family, group, Rows::Values(columns));
         }
@@ -128,7 +136,14 @@ impl Families {
 
         if owner.port().is_some() {
             self.add(SATURATED, group, Rows::Saturated(distinct_counters(owner)));
-            self.add(READ_TIME, group, Rows::ReadTime);
+            self.add(READ_TIME, group, Rows::ReadTime(READ_TIME));
+        }
+
+        if let Subject::Process(process) = &owner.subject
+            && exported.contains(&true)
+        {
+            self.add(APP_READ_TIME, group, Rows::ReadTime(APP_READ_TIME));
+            self.add(APP_START, group, Rows::Start(process.started));
         }
     }
 
@@ -149,12 +164,12 @@ impl Families {
 }
 
 /// The counts and gauges by family. Of two counters that would be one series, the first is kept.
-fn columns(owner: &Owner, exported: usize) -> BTreeMap<Family, Vec<Column>> {
+fn columns(owner: &Owner, exported: &[bool]) -> BTreeMap<Family, Vec<Column>> {
     let mut columns = BTreeMap::<Family, Vec<Column>>::new();
     let mut seen = HashSet::new();
 
-    for (index, counter) in owner.set.counters[..exported].iter().enumerate() {
-        if counter.bucket.is_some() {
+    for (index, counter) in owner.set.counters.iter().enumerate() {
+        if counter.bucket.is_some() || !exported[index] {
             continue;
         }
 
@@ -175,8 +190,8 @@ fn columns(owner: &Owner, exported: usize) -> BTreeMap<Family, Vec<Column>> {
     columns
 }
 
-/// The histograms that lie wholly within the first `exported` counters.
-fn histograms(owner: &Owner, exported: usize) -> Vec<Histogram> {
+/// The histograms of which every bucket is exported.
+fn histograms(owner: &Owner, exported: &[bool]) -> Vec<Histogram> {
     let counters = owner.set.counters.iter();
     let names: BTreeSet<&String> = counters
         .filter_map(|counter| Some(&counter.bucket.as_ref()?.histogram))
@@ -187,7 +202,7 @@ fn histograms(owner: &Owner, exported: usize) -> Vec<Histogram> {
         let mut buckets = owner.set.buckets(name);
         buckets.dedup_by_key(|(upper_bound, _)| *upper_bound);
 
-        if buckets.iter().all(|&(_, counter)| counter < exported) {
+        if buckets.iter().all(|&(_, counter)| exported[counter]) {
             histograms.push(Histogram {
                 family: families::histogram_family(&owner.subject),
                 labels: Labels::of("histogram", name),

@@ -145,8 +145,12 @@ fn applications_share_a_limit_and_the_rest_are_counted() {
         samples(&text, "fabtop_app_"),
         [
             r#"fabtop_app_events_total{host="gpu01",pid="1",counter="steps"} 9"#,
+            r#"fabtop_app_read_timestamp_seconds{host="gpu01",pid="1"} 10"#,
+            r#"fabtop_app_read_timestamp_seconds{host="gpu01",pid="2"} 10"#,
             r#"fabtop_app_seconds_total{host="gpu01",pid="1",counter="waited"} 1.5"#,
             r#"fabtop_app_seconds_total{host="gpu01",pid="2",counter="waited"} 1.5"#,
+            r#"fabtop_app_start_ticks{host="gpu01",pid="1"} 0"#,
+            r#"fabtop_app_start_ticks{host="gpu01",pid="2"} 0"#,
             "fabtop_app_series_dropped{} 1",
         ]
     );

@@ -3,9 +3,11 @@
 use super::counters::{RawSeries, drop_repeats, separate_buckets};
 use super::inventory::Inventory;
 use super::ports;
+use super::processes::{self, ProcessSeries, StoredProcess};
 use super::series::{LabelSet, MILLISECOND, Sample, Stored, value_at};
 use crate::families::{
-    AGENT_INFO, INFO, MANAGER_PRIORITY, NEIGHBOUR_INFO, NETDEV_INFO, READ_TIME, UP,
+    AGENT_INFO, APP_RANKS_DROPPED, INFO, MANAGER_PRIORITY, NEIGHBOUR_INFO, NETDEV_INFO, READ_TIME,
+    UP,
 };
 use fabtop_model::{
     Collector, CounterSet, Frame, Layout, Nanos, PortRef, Problem, Subject, Topology,
@@ -13,15 +15,26 @@ use fabtop_model::{
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+const RANKS_DROPPED: &str =
+    "its agent left out the counters of some ranks; raise --max-app-series of `fabtop serve`";
+
 /// What one `fabtop serve` stored.
 pub struct Agent {
     inventory: Inventory,
-    /// All that had counters at any time in the span.
+    /// All ports that had counters at any time in the span.
     whole: Arc<Layout>,
     /// The layout at the last scrape that was read, or at first that at the span's end.
     layout: Arc<Layout>,
-    /// For each owner of `layout`, its index in `whole`.
+    /// For each port of `layout`, its index in `whole`. The ports come before the processes.
     origins: Vec<usize>,
+    /// Every process that ran at any time in the span.
+    processes: Vec<StoredProcess>,
+    /// For each process of `layout`, its index in `processes`.
+    running: Vec<usize>,
+    /// The scrapes at which the processes or their counters are others than before.
+    process_changes: BTreeSet<i64>,
+    /// What the first reading reports.
+    problems: Vec<Problem>,
     /// The scrapes at which the topology is another than before.
     changes: BTreeSet<i64>,
     /// The times, in milliseconds, of the scrapes that are still to be read.
@@ -71,7 +84,34 @@ impl Agent {
             }
         }
 
-        self.layout = Layout::new(Arc::new(topology), owners);
+        self.lay_out(Arc::new(topology), owners, millis);
+    }
+
+    /// Changes the processes to those of one scrape. The topology keeps its identity.
+    fn move_processes_to(&mut self, millis: i64) {
+        let ports = self.layout.owners[..self.origins.len()].iter();
+        let ports = ports.map(|owner| (owner.subject.clone(), owner.set.clone()));
+
+        self.lay_out(self.layout.topology.clone(), ports.collect(), millis);
+    }
+
+    /// Makes the layout of the ports in `owners`, and of the processes that ran at one scrape.
+    fn lay_out(
+        &mut self,
+        topology: Arc<Topology>,
+        mut owners: Vec<(Subject, Arc<CounterSet>)>,
+        millis: i64,
+    ) {
+        self.running.clear();
+
+        for (index, process) in self.processes.iter().enumerate() {
+            if let Some(owner) = process.owner_at(millis) {
+                owners.push(owner);
+                self.running.push(index);
+            }
+        }
+
+        self.layout = Layout::new(topology, owners);
     }
 }
 
@@ -80,12 +120,16 @@ impl Collector for Agent {
         self.layout.topology.clone()
     }
 
-    fn read(&mut self, frame: &mut Frame, _: &mut Vec<Problem>) -> bool {
+    fn read(&mut self, frame: &mut Frame, problems: &mut Vec<Problem>) -> bool {
+        problems.append(&mut self.problems);
+
         let Some(millis) = self.scrapes.pop_first() else {
             return false;
         };
         if self.changes.contains(&millis) {
             self.move_to(millis);
+        } else if self.process_changes.contains(&millis) {
+            self.move_processes_to(millis);
         }
         frame.reset(&self.layout, millis.saturating_mul(MILLISECOND));
 
@@ -102,6 +146,10 @@ impl Collector for Agent {
             }
         }
 
+        for (index, &process) in (self.origins.len()..).zip(&self.running) {
+            self.processes[process].fill(millis, frame, index);
+        }
+
         true
     }
 }
@@ -116,6 +164,8 @@ struct Builder {
     subjects: Vec<Subject>,
     series: HashMap<Subject, Vec<RawSeries>>,
     read_times: HashMap<Subject, Vec<Sample>>,
+    processes: ProcessSeries,
+    problems: Vec<Problem>,
 }
 
 impl Builder {
@@ -132,6 +182,20 @@ impl Builder {
 
         if metric == MANAGER_PRIORITY.name {
             self.inventory.add_manager(&labels, samples);
+            return;
+        }
+
+        if metric == APP_RANKS_DROPPED.name {
+            let problem = Problem::unusable(labels.text("host"), RANKS_DROPPED);
+            self.problems.push(problem);
+            return;
+        }
+
+        // A database may keep nothing but these, so they tell of scrapes too.
+        if processes::METRICS.contains(&metric) {
+            self.scrapes
+                .extend(samples.iter().map(|sample| sample.millis));
+            self.processes.add(&labels, samples);
             return;
         }
 
@@ -202,7 +266,13 @@ impl Builder {
             changes.extend(self.scrapes.first());
         }
 
+        let processes = self.processes.finish();
+
         Agent {
+            process_changes: process_changes(&processes, &self.scrapes),
+            processes,
+            running: Vec::new(),
+            problems: self.problems,
             inventory: self.inventory,
             whole: Layout::new(Arc::new(self.topology), owners),
             layout: Arc::default(),
@@ -213,4 +283,20 @@ impl Builder {
             read_times,
         }
     }
+}
+
+/// The scrapes at which a process has a new counter, or is no longer there.
+fn process_changes(processes: &[StoredProcess], scrapes: &BTreeSet<i64>) -> BTreeSet<i64> {
+    let mut changes = BTreeSet::new();
+
+    for process in processes {
+        changes.extend(process.appearances());
+        changes.extend(scrapes.range(process.last_scrape + 1..).next());
+    }
+
+    // Reading begins by going back from the processes of the span's end.
+    if !changes.is_empty() {
+        changes.extend(scrapes.first());
+    }
+    changes
 }

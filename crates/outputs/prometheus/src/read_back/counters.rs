@@ -2,8 +2,8 @@
 
 use super::series::{LabelSet, Sample, value_at};
 use crate::families::{
-    APP_EVENTS, ERRORS, LANE_STALL, LANE_WAIT, PORT_EVENTS, PORT_LEVEL, RECEIVED_BYTES,
-    RECEIVED_PACKETS, SATURATED, SENT_BYTES, SENT_PACKETS, WAIT,
+    ERRORS, LANE_STALL, LANE_WAIT, PORT_EVENTS, PORT_LEVEL, RECEIVED_BYTES, RECEIVED_PACKETS,
+    SATURATED, SENT_BYTES, SENT_PACKETS, WAIT,
 };
 use crate::released;
 use fabtop_model::{Bucket, Counter, Role, SeriesKind, catalogue};
@@ -14,8 +14,8 @@ const PORT_BUCKETS: &str = "port_observations_bucket";
 /// Some servers keep only about this share of a value exactly.
 const STORED_PRECISION: f64 = 1e-9;
 
-/// The metrics that become counters.
-pub const METRICS: [&str; 13] = [
+/// The metrics that become ports' counters.
+pub const METRICS: [&str; 12] = [
     SENT_BYTES.name,
     RECEIVED_BYTES.name,
     SENT_PACKETS.name,
@@ -28,7 +28,6 @@ pub const METRICS: [&str; 13] = [
     SATURATED.name,
     PORT_LEVEL.name,
     PORT_BUCKETS,
-    APP_EVENTS.name,
 ];
 
 /// A counter with its raw value at each scrape.
@@ -135,7 +134,6 @@ fn counter_of(labels: &LabelSet) -> Option<Counter> {
         // Only a counter that is stuck keeps its narrow width, so that it reads as stuck.
         metric if metric == SATURATED.name => catalogue::counter(name?),
         metric if metric == PORT_LEVEL.name => gauge(name?),
-        metric if metric == APP_EVENTS.name => Counter::plain(name?),
         PORT_BUCKETS => bucket(labels.get("histogram")?, labels.number("le")?),
         _ => return None,
     };

@@ -2,18 +2,21 @@
 
 use super::agent::Agent;
 use super::client::{self, Range, ReadBackError};
-use super::counters;
 use super::series::Stored;
+use super::{counters, processes};
 use crate::Endpoint;
 use crate::families::{
     AGENT_INFO, INFO, MANAGER_PRIORITY, NEIGHBOUR_INFO, NETDEV_INFO, READ_TIME, UP,
 };
 use crate::text::PREFIX;
-use fabtop_model::{Collector, Nanos, limits};
-use std::collections::BTreeMap;
+use fabtop_model::{Collector, Nanos, hostlist, limits};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// So many agents or switches are asked for at once.
 pub const NODES_PER_QUERY: usize = 50;
+
+/// A host's processes may have 10,000 series, each of which comes with all its labels.
+const HOSTS_PER_QUERY: usize = 16;
 
 /// The step from one query to the next grows or shrinks so that each brings about this many.
 const SAMPLES_PER_QUERY: usize = 1_000_000;
@@ -26,23 +29,35 @@ const MAX_STEP_MILLIS: i64 = 3_600_000;
 const MAX_BLIND_STEP_MILLIS: i64 = 120_000;
 
 /// One collector for each agent that stored anything between the two times.
+///
+/// With `hosts`, only their processes are fetched. Every port is, since a cause may lie anywhere.
 pub fn read_back(
     endpoint: &Endpoint,
     since: Nanos,
     until: Nanos,
+    hosts: Option<&BTreeSet<String>>,
 ) -> Result<Vec<Box<dyn Collector>>, ReadBackError> {
     let span = Range::between(since, until);
     let instances = client::label_values(endpoint, "instance", "fabtop_agent_info", span)?;
 
     let mut collectors: Vec<Box<dyn Collector>> = Vec::new();
     let mut samples = 0;
+    let mut applications = fetch_applications(endpoint, hosts, span, &mut samples)?;
 
     for group in instances.chunks(NODES_PER_QUERY) {
         let agents = fetch(endpoint, &selector(group), "instance", span, &mut samples)?;
 
-        for agent in agents.into_values().filter_map(Agent::new) {
-            collectors.push(Box::new(agent));
+        for (instance, mut stored) in agents {
+            stored.extend(applications.remove(&instance).unwrap_or_default());
+            if let Some(agent) = Agent::new(stored) {
+                collectors.push(Box::new(agent));
+            }
         }
+    }
+
+    // Of these agents the database has kept nothing else.
+    for agent in applications.into_values().filter_map(Agent::new) {
+        collectors.push(Box::new(agent));
     }
 
     tracing::info!(agents = collectors.len(), samples, "read from Prometheus");
@@ -51,6 +66,32 @@ pub fn read_back(
     }
 
     Ok(collectors)
+}
+
+/// The series of the processes on these hosts, or on all, by their agent.
+fn fetch_applications(
+    endpoint: &Endpoint,
+    wanted: Option<&BTreeSet<String>>,
+    span: Range,
+    total_samples: &mut usize,
+) -> Result<BTreeMap<String, Stored>, ReadBackError> {
+    let metrics = format!("__name__=~\"{PREFIX}({})\"", processes::METRICS.join("|"));
+
+    let mut hosts = client::label_values(endpoint, "host", &format!("{{{metrics}}}"), span)?;
+    if let Some(wanted) = wanted {
+        hosts.retain(|host| hostlist::has(wanted, host));
+    }
+
+    let mut agents = BTreeMap::<String, Stored>::new();
+    for group in hosts.chunks(HOSTS_PER_QUERY) {
+        let selector = format!("{{{metrics},{}}}", one_of("host", group));
+
+        for (instance, stored) in fetch(endpoint, &selector, "instance", span, total_samples)? {
+            agents.entry(instance).or_default().extend(stored);
+        }
+    }
+
+    Ok(agents)
 }
 
 /// The series over the span, by their value of `label`. The samples are added to `total_samples`.
@@ -102,7 +143,7 @@ fn next_step(step: i64, samples: usize) -> i64 {
     }
 }
 
-/// Selects every metric that is read back, of these instances.
+/// Selects every metric of these instances that is read back, except applications'.
 fn selector(instances: &[String]) -> String {
     let mut metrics = vec![
         AGENT_INFO.name,

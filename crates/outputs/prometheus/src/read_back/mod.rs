@@ -7,6 +7,9 @@ pub(crate) mod fetch;
 mod inventory;
 mod netdev;
 mod ports;
+#[cfg(test)]
+mod process_tests;
+mod processes;
 pub(crate) mod series;
 #[cfg(test)]
 mod tests;

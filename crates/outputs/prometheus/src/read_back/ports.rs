@@ -2,22 +2,13 @@
 
 use super::series::LabelSet;
 use fabtop_model::{
-    LinkLayer, LocalDevice, Module, Node, NodeKind, Physical, Port, PortId, PortKey, Process, Rate,
-    Subject, Topology, fabric,
+    LinkLayer, LocalDevice, Module, Node, NodeKind, Physical, Port, PortId, PortKey, Rate, Subject,
+    Topology, fabric,
 };
 
-/// The port or process that a series is about. A port is added to the topology if it is new.
+/// The port that a series is about. It is added to the topology if it is new.
 pub fn subject(labels: &LabelSet, topology: &mut Topology) -> Option<Subject> {
-    if let Some(port) = add_port(labels.get("node"), labels.get("port"), topology) {
-        return Some(Subject::Port(port));
-    }
-
-    Some(Subject::Process(Box::new(Process {
-        host: labels.get("host")?.into(),
-        pid: labels.number("pid")?,
-        command: labels.text("command").into(),
-        ..Process::default()
-    })))
+    add_port(labels.get("node"), labels.get("port"), topology).map(Subject::Port)
 }
 
 /// Enters what the labels of `fabtop_port_info` say of a port and its node.

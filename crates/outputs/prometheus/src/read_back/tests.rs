@@ -12,9 +12,9 @@ use fabtop_model::{
 use std::sync::Arc;
 
 /// The frames are scraped at the 20th second of the epoch, the 21st, and so on.
-fn round_trip<const N: usize>(frames: [Frame; N]) -> [Frame; N] {
+pub fn store(frames: impl IntoIterator<Item = Frame>, max_app_series: usize) -> Stored {
     let mut stored = Stored::new();
-    let mut exporter = Exporter::new(usize::MAX);
+    let mut exporter = Exporter::new(max_app_series);
 
     for (frame, second) in frames.into_iter().zip(20..) {
         let text: String = exporter.scrape(Arc::new(frame)).chunks().collect();
@@ -30,7 +30,11 @@ fn round_trip<const N: usize>(frames: [Frame; N]) -> [Frame; N] {
         }
     }
 
-    let mut agent = Agent::new(stored).unwrap();
+    stored
+}
+
+pub fn round_trip<const N: usize>(frames: [Frame; N]) -> [Frame; N] {
+    let mut agent = Agent::new(store(frames, usize::MAX)).unwrap();
     std::array::from_fn(|_| {
         let mut frame = Frame::default();
         assert!(agent.read(&mut frame, &mut Vec::new()));

@@ -1,5 +1,6 @@
 //! One finding, with all that it names.
 
+use super::things::ThingLink;
 use super::victims::{self, Victim};
 use super::{FindingSummary, Paged, Paging, Scene};
 use fabtop_model::text::printable;
@@ -36,6 +37,8 @@ pub struct FindingDocument {
     text: String,
     /// The ports that are worth a chart: the first at fault, and the first victim.
     pub charted: Vec<NamedPort>,
+    /// The process that it names as a straggler, if that has counters at this time.
+    rank: Option<ThingLink>,
     /// The cables, ports and devices to attend to.
     repairs: Paged<RepairRow>,
     /// The ports that suffer. Each follows the one that it waits for.
@@ -135,6 +138,16 @@ pub fn finding(scene: &Scene, id: &str, paging: Paging) -> Option<FindingDocumen
     None
 }
 
+fn straggler(finding: &Finding, scene: &Scene) -> Option<ThingLink> {
+    let rank = scene.ranks.iter().find(|rank| rank.is_named_by(finding))?;
+
+    Some(ThingLink {
+        view: "rank",
+        label: rank.name(),
+        id: rank.id(),
+    })
+}
+
 impl FindingDocument {
     /// The document of a finding of the scene's report.
     pub fn new(finding: &Finding, scene: &Scene, paging: Paging) -> FindingDocument {
@@ -156,6 +169,7 @@ impl FindingDocument {
             details: details.map(|line| printable(line).into()).collect(),
             advice: printable(&finding.advice).into(),
             text: as_text(finding, scene),
+            rank: straggler(finding, scene),
             charted: charted(finding, topology),
             repairs: paging.page(repairs.iter(), |repair| RepairRow::new(repair, topology)),
             victims: paging.page(victims, |victim| victim),

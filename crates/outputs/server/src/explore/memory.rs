@@ -1,6 +1,7 @@
 //! Scenes of the past from a history alone, for input that cannot be read again.
 
 use super::Scene;
+use super::ranks::ranks_in;
 use super::scene::{figures, has_gaps};
 use fabtop_engine::RecentHistory;
 use fabtop_engine::past::{Spell, Step, overlaps};
@@ -100,6 +101,7 @@ pub fn scene(history: &RecentHistory, asked: Span) -> Option<Scene> {
         is_known: true,
         has_gaps: has_gaps(past, span),
         figures: figures(past, &topology, span),
+        ranks: ranks_in(past, span),
         report: Arc::new(report),
         frame: Arc::new(Frame::empty(Layout::new(topology.clone(), []), span.end)),
         events: Vec::new(),

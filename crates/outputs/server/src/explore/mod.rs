@@ -9,6 +9,7 @@ pub(crate) mod memory;
 pub mod overview;
 mod paging;
 pub mod probe;
+pub mod ranks;
 mod scene;
 mod series;
 mod status;

@@ -72,6 +72,8 @@ struct Extent {
     ports: usize,
     /// How many of those gave counters.
     ports_read: usize,
+    /// How many processes have counters.
+    processes: usize,
     /// The start of the time over which counters were judged, if they were.
     start: Option<String>,
     /// The end of that time.
@@ -170,6 +172,7 @@ fn extent(scene: &Scene) -> Extent {
         subnets: coverage.subnets,
         ports: coverage.ports,
         ports_read: ports_read(scene),
+        processes: scene.ranks.len(),
         start: report.window.map(|span| time::rfc3339(span.start)),
         end: report.window.map(|span| time::rfc3339(span.end)),
     }

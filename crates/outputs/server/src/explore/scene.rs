@@ -1,5 +1,6 @@
 //! The fabric as it was over one span of time.
 
+use super::ranks::{Rank, ranks_in};
 use fabtop_engine::RecentHistory;
 use fabtop_engine::past::{Activity, Past, Step};
 use fabtop_model::{Event, Frame, Nanos, PortId, PortKey, PortRef, Report, Span, Topology, time};
@@ -80,6 +81,8 @@ pub struct Scene {
     pub frame: Arc<Frame>,
     /// What each port of the topology did.
     pub figures: Vec<Figures>,
+    /// What each process did, by job and then by rank.
+    pub ranks: Vec<Rank>,
     /// What changed up to its end, oldest first.
     pub events: Vec<Event>,
 }
@@ -106,6 +109,7 @@ impl Scene {
                 Some(span) => figures(past, &topology, span),
                 None => vec![Figures::default(); topology.ports().len()],
             },
+            ranks: span.map_or_else(Vec::new, |span| ranks_in(past, span)),
             events: history.events.iter().cloned().collect(),
             topology,
             frame,
@@ -127,6 +131,7 @@ impl Scene {
             }),
             frame: Arc::default(),
             figures: Vec::new(),
+            ranks: Vec::new(),
             events: Vec::new(),
         }
     }

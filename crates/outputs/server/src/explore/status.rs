@@ -21,6 +21,8 @@ pub struct Status {
     pub simulated: bool,
     /// Whether new readings keep coming.
     pub live: bool,
+    /// Whether any process has had counters.
+    pub has_processes: bool,
     /// For how long the oldest reading that is not yet judged has waited.
     pub checks_behind_seconds: f64,
     /// Each live source.
@@ -70,6 +72,7 @@ impl Status {
             input: history.title.clone(),
             simulated: history.topology.simulated,
             live: false,
+            has_processes: history.past.has_processes(),
             checks_behind_seconds: 0.0,
             sources: Vec::new(),
             outputs: Vec::new(),

@@ -1,6 +1,7 @@
 //! The timeline and the series of any time, from memory wherever that is sharp enough.
 
 use super::{Excerpt, REPLAY_LIMIT, Refusal, TIMELINE_LIMIT, Visit, clipped};
+use crate::explore::ranks::RankSeries;
 use crate::explore::{SeriesDocument, TimelineDocument, When, memory, port_refs};
 use fabtop_engine::RecentHistory;
 use fabtop_model::Span;
@@ -8,6 +9,15 @@ use std::sync::Arc;
 
 const NOT_READ: &str = "Some of this time was too much to read for the timeline, or could not be \
     read. Zoom in to see more.";
+
+/// What charts are drawn from in place of memory.
+#[derive(Default)]
+struct Charted {
+    /// The history that was read again.
+    read: Option<Arc<RecentHistory>>,
+    /// Why that failed, as a sentence.
+    failure: Option<String>,
+}
 
 impl Visit<'_> {
     /// The timeline of a span, or of all that can be explored.
@@ -85,16 +95,36 @@ impl Visit<'_> {
 
     /// The figures of some ports. With no time given, they are all that memory has.
     pub fn series(&self, ids: &[String], when: When) -> Result<SeriesDocument, Refusal> {
+        let charted = self.charted(ids, when)?;
+        let history = charted.read.as_deref().unwrap_or(self.history());
+
+        let mut document = SeriesDocument::of(history, ids, when);
+        document.notes.extend(charted.failure);
+        Ok(document)
+    }
+
+    /// The same for one process.
+    pub fn rank_series(&self, id: &str, when: When) -> Result<RankSeries, Refusal> {
+        let charted = self.charted(&[], when)?;
+        let history = charted.read.as_deref().unwrap_or(self.history());
+
+        let mut document = RankSeries::of(history, id, when);
+        document.notes.extend(charted.failure);
+        Ok(document)
+    }
+
+    /// Reads these ports and all processes again, if that shows more than memory does.
+    fn charted(&self, ids: &[String], when: When) -> Result<Charted, Refusal> {
         let history = self.history();
-        let mut remembered = SeriesDocument::of(history, ids, when);
+        let mut charted = Charted::default();
 
         let range = self.range().filter(|_| when != When::default());
         let span = range.and_then(|range| clipped(when.span_within(Some(range))?, range));
         let Some((span, archive)) = span.zip(self.archive()) else {
-            return Ok(remembered);
+            return Ok(charted);
         };
         if self.is_sharp_enough(span) {
-            return Ok(remembered);
+            return Ok(charted);
         }
 
         // A recording cannot be asked for some ports and all processes.
@@ -102,22 +132,19 @@ impl Visit<'_> {
             span,
             around: self.around(span),
             ports: ids.iter().flat_map(|id| port_refs(id)).collect(),
-            with_apps: !history.past.app_units.is_empty()
-                || !history.topology.local_hosts.is_empty(),
+            with_apps: history.past.has_processes() || !history.topology.local_hosts.is_empty(),
         };
         let read = self.cached(&self.explorer.excerpts, excerpt.clone(), || {
             archive.read(&excerpt, REPLAY_LIMIT).map(Arc::new)
         });
 
         match read {
-            Ok(read) if read.past.span().is_none() => Ok(remembered),
-            Ok(read) => Ok(SeriesDocument::of(&read, ids, when)),
-            Err(Refusal::Failed(error)) => {
-                remembered.notes.push(error.to_string());
-                Ok(remembered)
-            }
-            Err(refusal) => Err(refusal),
+            Ok(read) if read.past.span().is_none() => {}
+            Ok(read) => charted.read = Some(read),
+            Err(Refusal::Failed(error)) => charted.failure = Some(error.to_string()),
+            Err(refusal) => return Err(refusal),
         }
+        Ok(charted)
     }
 
     fn reaches_present(&self, span: Span) -> bool {

@@ -14,7 +14,7 @@ use crate::explore::Scene;
 use crate::service::Service;
 use crate::sync::lock;
 use cache::Cache;
-use fabtop_engine::past::{GAP_FACTOR, MIN_GAP};
+use fabtop_engine::past::{GAP_FACTOR, MIN_GAP, Step};
 use fabtop_engine::{Feed, RecentHistory};
 use fabtop_model::{Event, Nanos, Problem, Report, Span};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -227,7 +227,7 @@ impl<'a> Visit<'a> {
     /// How far apart two readings near a span can be, unless there is a gap between them.
     fn longest_window(&self, span: Span) -> Nanos {
         let steps = self.history().past.steps_in(span);
-        let lengths = steps.map(|step| (step.span.end - step.span.start) / step.windows as Nanos);
+        let lengths = steps.map(Step::window_length);
         let usual = lengths
             .max()
             .unwrap_or(self.explorer.interval.as_nanos() as Nanos);

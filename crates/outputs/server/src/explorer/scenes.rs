@@ -2,7 +2,7 @@
 
 use super::{Archive, REPLAY_LIMIT, Refusal, Replay, ReplayError, Visit, clipped};
 use crate::explore::{Scene, When, has_gaps, memory};
-use fabtop_engine::past::overlaps;
+use fabtop_engine::past::{Step, overlaps};
 use fabtop_model::{Nanos, Span, time};
 use std::sync::Arc;
 
@@ -92,7 +92,7 @@ impl Visit<'_> {
     /// A span that has no two readings is shown as the window in which it ends.
     fn replay(&self, archive: &dyn Archive, span: Span) -> Result<Option<Scene>, ReplayError> {
         if span.start < span.end {
-            let replay = archive.judge(span, REPLAY_LIMIT)?;
+            let replay = archive.judge(self.with_nearest_readings(span), REPLAY_LIMIT)?;
             if replay.history.past.span().is_some() {
                 return Ok(Some(scene_of(replay)));
             }
@@ -103,6 +103,26 @@ impl Visit<'_> {
         let is_known = window.is_some_and(|window| !self.is_between_runs(span.end, window));
 
         Ok(is_known.then(|| scene_of(replay)))
+    }
+
+    /// Widens a span by nearly half a window at each end, so that each window counts if most of it
+    /// was picked. A reading comes a little after the round time at which a picked span ends.
+    fn with_nearest_readings(&self, span: Span) -> Span {
+        let margin_at = |time| {
+            let moment = Span {
+                start: time,
+                end: time,
+            };
+            let steps = self.history().past.steps_in(moment);
+            let lengths = steps.filter(|step| !step.is_gap).map(Step::window_length);
+
+            (lengths.min().unwrap_or(0) - 1).max(0) / 2
+        };
+
+        Span {
+            start: span.start.saturating_sub(margin_at(span.start)),
+            end: span.end.saturating_add(margin_at(span.end)),
+        }
     }
 
     fn is_between_runs(&self, time: Nanos, window: Span) -> bool {

@@ -158,7 +158,7 @@ fn the_description_covers_each_route_and_its_document() {
     let description = server.get("/api/v1/openapi.json").json();
 
     let routes = description["paths"].as_object().unwrap();
-    assert_eq!(routes.len(), 21);
+    assert_eq!(routes.len(), 24);
     for route in routes.keys().filter(|route| !route.contains('{')) {
         assert_ne!(server.get(route).status(), "404", "{route}");
     }

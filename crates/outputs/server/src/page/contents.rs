@@ -2,6 +2,7 @@
 
 use super::charts::{embed_all_charts, embed_finding_charts, embed_timeline};
 use super::embedding::Embedding;
+use super::ranks::{embed_rank_charts, embed_rank_pages, embed_ranks};
 use super::things::{embed_blamed, embed_cables_and_pairs, embed_devices, embed_pages};
 use crate::explore::changes::{EventFilter, changes};
 use crate::explore::finding::{FindingDocument, finding};
@@ -32,9 +33,10 @@ pub fn embed(scene: &Scene, history: &RecentHistory, embedding: &mut Embedding) 
     embed_map(scene, embedding);
     embed_timeline(history, embedding);
 
-    // The lists of hosts, switches and cables, and the probe.
+    // The lists of hosts, switches and ranks, and the probe.
     let things = Things::of(scene);
     embed_devices(scene, &things, embedding);
+    embed_ranks(scene, &things, history, embedding);
 
     // The pages and the charts of what findings touch.
     embed_blamed(scene, &things, embedding);
@@ -46,9 +48,11 @@ pub fn embed(scene: &Scene, history: &RecentHistory, embedding: &mut Embedding) 
 
     // The pages and the charts of everything else.
     embed_cables_and_pairs(scene, &things, embedding);
+    embed_rank_pages(scene, &things, embedding);
     embed_pages(scene, &things, embedding);
     embed_finding_charts(history, other_findings, embedding);
     embed_all_charts(history, embedding);
+    embed_rank_charts(scene, history, embedding);
 }
 
 /// A page of a list, with the text by which a view asks for it.

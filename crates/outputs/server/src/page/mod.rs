@@ -4,6 +4,7 @@ mod charts;
 mod contents;
 mod embedding;
 pub(crate) mod files;
+mod ranks;
 mod standalone;
 mod things;
 

@@ -43,7 +43,8 @@ pub fn embed_cables_and_pairs(scene: &Scene, things: &Things, embedding: &mut Em
     });
 }
 
-fn embed_list<Item, Row: Serialize>(
+/// Adds a list in the pages in which the page's `WholeList` asks for it.
+pub fn embed_list<Item, Row: Serialize>(
     route: &'static str,
     items: &[Item],
     embedding: &mut Embedding,

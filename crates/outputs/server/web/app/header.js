@@ -15,6 +15,7 @@ const SECTIONS = [
   { name: "Hosts", views: ["hosts", "host"] },
   { name: "Switches", views: ["switches", "switch"] },
   { name: "Cables", views: ["cables", "cable"] },
+  { name: "Ranks", views: ["ranks", "rank"], needsProcesses: true },
   { name: "Events", views: ["events"] },
   { name: "Probe", views: ["probe"] },
 ];
@@ -30,6 +31,19 @@ export function pageHeader() {
     location.hash = linkTo("search", "", { q: box.value.trim() });
   };
 
+  let view = "";
+  let hasProcesses = false;
+
+  function drawNavigation() {
+    const sections = SECTIONS.filter(({ needsProcesses }) => hasProcesses || !needsProcesses);
+
+    update(navigation, sections.map(({ name, views }) => html("a", {
+      href: linkTo(views[0]),
+      "aria-current": views.includes(view) && "page",
+      "data-key": name,
+    }, name)));
+  }
+
   return {
     element: html("header", { id: "top" }, identity, navigation, search, themeChooser()),
     isSearching: () => document.activeElement === box,
@@ -41,10 +55,8 @@ export function pageHeader() {
         box.blur();
       }
 
-      update(navigation, SECTIONS.map(({ name, views }) => html("a", {
-        href: linkTo(views[0]),
-        "aria-current": views.includes(address.view) && "page",
-      }, name)));
+      view = address.view;
+      drawNavigation();
     },
 
     /**
@@ -53,6 +65,11 @@ export function pageHeader() {
      */
     draw(status, showing) {
       const mode = status === null ? null : modeOf(status, showing);
+
+      if (status !== null && status.has_processes !== hasProcesses) {
+        hasProcesses = status.has_processes;
+        drawNavigation();
+      }
 
       // The badge says this.
       const input = status?.simulated ? status.input.replace(/^SIMULATED: /, "") : status?.input;

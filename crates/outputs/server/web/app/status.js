@@ -16,6 +16,7 @@ import { get } from "../core/source.js";
  * @property {string} input
  * @property {boolean} simulated
  * @property {boolean} live
+ * @property {boolean} has_processes
  * @property {number} checks_behind_seconds
  * @property {Source[]} sources
  * @property {{name: string, failure: string | null}[]} outputs

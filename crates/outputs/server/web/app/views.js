@@ -5,6 +5,8 @@ import { openFinding } from "../findings/finding.js";
 import { openOverview } from "../findings/overview.js";
 import { openMap } from "../map/view.js";
 import { probeView } from "../probe/view.js";
+import { ranksView } from "../ranks/list.js";
+import { rankView } from "../ranks/rank.js";
 import { searchView } from "../search/view.js";
 import { cableView } from "../things/cable.js";
 import { hostView, switchView } from "../things/device.js";
@@ -26,4 +28,7 @@ export const VIEWS = new Map([
   ["cable", cableView],
   ["probe", probeView],
   ["search", searchView],
+
+  ["ranks", ranksView],
+  ["rank", rankView],
 ]);

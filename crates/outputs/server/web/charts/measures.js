@@ -60,6 +60,7 @@ export function measureIn(title, unit) {
 
 export const USE = shareMeasure("Utilisation", "% of the link's rate", 1);
 export const STALL = shareMeasure("Stall", "% of the time", 0.2);
+export const IN_MPI = shareMeasure("In MPI", "% of the time", 0.2);
 export const SENT = measureIn("Sent", "bytes/s");
 export const RECEIVED = measureIn("Received", "bytes/s");
 

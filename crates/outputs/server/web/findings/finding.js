@@ -13,6 +13,8 @@ import { pageQuery } from "../findings/pager.js";
 import { episodesCard, hostsCard, repairsCard, victimsCard } from "../findings/parts.js";
 import { peaksNote } from "../findings/peaks.js";
 import { mapCard } from "../map/widget.js";
+import { rankCharts } from "../ranks/charts.js";
+import { thingLink } from "../things/columns.js";
 
 /** @typedef {import("../core/address.js").Address} Address */
 
@@ -30,6 +32,7 @@ import { mapCard } from "../map/widget.js";
  * @property {string} advice
  * @property {string} text
  * @property {{id: string, label: string}[]} charted
+ * @property {import("../things/documents.js").ThingLink | null} rank
  * @property {Paged<import("../findings/parts.js").Repair>} repairs
  * @property {Paged<import("../findings/parts.js").Victim>} victims
  * @property {Paged<string>} hosts
@@ -56,9 +59,14 @@ export function openFinding(id) {
   const charts = portCharts();
   const chartCard = html("section", { class: "card", hidden: true },
     html("h2", {}, "Over time"), charts.element);
+  const straggler = rankCharts();
+  const rankHeading = html("h2");
+  const rankCard = html("section", { class: "card finding-rank", hidden: true },
+    rankHeading, straggler.element);
   const map = mapCard();
   const peaks = map.element.appendChild(html("div"));
-  const element = html("div", { class: "finding" }, head, map.element, columns, chartCard);
+  const element = html("div", { class: "finding" },
+    head, rankCard, map.element, columns, chartCard);
 
   /** @param {Address} address */
   async function refresh(address) {
@@ -68,6 +76,7 @@ export function openFinding(id) {
     columns.hidden = finding === null;
     map.element.hidden ||= finding === null;
     chartCard.hidden = finding === null || finding.charted.length === 0;
+    rankCard.hidden = finding === null || finding.rank === null;
     if (finding === null) {
       update(head, missingCard(id, since));
       return;
@@ -83,6 +92,10 @@ export function openFinding(id) {
       hasVictims && evidence);
 
     update(peaks, finding.episodes.total > 0 && peaksNote(await loadStatus(), whenOf(address)));
+    if (finding.rank !== null) {
+      update(rankHeading, "The straggler: ", thingLink(finding.rank));
+      await straggler.refresh(finding.rank, whenOf(address));
+    }
     await map.refresh(whenOf(address), { finding: id });
     if (finding.charted.length > 0) {
       await charts.refresh(finding.charted, whenOf(address));

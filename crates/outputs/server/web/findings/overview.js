@@ -23,6 +23,7 @@ import { mapCard } from "../map/widget.js";
  * @property {number} subnets
  * @property {number} ports
  * @property {number} ports_read
+ * @property {number} processes
  * @property {string | null} start
  * @property {string | null} end
  */
@@ -118,14 +119,20 @@ function extentCard(extent) {
   const figure = (amount, name, view) =>
     html("a", { href: linkTo(view) }, html("strong", {}, number(amount)), " ", name);
 
+  const hasOnlyProcesses = extent.processes > 0 && extent.switches + extent.adapters === 0;
+
   return html("section", { class: "card extent" },
     html("div", { class: "toolbar card-heading" },
-      html("h2", {}, "The fabric"),
-      html("a", { href: linkTo("map") }, "Map")),
+      html("h2", {}, hasOnlyProcesses ? "The input" : "The fabric"),
+      !hasOnlyProcesses && html("a", { href: linkTo("map") }, "Map")),
     html("div", { class: "extent-figures" },
-      figure(extent.switches, "switches", "switches"),
-      figure(extent.adapters, "adapters", "hosts"),
-      figure(extent.links, "cables", "cables")),
+      !hasOnlyProcesses && [
+        figure(extent.switches, "switches", "switches"),
+        figure(extent.adapters, "adapters", "hosts"),
+        figure(extent.links, "cables", "cables"),
+      ],
+      extent.processes > 0 && figure(extent.processes, "processes", "ranks")),
+    hasOnlyProcesses && html("p", {}, "It has applications’ counters, and nothing of the fabric."),
     extent.shape !== null && html("p", {}, extent.shape),
     extent.subnets > 1 && html("p", {}, `${number(extent.subnets)} subnets`),
     html("p", { class: "faint" }, judgedSpan(extent)));

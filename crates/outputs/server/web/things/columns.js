@@ -32,7 +32,7 @@ export function errorRatio(ratio) {
  * @param {number | null} share
  * @param {"use" | "stall"} kind
  */
-function meter(share, kind) {
+export function meter(share, kind) {
   const style = `--share: ${Math.min(share ?? 0, 1) * 100}%`;
   return html("span", { class: `share-meter ${kind}`, style }, percent(share));
 }

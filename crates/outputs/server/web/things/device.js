@@ -2,9 +2,10 @@
 
 import { html, update } from "../core/dom.js";
 import { count, duration, number } from "../core/format.js";
+import { RANKS_OF_ONE_HOST, RANK_TABLE } from "../ranks/columns.js";
 import { Table } from "../tables/table.js";
 import { ACTIVITY, ID, LINK, PORT, SIGNAL, STANDING, thingLink } from "../things/columns.js";
-import { alarm, factList, steadyCard, thingView } from "../things/page.js";
+import { alarm, factList, rest, steadyCard, thingView } from "../things/page.js";
 
 /** @typedef {import("../things/documents.js").Details} Details */
 /** @typedef {import("../things/documents.js").PortRow} PortRow */
@@ -46,18 +47,29 @@ function deviceCards() {
   /** @type {Table<PortRow>} */
   const table = new Table({ name: "ports", noun: "port", keyOf: (row) => row.id, pageRows: 24 });
   const portsCard = steadyCard();
+  const ranks = new Table({ ...RANK_TABLE, pageRows: 16 });
+  const ranksCard = steadyCard();
 
   /** @param {Details} details */
   return async (details) => {
     await table.show(details.ports, PORTS);
     update(portsCard, html("h2", {}, "Ports"), table.element);
 
+    await ranks.show(details.ranks, RANKS_OF_ONE_HOST);
+    update(ranksCard, html("h2", {}, "Ranks"), ranks.element,
+      rest(details.rank_count - details.ranks.length, "more rank", "ranks"));
+
     const identity = html("section", { class: "card", "data-key": "identity" },
       details.absent_adapters.map((name) =>
         html("p", { class: "notice" }, `The adapter ${name} has no RDMA device.`)),
       html("div", { class: "thing-columns" }, details.nodes.map(nodeFacts)));
 
-    return [identity, portsCard];
+    // Of some hosts only the processes are known.
+    const hasDevices = details.nodes.length + details.absent_adapters.length > 0;
+    return [
+      ...(hasDevices ? [identity, portsCard] : []),
+      ...(details.rank_count > 0 ? [ranksCard] : []),
+    ];
   };
 }
 

@@ -101,6 +101,8 @@ import { SourceError, get } from "../core/source.js";
  * @property {string[]} absent_adapters
  * @property {ThingLink[]} neighbours
  * @property {PortRow[]} ports
+ * @property {import("../ranks/columns.js").RankRow[]} ranks
+ * @property {number} rank_count
  * @property {EndFacts[]} ends
  * @property {{counters: TotalHeading[], values: (string | null)[][]}} totals
  * @property {string | null} read_at
@@ -117,9 +119,9 @@ import { SourceError, get } from "../core/source.js";
  * @param {string} route
  * @param {string} id
  * @param {import("../core/address.js").When} when
- * @returns {Promise<Details | null>} Null if nothing tells of it.
+ * @returns {Promise<any>} Null if nothing tells of it. The caller states its type.
  */
-export async function loadDetails(route, id, when) {
+export async function loadIfKnown(route, id, when) {
   try {
     return await get(route, { ...when, id });
   } catch (error) {

@@ -7,7 +7,7 @@ import { count, moment } from "../core/format.js";
 import { eventList, findingList } from "../findings/list.js";
 import { naturalKey } from "../tables/rows.js";
 import { thingLink } from "../things/columns.js";
-import { loadDetails } from "../things/documents.js";
+import { loadIfKnown } from "../things/documents.js";
 import { totalsTable } from "../things/totals.js";
 
 /** @typedef {import("../things/documents.js").Details} Details */
@@ -40,7 +40,9 @@ export function thingView(id, kind) {
   /** @param {import("../core/address.js").Address} address */
   async function refresh(address) {
     const when = whenOf(address);
-    const details = await loadDetails(kind.route, id, when);
+
+    /** @type {Details | null} */
+    const details = await loadIfKnown(kind.route, id, when);
 
     if (details === null || !details.present) {
       update(element, absence(id, kind.route, details),
@@ -144,7 +146,7 @@ function eventsCard({ events, event_count }) {
  * @param {string} noun
  * @param {string} view The view that lists them all.
  */
-function rest(amount, noun, view) {
+export function rest(amount, noun, view) {
   return amount > 0 && html("p", {}, html("a", { href: linkTo(view) }, count(amount, noun)));
 }
 

@@ -162,6 +162,9 @@ fn values_schema() -> Vec<Column> {
         integer_column("pid"),
         text_column("name"),
         Column::new("float", DataType::Float64, Packing::Plain),
+        text_column("host"),
+        text_column("job"),
+        integer_column("rank"),
     ]
 }
 
@@ -222,10 +225,14 @@ impl<'a> OwnerReadings<'a> {
         let rows = frames.len();
         let counter = &self.owner.set.counters[slot - self.owner.first];
         let label = self.layout.label(self.owner);
-        let pid = match &self.owner.subject {
-            Subject::Process(process) => Some(i64::from(process.pid)),
-            _ => None,
+        let (host, process) = match &self.owner.subject {
+            Subject::Process(process) => (Some(&process.host), Some(process)),
+            Subject::Device { host, .. } | Subject::Block { host, .. } => (Some(host), None),
+            Subject::Port(_) => (None, None),
         };
+        let pid = process.map(|process| i64::from(process.pid));
+        let job = process.and_then(|process| process.job.as_ref());
+        let rank = process.and_then(|process| process.rank).map(i64::from);
 
         let raw_values = || frames.iter().map(|frame| frame.get(slot));
         let is_float = counter.kind == SeriesKind::FloatGauge;
@@ -239,6 +246,9 @@ impl<'a> OwnerReadings<'a> {
         arrays.push(integers(repeat_n(pid, rows)));
         arrays.push(texts(repeat_n(Some(&counter.name), rows)));
         arrays.push(counter_array(SeriesKind::FloatGauge, floats));
+        arrays.push(texts(repeat_n(host, rows)));
+        arrays.push(texts(repeat_n(job, rows)));
+        arrays.push(integers(repeat_n(rank, rows)));
         arrays
     }
 }

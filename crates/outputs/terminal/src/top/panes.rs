@@ -7,7 +7,7 @@ use super::changes::LostPort;
 use super::list::{Column, List, SPARKLINE_WIDTH, colour, sparkline};
 use super::state::State;
 use crate::report;
-use fabtop_engine::{Figure, RecentHistory};
+use fabtop_engine::{Extreme, Figure, RecentHistory, Spread};
 use fabtop_model::text::{bit_rate, printable, scaled};
 use fabtop_model::{Finding, FindingState, PortId, PortState, Severity, Topology, time};
 use ratatui::Frame;
@@ -223,11 +223,36 @@ pub(super) fn apps(
         app_row(name, values)
     });
 
-    if counters.is_empty() {
-        vec!["No instrumented process has been read.".into()]
-    } else {
-        vec!["Each is the sum over all processes.".into()]
+    let Some((name, _)) = counters.get(state.app_row) else {
+        return vec!["No instrumented process has been read.".into()];
+    };
+
+    match history.app_spreads.get(*name) {
+        Some(spread) if spread.processes > 1 => spread_details(spread),
+        Some(spread) => vec![format!("Now only {} has it.", spread.lowest.process)],
+        None => vec!["Each is the sum over all processes. None has this one now.".into()],
     }
+}
+
+/// A sum hides a straggler, which is the rank that spends least time in a collective.
+fn spread_details(spread: &Spread) -> Vec<String> {
+    let line = |word: &str, extreme: &Extreme| {
+        format!(
+            "{word} {} in {}",
+            scaled(extreme.value, ""),
+            extreme.process
+        )
+    };
+    let average = scaled(spread.sum / spread.processes as f64, "");
+
+    vec![
+        format!(
+            "This is the sum over {} processes, whose average is now {average}.",
+            spread.processes
+        ),
+        line("Lowest: ", &spread.lowest),
+        line("Highest:", &spread.highest),
+    ]
 }
 
 fn app_row(name: &str, values: &[Option<f64>]) -> Row<'static> {

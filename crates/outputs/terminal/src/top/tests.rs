@@ -336,3 +336,37 @@ fn a_selected_event_stays_selected_as_new_ones_come() {
     viewer.press(KeyCode::Enter);
     assert_eq!(viewer.selected(), "leaf[2]");
 }
+
+#[test]
+fn the_sum_of_a_counter_names_its_lowest_and_highest_rank() {
+    let set = CounterSet::new(vec![fabtop_model::Counter::plain("waits")]);
+    let owners = (0..3).map(|rank| {
+        let process = fabtop_model::Process {
+            host: "n1".into(),
+            pid: 10 + rank,
+            command: "solver".into(),
+            rank: Some(rank),
+            ..Default::default()
+        };
+        (Subject::Process(Box::new(process)), set.clone())
+    });
+    let mut rises = Frame::empty(Layout::new(Arc::default(), owners), SECOND);
+    rises.values = vec![50, 10, 90];
+    rises.present.fill(true);
+
+    let mut viewer = Viewer::new();
+    let window = fabtop_model::Window::from_differences(rises, 1.0);
+    viewer.scene.history.push(&window, None);
+    viewer.press(KeyCode::Tab);
+    viewer.press(KeyCode::Tab);
+
+    let screen = viewer.screen();
+    assert!(
+        screen.contains("Lowest:  10 in n1 solver(11) rank 1"),
+        "{screen}"
+    );
+    assert!(
+        screen.contains("Highest: 90 in n1 solver(12) rank 2"),
+        "{screen}"
+    );
+}

@@ -71,6 +71,20 @@ fn zooming_in_shows_each_reading() {
 }
 
 #[test]
+fn a_picked_span_takes_in_the_readings_just_outside_it() {
+    let folder = folder();
+    let agent = Agent::start(&mut folder.command(BINARY), "table.csv");
+    let judged = |from, to| api(&agent, &format!("overview?{}", between(from, to)));
+
+    let nearly_all = judged(BURST - 299, BURST - 1);
+    let a_little = judged(BURST - 250, BURST - 50);
+
+    assert_eq!(seconds_of(&nearly_all["extent"]), [BURST - 300, BURST]);
+    assert_eq!(nearly_all["verdict"], "faults");
+    assert_eq!(seconds_of(&a_little["extent"]), [BURST - 240, BURST - 60]);
+}
+
+#[test]
 fn a_time_without_readings_has_no_verdict_and_bad_requests_are_explained() {
     let folder = folder();
     let agent = Agent::start(&mut folder.command(BINARY), "table.csv");

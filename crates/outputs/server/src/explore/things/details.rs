@@ -6,6 +6,7 @@ use super::physical::EndFacts;
 use super::ports::PortRow;
 use super::totals::Totals;
 use super::{ThingLink, Things, shown};
+use crate::explore::ranks::RankRow;
 use crate::explore::{EventSummary, FindingSummary};
 use fabtop_engine::cable_ends;
 use fabtop_model::text::printable;
@@ -16,6 +17,9 @@ use utoipa::ToSchema;
 
 /// A document has at most this many events, and as many findings of each kind.
 const MAX_LISTED: usize = 50;
+
+/// A host's document has at most this many of its processes.
+const MAX_RANKS: usize = 512;
 
 /// A host, a switch or a cable.
 #[derive(Debug, Serialize, ToSchema)]
@@ -32,6 +36,10 @@ pub struct Details {
     pub neighbours: Vec<ThingLink>,
     /// Its ports.
     pub ports: Vec<PortRow>,
+    /// The first of a host's processes that have counters.
+    pub ranks: Vec<RankRow>,
+    /// How many those are.
+    pub rank_count: usize,
     /// More on each end of a cable, in the order of `ports`.
     pub ends: Vec<EndFacts>,
     /// Its ports' counters at the last reading.
@@ -69,6 +77,11 @@ impl Things<'_> {
             let name = printable(name.map_or("unnamed", String::as_str));
             details.absent_adapters.push(name.into_owned());
         }
+
+        let ranks = self.ranks_on(name);
+        let listed = ranks.iter().take(MAX_RANKS);
+        details.ranks = listed.map(|rank| self.rank_row(rank)).collect();
+        details.rank_count = ranks.len();
 
         Some(details)
     }
@@ -171,6 +184,8 @@ impl Things<'_> {
             absent_adapters: Vec::new(),
             neighbours: Vec::new(),
             ports: ports.iter().map(|&port| self.port_row(port)).collect(),
+            ranks: Vec::new(),
+            rank_count: 0,
             ends: Vec::new(),
             totals: self.totals(ports),
             read_at: (read_at > 0).then(|| time::rfc3339(read_at)),

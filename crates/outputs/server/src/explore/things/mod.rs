@@ -7,6 +7,7 @@ mod names;
 mod nodes;
 mod physical;
 mod ports;
+mod ranks;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -16,6 +17,7 @@ pub use lists::{CableRow, HostRow, SwitchRow};
 pub use names::NodeNames;
 
 use super::Scene;
+use super::ranks::Rank;
 use concerns::Concerns;
 use fabtop_engine::Levels;
 use fabtop_model::text::printable;
@@ -30,8 +32,10 @@ pub struct Things<'a> {
     topology: &'a Topology,
     levels: Levels,
     concerns: Concerns<'a>,
-    /// The adapters of each host. A host that has lost them all is still here.
+    /// The adapters of each host. A host that has lost them all, or has only processes, is here too.
     hosts: BTreeMap<String, Vec<NodeId>>,
+    /// The processes of each host that has any.
+    ranks: BTreeMap<String, Vec<&'a Rank>>,
     /// Where the last reading has each port's counters.
     owners: Vec<Vec<&'a Owner>>,
 }
@@ -47,6 +51,15 @@ impl<'a> Things<'a> {
         }
         for host in fabtop_topology::hosts(topology) {
             hosts.insert(host.name, host.rails.iter().map(|rail| rail.node).collect());
+        }
+
+        let mut ranks = BTreeMap::<String, Vec<&Rank>>::new();
+        for rank in &scene.ranks {
+            let host = ranks::host_of(rank, &hosts);
+            ranks.entry(host).or_default().push(rank);
+        }
+        for host in ranks.keys() {
+            hosts.entry(host.clone()).or_default();
         }
 
         // The reading may be older than the topology, so its ports are found by name.
@@ -70,6 +83,7 @@ impl<'a> Things<'a> {
             levels: Levels::of(Some(&scene.frame)),
             concerns: Concerns::of(scene),
             hosts,
+            ranks,
             owners,
         }
     }
@@ -97,10 +111,10 @@ impl<'a> Things<'a> {
     }
 }
 
-/// The way to the document of a host, a switch or a cable.
+/// The way to the document of a host, a switch, a cable or a rank.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 pub struct ThingLink {
-    /// Its route: `host`, `switch` or `cable`.
+    /// Its route: `host`, `switch`, `cable` or `rank`.
     pub view: &'static str,
     /// Its name for people.
     pub label: String,

@@ -2,6 +2,7 @@
 
 mod findings;
 mod map;
+mod ranks;
 mod things;
 mod time;
 
@@ -36,6 +37,9 @@ pub fn router() -> Router<App> {
     // Hosts, switches, cables and probes.
     router = router.merge(things::router());
 
+    // Ranks.
+    router = router.merge(ranks::router());
+
     router
 }
 
@@ -52,6 +56,9 @@ pub fn describe(description: &mut Description) {
 
     // Hosts, switches, cables and probes.
     description.merge(things::Paths::openapi());
+
+    // Ranks.
+    description.merge(ranks::Paths::openapi());
 
     let paths = description.paths.paths.values_mut();
     for operation in paths.filter_map(|path| path.get.as_mut()) {
