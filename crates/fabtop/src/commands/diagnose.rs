@@ -127,9 +127,7 @@ pub fn run(args: Args) -> Result<u8> {
 
     let topology = input.topology();
     let has_logs = !topology.manager_files.is_empty() || !topology.nccl.is_empty();
-    let engine = &watchers.engine;
-    let has_counters = engine.has_judged_counters() || engine.has_seen_process();
-    let is_empty = topology.nodes().is_empty() && !has_logs && !has_counters;
+    let is_empty = topology.nodes().is_empty() && !has_logs && !watchers.engine.has_seen_ranks();
     if is_empty && !topology.has_absent_adapters() && !expects_ports {
         bail!(
             "{} has no node or port to judge; add a topology or counters",

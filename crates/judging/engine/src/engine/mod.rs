@@ -15,10 +15,12 @@ use crate::tracker::{Outlook, horizon};
 use crate::twins::Twins;
 use crate::withheld::Withheld;
 use crate::{baseline, coverage};
+use fabtop_model::catalogue::mpi;
 use fabtop_model::time::SECOND;
 use fabtop_model::{
-    Coverage, Finding, Frame, Nanos, Span, Subject, Topology, Window, Windower, hostlist,
+    Coverage, Finding, Frame, Layout, Nanos, Span, Subject, Topology, Window, Windower, hostlist,
 };
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -46,8 +48,8 @@ pub struct Engine {
     has_compared_frames: bool,
     /// The baseline had counters, and not only a topology.
     has_baseline_counters: bool,
-    /// A reading had the counters of a process, on one of the job's hosts if those are given.
-    has_seen_process: bool,
+    /// The hosts on which a process has counted calls of MPI.
+    hosts_of_ranks: BTreeSet<String>,
     readings: usize,
     /// How often a reading was older than the one before it.
     steps_back: usize,
@@ -89,7 +91,7 @@ impl Engine {
             differences: Vec::new(),
             has_compared_frames: false,
             has_baseline_counters: false,
-            has_seen_process: false,
+            hosts_of_ranks: BTreeSet::new(),
             readings: 0,
             steps_back: 0,
             now: None,
@@ -147,7 +149,7 @@ impl Engine {
         self.panel.setting.has_past |= self.readings > 1;
         self.advance(&frame.layout.topology, frame.time);
         self.panel.note_reading(frame);
-        self.has_seen_process = self.has_seen_process || self.has_process(frame);
+        self.note_hosts_of_ranks(&frame.layout);
 
         if let Some(snapshot) = self.baseline.take()
             && let Some(window) = baseline::window(snapshot, frame)
@@ -218,24 +220,35 @@ impl Engine {
         last.is_some_and(|last| last.present.contains(&true))
     }
 
-    /// Whether a reading had the counters of a process, on one of the job's hosts if any are given.
-    pub fn has_seen_process(&self) -> bool {
-        self.has_seen_process
+    /// Whether any process has counted calls of MPI.
+    pub fn has_seen_ranks(&self) -> bool {
+        !self.hosts_of_ranks.is_empty()
     }
 
-    fn has_process(&self, frame: &Frame) -> bool {
-        let hosts = self.options().hosts.as_ref();
+    fn note_hosts_of_ranks(&mut self, layout: &Arc<Layout>) {
+        let last = self.windower.last();
+        if last.is_some_and(|last| Arc::ptr_eq(&last.layout, layout)) {
+            return;
+        }
 
-        frame
-            .layout
-            .owners
-            .iter()
-            .any(|owner| match &owner.subject {
-                Subject::Process(process) => {
-                    hosts.is_none_or(|all| hostlist::has(all, &process.host))
-                }
-                _ => false,
-            })
+        for owner in &layout.owners {
+            if let Subject::Process(process) = &owner.subject
+                && !self.hosts_of_ranks.contains(&process.host)
+                && !mpi::calls(&owner.set).is_empty()
+            {
+                self.hosts_of_ranks.insert(process.host.clone());
+            }
+        }
+    }
+
+    /// Whether the input has no fabric in which to look for the job's hosts, but has their ranks.
+    fn has_only_ranks_of_job(&self) -> bool {
+        let is_of_job = |host: &String| {
+            let hosts = self.options().hosts.as_ref();
+            hosts.is_some_and(|hosts| hostlist::has(hosts, host))
+        };
+
+        self.inventory.topology.nodes().is_empty() && self.hosts_of_ranks.iter().any(is_of_job)
     }
 
     fn advance(&mut self, topology: &Arc<Topology>, time: Nanos) {

@@ -58,8 +58,7 @@ impl Engine {
         self.note_idle_silences(&mut report);
         self.explain_unjudged_job(&mut report);
 
-        // Where there is no fabric to look for the job's hosts in, their ranks are all there is.
-        let has_only_ranks = self.has_seen_process && self.inventory.topology.nodes().is_empty();
+        let has_only_ranks = self.has_only_ranks_of_job();
         if let Some(scope) = self
             .inventory
             .job_scope
