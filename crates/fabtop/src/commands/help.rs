@@ -66,7 +66,19 @@ fn inapplicable_flags(command: &str) -> Vec<&'static str> {
     }
 }
 
-/// Sets aside, in the help of a command, the input flags that do not apply to it.
+/// What a command reads when no input is named.
+fn default_input(command: &str) -> Option<&'static str> {
+    match command {
+        "diagnose" | "events" | "discover" | "cables" | "routes" | "trace" => {
+            Some("the live fabric")
+        }
+        "ports" | "counters" | "top" | "record" | "serve" => Some("this node"),
+        _ => None,
+    }
+}
+
+/// Sets aside, in the help of a command, the input flags that do not apply to it, and names its
+/// default input.
 pub fn tidy(mut command: Command) -> Command {
     let inapplicable = inapplicable_flags(command.get_name());
 
@@ -88,6 +100,14 @@ pub fn tidy(mut command: Command) -> Command {
     if matches!(command.get_name(), "ping" | "reset") {
         command = command.mut_arg("files", |files| files.hide(true));
     }
+
+    if let Some(input) = default_input(command.get_name()) {
+        let example = command.get_after_help().cloned().unwrap_or_default();
+        command = command.after_help(format!(
+            "With no input named, it reads {input}.\n\n{example}"
+        ));
+    }
+
     command
 }
 

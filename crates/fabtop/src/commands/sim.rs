@@ -113,7 +113,7 @@ fn write_scenario(args: &Args, name: &str, folder: &Path, out: &mut dyn Write) -
         body: &simulation.truth,
         problems: &[],
     };
-    save(&folder.join("truth.json"), |file| {
+    save(&folder.join(input::TRUTH_FILE), |file| {
         Ok(serde_json::to_writer_pretty(file, &truth)?)
     })?;
 

@@ -25,6 +25,9 @@ const SYSTEM_NAME_MAPS: [&str; 3] = [
 const MAX_TEXT_BYTES: u64 = 16 * bytesize::MIB;
 const MAX_NAMED_UNKNOWN_FILES: usize = 5;
 
+/// The file that `fabtop sim` writes beside its dumps, and that no diagnosis reads.
+pub const TRUTH_FILE: &str = "truth.json";
+
 /// What some paths hold.
 #[derive(Default)]
 pub struct Stored {
@@ -139,6 +142,9 @@ impl Loader<'_> {
         }
 
         self.problems.extend(unused.unusable);
+        unused
+            .unknown
+            .retain(|file| !file.path.ends_with(TRUTH_FILE));
         if !unused.unknown.is_empty() {
             let files = unused.unknown.iter();
             let names = files.map(|file| file.path.file_name().unwrap_or_default().display());
@@ -288,6 +294,14 @@ impl Unused {
             return format!("{} holds no files", named.display());
         };
 
+        if let Some(root) = sysfs_root(path) {
+            return format!(
+                "{} holds a saved sysfs tree; read it with `--local --root {}`",
+                named.display(),
+                printable(&root.to_string_lossy())
+            );
+        }
+
         let name = printable(&path.to_string_lossy()).to_string();
         if self.unknown.len() == 1 {
             return format!("{name} holds nothing in a known format: {cause}");
@@ -299,6 +313,14 @@ impl Unused {
             self.unknown.len()
         )
     }
+}
+
+/// The folder that stands for `/`, if the file lies under a copy of `/sys`.
+fn sysfs_root(file: &Path) -> Option<&Path> {
+    let mut folders = file.ancestors();
+    folders.find(|folder| {
+        file.starts_with(folder.join("sys")) && folder.join("sys/class/infiniband").is_dir()
+    })
 }
 
 /// Reads one file, or standard input for `-`. Returns `Ok(None)` if its format is not known.
@@ -385,6 +407,23 @@ mod tests {
             problems.list[0].message,
             "passed over what is not input: notes"
         );
+    }
+
+    #[test]
+    fn a_saved_sysfs_tree_is_pointed_to_its_flag() {
+        let folder = tempfile::tempdir().unwrap();
+        let device = folder.path().join("gpu1/sys/class/infiniband/mlx5_0");
+        fs::create_dir_all(&device).unwrap();
+        fs::write(device.join("board_id"), "MT_0000000838\n").unwrap();
+
+        let outcome = stored(
+            &[folder.path().into()],
+            &Query::default(),
+            &mut Problems::default(),
+        );
+
+        let remedy = format!("--local --root {}/gpu1`", folder.path().display());
+        assert!(outcome.is_err_and(|error| error.to_string().ends_with(&remedy)));
     }
 
     #[test]

@@ -21,7 +21,7 @@ mod simulator;
 pub use args::InputArgs;
 pub use baseline::{Baseline, baseline, is_of_hosts};
 pub use fabric::FabricArgs;
-pub use files::{expected, read_text, stored};
+pub use files::{TRUTH_FILE, expected, read_text, stored};
 pub use job::ChosenJob;
 pub use opened::Input;
 pub use options::OpenOptions;

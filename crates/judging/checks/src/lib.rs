@@ -119,7 +119,7 @@ pub const REGISTRY: &[Definition] = &[
     link_degraded::CHECK,
     link_not_active::CHECK,
     managed(lid_missing::CHECK),
-    unresponsive_node::CHECK,
+    unresponsive_node::CHECK.giving_way(route_unreachable::is_cut_off),
     no_counters::CHECK.secondary(),
     topology_mismatch::CHECK,
     inferred(design::RAILS),

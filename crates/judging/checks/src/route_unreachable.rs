@@ -1,10 +1,11 @@
 //! `route-unreachable`: a route from one host to another ends early, or runs in a circle.
 
 use crate::advice::{SWEEP_AGAIN, hosts_of};
+use crate::overlap;
 use crate::route_audit::{self, host_ranges};
 use fabtop_engine::{Context, Definition, Description, Detection, Evidence, Verdict, View};
 use fabtop_model::text::{count, shell_word};
-use fabtop_model::{NodeId, Place, PortId, Repair, Severity};
+use fabtop_model::{Finding, NodeId, Place, PortId, Repair, Severity};
 use fabtop_routing::{Audit, End};
 use fabtop_topology::Subnet;
 
@@ -17,6 +18,17 @@ struct BrokenRoutes {
     end: End,
     pairs: u64,
     destinations: Vec<PortId>,
+}
+
+/// Whether a finding is of a node that is silent only because the routes to it are broken.
+pub fn is_cut_off(silent: &Finding, others: &[Finding]) -> bool {
+    let cuts_it_off = |other: &Finding| {
+        other.check == CHECK.name
+            && overlap::is_as_pressing(other, silent)
+            && silent.ports.iter().all(|port| other.victims.contains(port))
+    };
+
+    !silent.ports.is_empty() && others.iter().any(cuts_it_off)
 }
 
 fn judge(view: &View) -> Verdict {
@@ -56,9 +68,9 @@ impl Evidence for BrokenRoutes {
         let switch = &topology[self.switch];
 
         let summary = format!(
-            "It {} for {}, which breaks {}.",
-            self.end.describe(),
+            "For {} it {}, which breaks {}.",
             host_ranges(topology, &self.destinations),
+            self.end.describe(),
             count(self.pairs, "pair")
         );
 
@@ -111,7 +123,11 @@ mod tests {
         assert!(!found.is_empty());
         for finding in found {
             assert_eq!(finding.check, "route-unreachable");
-            assert!(finding.summary.contains("in a circle for node003"));
+            assert!(
+                finding
+                    .summary
+                    .starts_with("For node003 it routes in a circle")
+            );
         }
     }
 
@@ -123,6 +139,24 @@ mod tests {
         assert_eq!(finding.location, "leaf01");
         assert_eq!(finding.hosts, ["node003"]);
         assert_eq!(finding.evidence["pairs"], 2);
+    }
+
+    #[test]
+    fn a_host_that_is_cut_off_is_not_blamed_for_its_silence() {
+        let broken = only_warning(without_an_entry());
+        let silence_of = |ports| Finding {
+            check: "unresponsive-node".into(),
+            severity: Severity::Warning,
+            ports,
+            ..broken.clone()
+        };
+        let others = [broken.clone()];
+
+        assert!(is_cut_off(&silence_of(broken.victims.clone()), &others));
+
+        let topology = healthy();
+        let elsewhere = topology.reference(topology.host_ports().next().unwrap());
+        assert!(!is_cut_off(&silence_of(vec![elsewhere]), &others));
     }
 
     #[test]

@@ -50,8 +50,8 @@ impl fmt::Display for CoverageGap {
                 count(times, "time")
             ),
             CoverageGap::OneReading => f.write_str(
-                "With one reading, errors are lifetime totals; \
-                 give --baseline or a second reading.",
+                "With one reading of each port, errors are lifetime totals. \
+                 To judge what rose, give an earlier file as --baseline.",
             ),
         }
     }

@@ -106,6 +106,10 @@ fn follow(args: &Args, input: &mut Input, selection: &Selection) -> Result<()> {
     input.heading(&mut out)?;
     out.flush()?;
 
+    if args.duration.is_none() {
+        output::warn("watching for events until Ctrl-C");
+    }
+
     judge(args, input, |events| {
         for event in events.iter().filter(|event| selection.includes(event)) {
             listing::write_event(event, &mut out)?;

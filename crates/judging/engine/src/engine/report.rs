@@ -138,6 +138,8 @@ impl Engine {
         };
         let can_see_rises = self.has_window() || self.has_baseline_counters;
         if coverage.ports_read > 0 && !can_see_rises {
+            // One reading shows no port's stall, whatever counters it has.
+            gaps.retain(|gap| !matches!(gap, CoverageGap::StallUnknown { .. }));
             gaps.push(CoverageGap::OneReading);
         }
         if self.steps_back > 0 {
