@@ -57,7 +57,7 @@ impl Files {
         labels::renumber(&mut parts);
         let descriptions = runs::latest_descriptions(&parts);
         ethernet::lldp::cable(&mut parts, problems);
-        ethernet::unnamed::separate(&mut parts);
+        ethernet::unnamed::separate(&mut parts, problems);
         host_devices::identify(&mut parts);
 
         let mut topology = Topology::default();

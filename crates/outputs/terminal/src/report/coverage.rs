@@ -17,19 +17,27 @@ pub fn extent(report: &Report) -> String {
         line += &format!(" ({})", shape.summary);
     }
 
-    if let Some(window) = report.window {
-        let ports = count(coverage.ports_read, "port");
-        line += &format!("; {ports} watched for {}", duration(window.seconds()));
-    }
+    let watched = report.window.map(|window| duration(window.seconds()));
+    let ports = count(coverage.ports_read, "port");
+    line += &match watched {
+        Some(time) if coverage.ports_read == 0 => format!("; watched for {time}"),
+        Some(time) => format!("; {ports} watched for {time}"),
+        None if coverage.ports_read == 0 => "; no counters, so traffic was not judged".into(),
+        None => format!("; one reading of {ports}, so traffic was not judged"),
+    };
 
     line
 }
 
 fn inventory(coverage: &Coverage) -> String {
+    let devices = coverage.switches + coverage.adapters;
+    if devices == 0 {
+        return "No switches or adapters".into();
+    }
+
     // Without links, counters alone may not have told switches from adapters.
     if coverage.links == 0 {
-        let nodes = count(coverage.switches + coverage.adapters, "node");
-        return format!("{nodes}, with no links known");
+        return format!("{}, with no links known", count(devices, "device"));
     }
 
     format!(

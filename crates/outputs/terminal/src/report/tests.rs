@@ -90,7 +90,19 @@ fn without_links_switches_and_adapters_are_not_told_apart() {
     let mut report = report_of(Vec::new());
     report.coverage.links = 0;
 
-    assert_eq!(extent(&report), "3 nodes, with no links known");
+    assert!(extent(&report).starts_with("3 devices, with no links known"));
+}
+
+#[test]
+fn a_report_without_two_readings_says_that_traffic_was_not_judged() {
+    let mut report = report_of(Vec::new());
+    report.window = None;
+
+    report.coverage.ports_read = 0;
+    assert!(extent(&report).ends_with("; no counters, so traffic was not judged"));
+
+    report.coverage.ports_read = 6;
+    assert!(extent(&report).ends_with("; one reading of 6 ports, so traffic was not judged"));
 }
 
 #[test]

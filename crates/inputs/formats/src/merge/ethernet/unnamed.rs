@@ -2,7 +2,7 @@
 
 use crate::part::Part;
 use crate::read::{UNKNOWN_HOST, unknown_identity};
-use fabtop_model::{Identity, LocalDevice, NodeId};
+use fabtop_model::{Identity, LocalDevice, NodeId, Problem};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -25,6 +25,11 @@ const TOOLS: [&str; 11] = [
     "pfc",
     "counters",
     "S",
+];
+
+/// The words of a file's name that say when it was saved.
+const MOMENTS: [&str; 10] = [
+    "before", "after", "pre", "post", "old", "new", "earlier", "later", "start", "end",
 ];
 
 /// The system that a path stands for: `leaf01` for `leaf01.lldp.json` and for `leaf01/lldp.json`.
@@ -54,7 +59,7 @@ pub fn system_of_file(file: &str) -> Option<String> {
 }
 
 /// Where several files have counters of one nameless device, each is taken for a system of its own.
-pub fn separate(parts: &mut [Part]) {
+pub fn separate(parts: &mut [Part], problems: &mut Vec<Problem>) {
     let mut files: FxHashMap<Identity, BTreeSet<String>> = FxHashMap::default();
     for part in parts.iter() {
         for node in nameless_nodes(part) {
@@ -64,6 +69,7 @@ pub fn separate(parts: &mut [Part]) {
     }
 
     let mut names = FxHashMap::default();
+    let mut of_moments = BTreeSet::new();
     for files in files.values().filter(|files| files.len() > 1) {
         let systems: FxHashSet<String> = files.iter().filter_map(|f| system_of_file(f)).collect();
 
@@ -71,6 +77,13 @@ pub fn separate(parts: &mut [Part]) {
             let system = system_of_file(file).filter(|_| systems.len() == files.len());
             names.insert(file, system.unwrap_or_else(|| file.clone()));
         }
+        of_moments.extend(files.iter().filter(|file| names_a_moment(file)));
+    }
+
+    if let Some(file) = of_moments.first() {
+        let message = "it has no time and no host, so it is read as a host of its own; \
+                       if the files are readings of one host, give the earlier as --baseline";
+        problems.push(Problem::unusable(file, message));
     }
 
     for part in parts {
@@ -80,6 +93,14 @@ pub fn separate(parts: &mut [Part]) {
             }
         }
     }
+}
+
+/// Whether a file is named like `before.txt`, and so is more likely a reading than a host.
+fn names_a_moment(file: &str) -> bool {
+    let name = system_of_file(file).unwrap_or_default().to_lowercase();
+    let mut words = name.split(|letter: char| !letter.is_alphanumeric());
+
+    words.any(|word| MOMENTS.contains(&word))
 }
 
 /// Those of the part's nodes that are on no named system, if it holds counters of these tools.
@@ -131,5 +152,12 @@ mod tests {
         }
 
         assert_eq!(system_of_file("lldp.json"), None);
+    }
+
+    #[test]
+    fn a_moment_is_told_from_a_host() {
+        assert!(names_a_moment("case/ethtool-Before.txt"));
+        assert!(names_a_moment("after/ethtool.txt"));
+        assert!(!names_a_moment("after/frontend1.txt"));
     }
 }
