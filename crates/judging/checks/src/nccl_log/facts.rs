@@ -109,6 +109,10 @@ pub struct Facts<'a> {
     pub misuses: Vec<Remark<'a>>,
     /// The first flush error. A queue gives those for all its requests once one has failed.
     pub flushed: Option<Remark<'a>>,
+    /// PyTorch's word that a collective never ended.
+    pub hung: Option<Remark<'a>>,
+    /// The first process that does without RDMA.
+    pub over_tcp: Option<Remark<'a>>,
     /// The first warning that is not understood, and may be of the network.
     pub unread: Option<Remark<'a>>,
     /// The first that is not of the network.
@@ -212,7 +216,11 @@ impl<'a> Facts<'a> {
                 text,
                 is_of_network,
             } => {
-                if *is_of_network {
+                if text.starts_with("Watchdog caught") {
+                    self.hung.get_or_insert(remark(text));
+                } else if text.starts_with("Using network Socket") {
+                    self.over_tcp.get_or_insert(remark(text));
+                } else if *is_of_network {
                     self.unread.get_or_insert(remark(text));
                 } else {
                     self.of_the_host.get_or_insert(remark(text));

@@ -16,8 +16,9 @@ mod wording;
 
 use fabtop_engine::{Definition, Judgement, Verdict, View, require};
 use fabtop_model::text::{count, printable};
-use fabtop_model::{Needs, Severity};
+use fabtop_model::{Needs, Severity, hostlist};
 use facts::{Facts, Remark};
+use std::collections::BTreeSet;
 
 pub use directory::{Directory, only};
 
@@ -45,8 +46,9 @@ fn judge(view: &View) -> Verdict {
     let mut detections = judgement.detections.iter();
     if detections.any(|one| one.severity > Severity::Info) {
         // A finding that is hidden as another job's may yet be of one of the chosen hosts.
-        if view.options.hosts.is_some() {
-            judgement.doubt = cases.iter().find_map(blame::Case::unnamed_peer);
+        if let Some(chosen) = &view.options.hosts {
+            let unnamed_peer = cases.iter().find_map(blame::Case::unnamed_peer);
+            judgement.doubt = unnamed_peer.or_else(|| other_names(chosen, &directory));
         }
         return Ok(judgement);
     }
@@ -63,6 +65,8 @@ fn judge(view: &View) -> Verdict {
             "the flush error at {at} follows a first error that is not in the log; add the logs \
              of the other ranks"
         ));
+    } else if let Some(doubt) = unseen_trouble(&facts, &directory) {
+        judgement.doubt.get_or_insert(doubt);
     } else if is_alone && judgement.doubt.is_none() {
         let doubt = "NCCL's log shows no fault of the fabric, but cannot show that there is none; \
                      add a topology, counters or a recording";
@@ -85,4 +89,48 @@ fn judge(view: &View) -> Verdict {
     }
 
     Ok(judgement)
+}
+
+/// Why the chosen hosts cannot be cleared, if the log may know them by other names, as pods have.
+fn other_names(chosen: &BTreeSet<String>, directory: &Directory) -> Option<String> {
+    let is_stranger =
+        |host: &&str| !hostlist::has(chosen, host) && directory.ports_of(host).is_empty();
+    let strangers: Vec<&str> = directory.logged_hosts().filter(is_stranger).collect();
+
+    (!strangers.is_empty()).then(|| {
+        format!(
+            "NCCL's log shows a fault, and calls hosts {}, which the topology lacks; \
+             leave out --nodes and --job to see all of it",
+            account::names(strangers.into_iter())
+        )
+    })
+}
+
+/// What went wrong with the job though no RDMA connection broke.
+fn unseen_trouble(facts: &Facts, directory: &Directory) -> Option<String> {
+    // Within one host, NCCL has no need of the network.
+    if let Some(Remark { host, at, .. }) = &facts.over_tcp
+        && directory.logged_hosts().count() > 1
+    {
+        return Some(format!(
+            "NCCL on {} uses TCP and not RDMA, at {at}; check NCCL_IB_DISABLE, NCCL_IB_HCA, and \
+             that the job sees the adapters",
+            account::host_name(host)
+        ));
+    }
+
+    let mut deaths = facts.deaths.iter();
+    if let Some(death) = deaths.find(|death| death.how.eq_ignore_ascii_case("node failure")) {
+        return Some(format!(
+            "Slurm lost a node of the job, at {}, and the log does not say why; see \
+             `sinfo -R` and that host's own log",
+            death.at
+        ));
+    }
+
+    let Remark { at, .. } = facts.hung.as_ref()?;
+    Some(format!(
+        "a collective hung until PyTorch gave up, at {at}, and NCCL logged no cause; add the logs \
+         of all ranks, written with NCCL_DEBUG=WARN"
+    ))
 }

@@ -329,3 +329,47 @@ fn no_host_is_cleared_while_the_peer_has_no_name() {
 
     assert!(report.no_verdict[0].contains("which host"));
 }
+
+#[test]
+fn no_host_is_cleared_by_a_failed_jobs_log_that_has_pods_names() {
+    let log = addresses() + &timeouts(ON_FIVE) + &event(5, 1, "port error");
+
+    for (name, doubts) in [("worker-", 1), ("gpu", 0)] {
+        let options = Options {
+            hosts: Some(["gpu11".to_owned()].into()),
+            ..Options::default()
+        };
+        let topology = load(&[&fabric(), &log.replace("gpu", name)]);
+
+        let report = report_with(CHECKS, options, topology);
+        assert_eq!(report.no_verdict.len(), doubts, "{name}");
+    }
+}
+
+const WATCHDOG: &str = "[rank3]:[E1221 ProcessGroupNCCL.cpp:616] [Rank 3] Watchdog caught \
+                        collective operation timeout: WorkNCCL(SeqNum=5)\n";
+
+#[test]
+fn a_job_that_hung_lost_a_node_or_ran_over_tcp_is_not_cleared() {
+    let over_tcp = "gpu03:41:41 [0] NCCL INFO Using network Socket\n";
+    let lost_node = "srun: error: Node failure on gpu05\n".to_owned() + &timeouts(ON_FIVE);
+
+    for (lines, words) in [
+        (WATCHDOG, "a collective hung"),
+        (over_tcp, "NCCL on gpu03 uses TCP"),
+        (lost_node.as_str(), "Slurm lost a node"),
+    ] {
+        let doubts = judge(&[&addresses(), lines]).no_verdict;
+        assert!(doubts.concat().contains(words), "{doubts:?}");
+    }
+
+    assert_eq!(judge(&[over_tcp]).no_verdict, [""; 0]);
+}
+
+#[test]
+fn a_hang_adds_nothing_to_the_port_that_caused_it() {
+    let report = judge(&[&event(5, 1, "port error"), WATCHDOG]);
+
+    assert_eq!(report.findings.len(), 1);
+    assert_eq!(report.no_verdict, [""; 0]);
+}

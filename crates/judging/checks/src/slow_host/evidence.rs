@@ -2,13 +2,14 @@
 
 use crate::advice::{about_devices, hosts_of};
 use fabtop_engine::{Context, Description, Evidence};
-use fabtop_model::PortId;
 use fabtop_model::text::{count, percent};
+use fabtop_model::{Nanos, PortId, time};
 
 pub struct SlowAdapter {
     pub port: PortId,
     pub used: f64,
     pub peers_used: f64,
+    pub since: Nanos,
 }
 
 pub struct SlowRail {
@@ -16,6 +17,7 @@ pub struct SlowRail {
     pub adapters: Vec<PortId>,
     pub used: f64,
     pub others_used: f64,
+    pub since: Option<Nanos>,
 }
 
 impl Evidence for SlowAdapter {
@@ -35,6 +37,7 @@ impl Evidence for SlowAdapter {
         about_devices(description, context)
             .with("utilisation", self.used)
             .with("peers_utilisation", self.peers_used)
+            .with("since", time::rfc3339(self.since))
     }
 }
 
@@ -65,5 +68,6 @@ impl Evidence for SlowRail {
             .with("rail", &self.name)
             .with("utilisation", self.used)
             .with("peers_utilisation", self.others_used)
+            .with("since", self.since.map(time::rfc3339))
     }
 }

@@ -3,6 +3,7 @@
 mod evidence;
 mod slight_lags;
 mod steady;
+mod stretch;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use fabtop_model::{
 };
 use slight_lags::SlightLags;
 use std::collections::{BTreeMap, BTreeSet};
+use stretch::Stretch;
 
 pub const CHECK: Definition = Definition {
     // A rank may start late or pause for a while without being slow.
@@ -28,6 +30,12 @@ pub const CHECK: Definition = Definition {
 
 /// Peers that use less of their links than this set no standard.
 const BUSY: f64 = 0.1;
+
+/// One that sends less than this share of what is usual takes no part.
+const IDLE: f64 = 0.05;
+
+/// One that receives this many times what its peers send is where their traffic converges.
+const CONVERGING: f64 = 1.5;
 
 /// An adapter must lag in this share of the busy windows.
 const MOSTLY: f64 = 0.8;
@@ -58,8 +66,8 @@ type LinkRate = u64;
 struct Record {
     windows: f64,
     lagging_windows: f64,
-    used: f64,
     peers_used: f64,
+    stretch: Stretch,
     last_busy: Nanos,
 }
 
@@ -71,6 +79,20 @@ struct Sample {
     /// What it received, as a share of the link's rate.
     received: Option<f64>,
     is_stalled: bool,
+    /// The most that any adapter of its host sent, as a share of that link's rate.
+    host_used: f64,
+}
+
+impl Sample {
+    /// Whether something explains why it may send less than the `usual` share.
+    fn is_excused(&self, usual: f64) -> bool {
+        // A host that only receives or only directs the others has nothing to send.
+        let is_no_sender = self.host_used < IDLE * usual;
+        let is_server = self.received >= Some(CONVERGING * usual);
+
+        // An adapter that is held up is a victim, and not slow.
+        self.is_stalled || is_no_sender || is_server
+    }
 }
 
 impl WindowCheck for SlowHosts {
@@ -149,11 +171,34 @@ fn samples_by_rail(view: &View, window: &Window, hosts: &BTreeSet<String>) -> Ve
                 used,
                 received: load.received.map(|received| received / capacity),
                 is_stalled: load.stall >= Some(view.thresholds().stall),
+                host_used: used,
             });
         }
     }
 
-    rails.into_values().collect()
+    let mut rails: Vec<Vec<Sample>> = rails.into_values().collect();
+    add_hosts_use(topology, &mut rails);
+    rails
+}
+
+fn add_hosts_use(topology: &Topology, rails: &mut [Vec<Sample>]) {
+    // It matters only where an adapter is next to idle, and finding hosts copies their names.
+    if rails.iter().flatten().all(|sample| sample.used >= IDLE) {
+        return;
+    }
+
+    let host_of = |sample: &Sample| topology.node_of(sample.port).host();
+    let mut most: BTreeMap<String, f64> = BTreeMap::new();
+    for sample in rails.iter().flatten() {
+        let used = most.entry(host_of(sample)).or_default();
+        *used = used.max(sample.used);
+    }
+
+    for sample in rails.iter_mut().flatten() {
+        if sample.used < IDLE {
+            sample.host_used = most[&host_of(sample)];
+        }
+    }
 }
 
 /// The median, if there are enough values for it to mean something.
@@ -196,16 +241,23 @@ impl SlowHosts {
         let fade = fade(window);
 
         for sample in samples {
-            // An adapter that is held up is a victim, and not slow.
-            let lags = sample.used < view.thresholds().slow_host() * usual && !sample.is_stalled;
+            let lags =
+                sample.used < view.thresholds().slow_host() * usual && !sample.is_excused(usual);
 
             let key = view.topology.reference(sample.port);
             let record = self.records.entry(key).or_default();
             record.windows = record.windows * fade + 1.0;
             record.lagging_windows = record.lagging_windows * fade + f64::from(lags);
-            record.used = record.used * fade + sample.used;
             record.peers_used = record.peers_used * fade + usual;
             record.last_busy = window.end;
+
+            if lags {
+                record
+                    .stretch
+                    .add_behind(window.start, sample.used, usual, fade);
+            } else {
+                record.stretch.add_level(fade);
+            }
         }
     }
 
@@ -218,8 +270,9 @@ impl SlowHosts {
             {
                 let evidence = SlowAdapter {
                     port,
-                    used: record.used / record.windows,
-                    peers_used: record.peers_used / record.windows,
+                    used: record.stretch.used(),
+                    peers_used: record.stretch.usual(),
+                    since: record.stretch.since,
                 };
                 detections.push(adapter_detection(view, key, evidence));
             }
@@ -254,6 +307,7 @@ impl SlowHosts {
                     adapters: adapters[name].clone(),
                     used: pace(records),
                     others_used: usual,
+                    since: None,
                 };
                 detections.push(rail_detection(view, name, evidence));
             }

@@ -38,6 +38,17 @@ fn is_excused(rail: &[&Sample], usual: f64) -> bool {
     })
 }
 
+/// The pace against which like rails are held.
+fn usual_of_rails(paces: &[Pace<Rail>]) -> Option<f64> {
+    // Of two, the faster sets the standard, but only if both carry a collective.
+    if let [first, second] = paces {
+        let are_alike = !first.is_excused && !second.is_excused;
+        return are_alike.then_some(first.used.max(second.used));
+    }
+
+    busy_median(paces.iter().map(|pace| pace.used))
+}
+
 impl SlightLags {
     pub fn forget_idle(&mut self, now: Nanos) {
         self.like_adapters.retain(|_, likes| likes.forget_idle(now));
@@ -49,6 +60,7 @@ impl SlightLags {
         let step = Step {
             fade: fade(window),
             limit: view.thresholds().steady_slow_host(),
+            start: window.start,
             now: window.end,
         };
 
@@ -82,7 +94,7 @@ impl SlightLags {
                 let pace_of = |sample: &&Sample| Pace {
                     key: view.topology.reference(sample.port),
                     used: sample.used,
-                    is_excused: sample.is_stalled,
+                    is_excused: sample.is_excused(usual),
                 };
                 let likes = self.like_adapters.entry((rail, rate)).or_default();
                 likes.add(samples.iter().map(pace_of).collect(), usual, step);
@@ -90,7 +102,7 @@ impl SlightLags {
         }
 
         for (kind, paces) in rail_paces {
-            if let Some(usual) = busy_median(paces.iter().map(|pace| pace.used)) {
+            if let Some(usual) = usual_of_rails(&paces) {
                 self.like_rails
                     .entry(kind)
                     .or_default()
@@ -111,8 +123,9 @@ impl SlightLags {
             if let Some(port) = view.topology.find_port(behind.key) {
                 let evidence = SlowAdapter {
                     port,
-                    used: behind.used,
-                    peers_used: behind.others_used,
+                    used: behind.stretch.used(),
+                    peers_used: behind.stretch.usual(),
+                    since: behind.stretch.since,
                 };
                 detections.push(adapter_detection(view, behind.key, evidence));
             }
@@ -130,8 +143,9 @@ impl SlightLags {
                 let evidence = SlowRail {
                     name: printable(name).into_owned(),
                     adapters: samples.iter().map(|sample| sample.port).collect(),
-                    used: behind.used,
-                    others_used: behind.others_used,
+                    used: behind.stretch.used(),
+                    others_used: behind.stretch.usual(),
+                    since: Some(behind.stretch.since),
                 };
                 detections.push(rail_detection(view, name, evidence));
             }

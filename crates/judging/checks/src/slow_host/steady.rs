@@ -2,7 +2,8 @@
 //!
 //! Healthy traffic differs by as much, so a small lag counts only where all the others agree.
 
-use super::{MAX_IDLE, MOSTLY, median};
+use super::stretch::Stretch;
+use super::{IDLE, MAX_IDLE, MOSTLY, median};
 use fabtop_model::Nanos;
 use std::collections::BTreeMap;
 
@@ -15,14 +16,14 @@ const OVER_SPREAD: f64 = 3.0;
 /// and this many times the median deviation that is left of the windows' noise.
 const OVER_NOISE: f64 = 7.5;
 
-/// Only one in so many may lag, or else the traffic is simply uneven.
+/// Of so many two may lag, and of more only one in so many, or else the traffic is simply uneven.
 const RARITY: usize = 8;
 
 /// Two whose paces differ by less than this share are taken to work together, on something else.
 const SAME_PACE: f64 = 0.04;
 
-/// One that sends less than this share of what is usual takes no part.
-const IDLE: f64 = 0.05;
+/// Two likes cannot show their noise, so it is taken to be this share of their pace.
+const NOISE_OF_PAIR: f64 = 0.04;
 
 /// What one of the likes did in one window.
 pub struct Pace<K> {
@@ -35,8 +36,7 @@ pub struct Pace<K> {
 /// One that is steadily behind.
 pub struct Behind<'a, K> {
     pub key: &'a K,
-    pub used: f64,
-    pub others_used: f64,
+    pub stretch: Stretch,
 }
 
 /// Weighted sums over the windows.
@@ -49,6 +49,7 @@ struct Record {
     usual: f64,
     /// The likes' median deviation from the usual.
     noise: f64,
+    stretch: Stretch,
     last_busy: Nanos,
 }
 
@@ -75,15 +76,21 @@ pub struct Step {
     pub fade: f64,
     /// The share of the usual pace below which one is behind.
     pub limit: f64,
+    pub start: Nanos,
     pub now: Nanos,
 }
 
 impl<K: Ord> Likes<K> {
     /// Adds a window in which the `usual` pace was not idle.
     pub fn add(&mut self, paces: Vec<Pace<K>>, usual: f64, step: Step) {
-        let Step { fade, limit, now } = step;
+        let Step {
+            fade,
+            limit,
+            start,
+            now,
+        } = step;
         let deviations = paces.iter().map(|pace| (pace.used - usual).abs());
-        let noise = median(deviations.collect()).unwrap_or(usual);
+        let noise = median(deviations.collect()).unwrap_or(NOISE_OF_PAIR * usual);
 
         // One window may be off by its noise, so it need only be nearer to the limit than not.
         let halfway = usual * (1.0 + limit) / 2.0;
@@ -99,6 +106,12 @@ impl<K: Ord> Likes<K> {
             record.usual = record.usual * fade + usual;
             record.noise = record.noise * fade + noise;
             record.last_busy = now;
+
+            if is_behind {
+                record.stretch.add_behind(start, pace.used, usual, fade);
+            } else {
+                record.stretch.add_level(fade);
+            }
         }
     }
 
@@ -116,7 +129,11 @@ impl<K: Ord> Likes<K> {
 
         let lagging = taking_part().filter(|(_, record)| record.lag() > min_lag);
         let lagging: Vec<(&K, &Record)> = lagging.collect();
-        if lagging.is_empty() || lagging.len() > (self.0.len() / RARITY).max(1) {
+        let max_lagging = match self.0.len() / RARITY {
+            0 => 1,
+            share => share.max(2),
+        };
+        if lagging.is_empty() || lagging.len() > max_lagging {
             return Vec::new();
         }
 
@@ -138,8 +155,7 @@ impl<K: Ord> Likes<K> {
             {
                 behind.push(Behind {
                     key,
-                    used: record.used / record.windows,
-                    others_used: record.usual / record.windows,
+                    stretch: record.stretch,
                 });
             }
         }

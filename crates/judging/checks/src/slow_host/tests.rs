@@ -47,7 +47,7 @@ fn an_adapter_that_turns_slow_after_a_healthy_hour_is_named() {
 fn a_rank_that_starts_late_is_not_slow() {
     let mut watch = watch();
 
-    send(&mut watch, [80, 0, 80, 80], 90);
+    send(&mut watch, [80, 10, 80, 80], 90);
     send(&mut watch, [80, 80, 80, 80], 600);
 
     assert_eq!(watch.report().findings, []);
@@ -193,5 +193,87 @@ fn a_file_that_sets_only_slow_host_keeps_that_limit() {
     assert_eq!(
         slow_on_rails(rails(), thresholds, one_adapter_behind).len(),
         1
+    );
+}
+
+#[test]
+fn a_lag_is_dated_and_measured_from_where_it_began() {
+    for slow in [20, 56] {
+        let mut watch = watch();
+        send(&mut watch, [80, 80, 80, 80], 100);
+        send(&mut watch, [80, slow, 80, 80], 2);
+        send(&mut watch, [80, 80, 80, 80], 100);
+
+        let began = watch.frame.time;
+        send(&mut watch, [80, slow, 80, 80], 200);
+
+        let evidence = &watch.report().findings[0].evidence;
+        let used = evidence["utilisation"].as_f64().unwrap();
+        let peers_used = evidence["peers_utilisation"].as_f64().unwrap();
+        assert_eq!(evidence["since"], fabtop_model::time::rfc3339(began));
+        assert!(
+            (used / peers_used - slow as f64 / 80.0).abs() < 0.002,
+            "{used}"
+        );
+    }
+}
+
+#[test]
+fn a_host_that_sends_nothing_has_another_part_but_one_unused_adapter_is_named() {
+    let head_node = |host, _| if host == 0 { 0.001 } else { 0.8 };
+    let unused = |host, rail| if (host, rail) == (0, 1) { 0.0 } else { 0.8 };
+
+    assert_eq!(slow_with_noise(0, 0.02, head_node), [""; 0]);
+    assert_eq!(slow_with_noise(0, 0.02, unused), ["gpu001 mlx5_1"]);
+}
+
+#[test]
+fn a_host_on_which_traffic_converges_is_no_slow_sender() {
+    for (received, findings) in [(90, 0), (30, 1)] {
+        let options = Options {
+            hosts: Some(HOSTS.map(String::from).into()),
+            ..Options::default()
+        };
+        let engine = Engine::new(&[CHECK], options, Outlook::WholeSpan);
+        let counters = ["PortXmitDataExt", "PortRcvDataExt"];
+        let mut watch = Watch::of(engine, layout(small_fabric(), &counters));
+        watch.read_after(1);
+
+        for _ in 0..10 {
+            watch.add("node002", 1, received * PERCENT_OF_RATE);
+            send(&mut watch, [30, 10, 30, 30], 1);
+        }
+
+        assert_eq!(watch.report().findings.len(), findings, "{received}");
+    }
+}
+
+#[test]
+fn the_slower_of_two_rails_is_named_if_both_carry_a_collective() {
+    let two_rails = |first: f64, second: f64| move |_, rail: usize| [first, second, 0.0, 0.0][rail];
+    let storage = |host, rail: usize| [0.8, 0.3 + 0.05 * host as f64, 0.0, 0.0][rail];
+
+    for seed in 0..5 {
+        assert_eq!(
+            slow_with_noise(seed, 0.02, two_rails(0.8, 0.68)),
+            ["rail mlx5_1"]
+        );
+        assert_eq!(slow_with_noise(seed, 0.02, two_rails(0.8, 0.76)), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.3, two_rails(0.7, 0.7)), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.02, storage), [""; 0]);
+    }
+}
+
+#[test]
+fn a_second_slow_adapter_does_not_hide_the_first() {
+    let used = |host, rail| match (host, rail) {
+        (2, 1) => 0.56,
+        (5, 1) => 0.64,
+        _ => 0.8,
+    };
+
+    assert_eq!(
+        slow_with_noise(0, 0.02, used),
+        ["gpu003 mlx5_1", "gpu006 mlx5_1"]
     );
 }

@@ -15,6 +15,12 @@ use std::sync::Arc;
 const WARNING: &str = "NCCL WARN";
 const INFORMATION: &str = "NCCL INFO ";
 
+/// What PyTorch says of a job that hangs. NCCL itself may say nothing then.
+const WATCHDOG: &str = "Watchdog caught collective operation timeout";
+
+/// What a process says if it has found no RDMA adapter, or may use none.
+const OVER_TCP: &str = "Using network Socket";
+
 /// The most hosts and different warnings, taken together, that are kept of one file.
 const MAX_ENTRIES: usize = 500_000;
 
@@ -26,6 +32,7 @@ pub struct LogReader {
     file: String,
     mark: Finder<'static>,
     quotation: Finder<'static>,
+    watchdog: Finder<'static>,
     launcher_marks: [Finder<'static>; 2],
     has_read_any: bool,
     earlier_runs: Vec<Arc<NcclLog>>,
@@ -62,6 +69,7 @@ impl LogReader {
             file: file.into(),
             mark: Finder::new("NCCL "),
             quotation: Finder::new("Got completion from peer "),
+            watchdog: Finder::new(WATCHDOG),
             launcher_marks: [Finder::new("error: "), Finder::new(" noticed that ")],
             has_read_any: false,
             earlier_runs: Vec::new(),
@@ -82,7 +90,10 @@ impl LogReader {
             return false;
         }
 
-        if self.read_messages(number, line) || self.read_quotation(number, line) {
+        if self.read_messages(number, line)
+            || self.read_quotation(number, line)
+            || self.read_watchdog(number, line)
+        {
             self.has_read_any = true;
             return true;
         }
@@ -172,7 +183,7 @@ impl LogReader {
             reader.read(pid, text);
         }
 
-        if start.is_warning {
+        if start.is_warning || text.starts_with(OVER_TCP) {
             let time = last_time(start.before);
             let host = start.heading.map_or("", |heading| heading.host);
             let pid = start.heading.map(|heading| heading.pid);
@@ -190,6 +201,16 @@ impl LogReader {
         let what = warning::trouble(&line[at..]);
         self.add("", None, NcclLine { number, time }, what);
         true
+    }
+
+    fn read_watchdog(&mut self, number: usize, line: &str) -> bool {
+        let is_found = self.watchdog.find(line.as_bytes()).is_some();
+        if is_found {
+            let place = NcclLine { number, time: None };
+            self.add("", None, place, warning::trouble(WATCHDOG));
+        }
+
+        is_found
     }
 
     fn host(&mut self, number: usize, name: &str) -> Option<&mut HostReader> {
@@ -220,6 +241,7 @@ impl LogReader {
 
         match key.2 {
             NcclTrouble::Event { .. } => {}
+            NcclTrouble::Other { ref text, .. } if text.starts_with(OVER_TCP) => {}
             NcclTrouble::Other { is_of_network, .. } => {
                 let kept = &mut self.run.others[usize::from(is_of_network)];
                 *kept += 1;

@@ -25,6 +25,12 @@ const MIN_SHARE_OF_DEVIATIONS: f64 = 0.9;
 /// So many of the longest collectives may be accidents, such as the start or a checkpoint.
 const ACCIDENTS: usize = 2;
 
+/// Stragglers may follow each other, so a run is also judged in so many equal stretches.
+const STRETCHES: [usize; 3] = [2, 4, 8];
+
+/// There are many stretches, so chance is ruled out only if a rank is late this often in one.
+const MIN_LATE_IN_STRETCH: usize = 20;
+
 /// One rank in one kind of collective of one communicator. Times are in microseconds.
 pub struct Standing<'a> {
     pub timings: &'a NcclTimings,
@@ -137,23 +143,17 @@ fn compare(mut members: Vec<&NcclTimings>) -> Vec<Standing<'_>> {
 
 fn standing(timings: &NcclTimings, mut parts: Vec<Part>, made: f64) -> Standing<'_> {
     let compared = parts.len();
-    let times_late = parts
+    let mut stretches = STRETCHES
         .iter()
-        .filter(|part| part.is_notable(part.lag()))
-        .count();
+        .flat_map(|&count| parts.chunks(compared.div_ceil(count).max(1)));
+    let is_last = is_steadily_last(&parts, MIN_COLLECTIVES)
+        || stretches.any(|stretch| is_steadily_last(stretch, MIN_LATE_IN_STRETCH));
 
-    // Its own accidents must not convict a rank, nor another's acquit it.
-    parts.sort_by(|a, b| a.usual.total_cmp(&b.usual));
-    parts.truncate(compared.saturating_sub(ACCIDENTS));
+    drop_accidents(&mut parts);
 
     let mean = |of: fn(&Part) -> f64| parts.iter().map(of).sum::<f64>() / parts.len().max(1) as f64;
     let lag = mean(|part| part.lag());
     let usual = mean(|part| part.usual);
-
-    let is_late = times_late >= MIN_COLLECTIVES
-        && lag >= MIN_LAG_SHARE * usual
-        && lag >= MIN_SHARE_OF_DELAY * mean(|part| part.delay())
-        && is_beyond_chance(&parts);
 
     Standing {
         timings,
@@ -161,9 +161,30 @@ fn standing(timings: &NcclTimings, mut parts: Vec<Part>, made: f64) -> Standing<
         own: usual - lag,
         usual,
         waited: mean(|part| part.own - part.least),
-        is_late,
+        is_late: is_last && lag >= MIN_LAG_SHARE * usual,
         made,
     }
+}
+
+/// Its own accidents must not convict a rank, nor another's acquit it.
+fn drop_accidents(parts: &mut Vec<Part>) {
+    parts.sort_by(|a, b| a.usual.total_cmp(&b.usual));
+    parts.truncate(parts.len().saturating_sub(ACCIDENTS));
+}
+
+/// Whether a rank was late so often, and accounts for most of the delay.
+fn is_steadily_last(parts: &[Part], min_times: usize) -> bool {
+    let late = parts.iter().filter(|part| part.is_notable(part.lag()));
+    if late.count() < min_times {
+        return false;
+    }
+
+    let mut parts = parts.to_vec();
+    drop_accidents(&mut parts);
+
+    let lag: f64 = parts.iter().map(|part| part.lag()).sum();
+    let delay: f64 = parts.iter().map(|part| part.delay()).sum();
+    lag >= MIN_SHARE_OF_DELAY * delay && is_beyond_chance(&parts)
 }
 
 fn is_beyond_chance(parts: &[Part]) -> bool {

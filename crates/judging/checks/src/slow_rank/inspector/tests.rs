@@ -211,3 +211,15 @@ fn the_jobs_log_names_the_adapter_and_the_topology_says_whether_its_link_explain
         assert_eq!(report.findings[0].evidence["cause"], cause);
     }
 }
+
+#[test]
+fn stragglers_that_follow_each_other_are_both_named() {
+    let mut job = Job::new(1);
+    for step in 0..120 {
+        job.compute(&[if step < 50 { 1 } else { 6 }]);
+        job.meet("AllReduce", WORLD, step);
+    }
+
+    assert_eq!(job.named(), ["rank 6 on gpu3", "rank 1 on gpu0"]);
+    assert_eq!(Job::new(1).run(400, &[]).named(), [""; 0]);
+}
