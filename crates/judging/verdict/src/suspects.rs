@@ -44,9 +44,24 @@ impl Suspect<'_> {
 
     pub fn since(&self) -> Option<Nanos> {
         let stated = self.finding.evidence.get("since");
-        let stated = stated.and_then(|text| time::deserialize(text).ok());
 
+        // NCCL's logs are not placed in time, so their findings seem to hold from the first reading.
+        let is_undated = self.finding.check == "slow-rank" && stated.is_some_and(|it| it.is_null());
+        if is_undated || word(self.finding, "kind").starts_with("nccl-") {
+            return None;
+        }
+
+        let stated = stated.and_then(|text| time::deserialize(text).ok());
+        if self.finding.check == "slow-host" {
+            // It states only its latest stretch.
+            return stated.into_iter().chain(self.finding.first_seen).min();
+        }
         stated.or(self.finding.first_seen)
+    }
+
+    /// Whether it is a whole rail that is slow, of whose hosts most are healthy.
+    pub fn is_rail(&self) -> bool {
+        self.finding.check == "slow-host" && !word(self.finding, "rail").is_empty()
     }
 
     pub fn is_congestion(&self) -> bool {

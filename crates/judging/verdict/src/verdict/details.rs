@@ -31,7 +31,8 @@ impl Inquiry<'_> {
 
         for suspect in &alike {
             verdict.findings.push(suspect.finding.id.clone());
-            if suspect.blame == Blame::Host || !suspect.is_congestion() {
+            let blames_hosts = suspect.blame == Blame::Host || !suspect.is_congestion();
+            if blames_hosts && !suspect.is_rail() {
                 verdict.slow_hosts.extend(suspect.hosts.iter().cloned());
             }
         }
@@ -39,6 +40,11 @@ impl Inquiry<'_> {
         let details = &mut verdict.details;
         let causes = alike.iter().map(|found| describe(found));
         details.push(format!("Cause: {}.", listed(causes, MAX_LISTED)));
+
+        if chief.is_rail() {
+            let remark = "Counters cannot tell which host or link sets that rail's pace.";
+            details.push(remark.into());
+        }
 
         if let Some(since) = verdict.since {
             let is_first = self.usage.span.is_some_and(|span| since <= span.start);
@@ -178,8 +184,8 @@ fn describe(suspect: &Suspect) -> String {
         _ if is_out_of_view(suspect) => format!("congestion {location}"),
         _ if finding.check == "congestion-root" => format!("congestion at {location}"),
         (Blame::Network, _) if finding.check == "slow-rank" => format!("the link of {location}"),
-        _ if finding.check == "slow-rank" => format!("the slow {location}"),
-        _ if finding.check == "slow-host" => format!("{location}, which sends less than its likes"),
+        _ if finding.check == "slow-rank" || suspect.is_rail() => format!("the slow {location}"),
+        _ if finding.check == "slow-host" => format!("the slow sender {location}"),
         _ => format!("{} at {location}", finding.check),
     }
 }

@@ -243,3 +243,33 @@ fn a_slow_adapter_is_a_host_unless_its_link_is_degraded() {
     assert_eq!(explained["cause"], "network");
     assert_eq!(explained["lost"]["share"], 0.5);
 }
+
+#[test]
+fn a_slow_rail_blames_none_of_its_hosts() {
+    let evidence = json!({"rail": "mlx5_1", "utilisation": 0.2, "peers_utilisation": 0.4});
+
+    let verdict = judge(&Run::of(HOSTS), vec![finding("slow-host", HOSTS, evidence)]);
+
+    assert_eq!(verdict["cause"], "host");
+    assert_eq!(verdict["slow_hosts"], json!([]));
+}
+
+#[test]
+fn a_cause_is_dated_by_its_evidence_and_a_log_dates_nothing() {
+    let since = |check, evidence| {
+        let found = Finding {
+            first_seen: Some(60 * SECOND),
+            ..finding(check, "n2", evidence)
+        };
+        judge(&Run::of(HOSTS), vec![found])["since"].clone()
+    };
+    let at = |second| json!(time::rfc3339(second * SECOND));
+
+    assert_eq!(since("slow-host", json!({"since": at(20)})), at(20));
+    assert_eq!(since("slow-host", json!({"since": at(80)})), at(60));
+    assert_eq!(since("slow-rank", json!({"since": null})), Value::Null);
+    assert_eq!(
+        since("rdma-errors", json!({"kind": "nccl-port"})),
+        Value::Null
+    );
+}
