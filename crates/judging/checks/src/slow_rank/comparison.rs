@@ -4,7 +4,7 @@
 //! the same number of steps, so only those are compared.
 
 use super::rank::{MIN_STEPS, Rank, Totals};
-use fabtop_model::Span;
+use fabtop_model::{Span, time};
 use std::collections::HashMap;
 
 /// Ranks are not read at one instant, so their steps may differ by one and by this share.
@@ -46,6 +46,8 @@ pub struct Standing {
     pub index: usize,
     /// The time that was compared.
     pub span: Span,
+    /// Its length for a usual rank. Hosts are read out of phase, so the spans of slices overlap.
+    pub seconds: f64,
     /// How many ranks were.
     pub compared: usize,
     /// The seconds for which it waited.
@@ -152,6 +154,9 @@ fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
             .unwrap_or(0),
     };
 
+    let own_seconds = |one: &&Member| time::seconds(one.rank.since, one.rank.last_active);
+    let seconds = median(cohort.iter().map(own_seconds)).max(0.0);
+
     let mut standings = Vec::new();
     for member in cohort {
         let totals = &member.totals;
@@ -168,6 +173,7 @@ fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
         standings.push(Standing {
             index: member.index,
             span,
+            seconds,
             compared: cohort.len(),
             waited: (totals.waited + totals.waited_for_roots) * completion + excused,
             usual: 0.0,
@@ -182,7 +188,6 @@ fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
     let usual = waits[waits.len() / 2];
     let limit = longest_wait_of_stragglers(&waits);
 
-    let seconds = span.seconds();
     for (standing, member) in standings.iter_mut().zip(cohort) {
         let is_ahead = member.steps > usual_steps * (1.0 + AHEAD) + 1.0;
         let costs_time = seconds > 0.0 && usual - standing.waited >= MIN_LOSS * seconds;

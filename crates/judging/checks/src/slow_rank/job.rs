@@ -3,6 +3,7 @@
 use super::cause::{Clues, explain};
 use super::comparison::compare;
 use super::evidence::{Straggler, key};
+use super::history::History;
 use super::links::Links;
 use super::rank::Rank;
 use super::record::Lag;
@@ -73,6 +74,7 @@ impl Job {
         &mut self,
         view: &View,
         has_ended: impl Fn(&Rank) -> bool,
+        history: &mut History,
         judgement: &mut Judgement,
     ) {
         // Ranks that lag at different times are of different steps, or have different reasons.
@@ -100,6 +102,9 @@ impl Job {
                 let own_key = key(process.job.as_deref(), &process.host, rank.number);
                 judgement.withdrawn.push(own_key);
             }
+
+            let Named { rank, lag } = &mut group[0];
+            *lag = history.add_up(rank, lag);
             judgement.detections.push(detection(view, &group));
         }
     }

@@ -9,6 +9,7 @@ mod cause;
 mod comparison;
 mod evidence;
 mod gaps;
+mod history;
 mod inspector;
 mod job;
 mod links;
@@ -21,6 +22,7 @@ use fabtop_engine::{Definition, Judgement, Skip, Verdict, View, WindowCheck};
 use fabtop_model::catalogue::mpi::{self, Call};
 use fabtop_model::time::SECOND;
 use fabtop_model::{Frame, Layout, Nanos, Needs, Process, Subject, Window};
+use history::History;
 use job::Job;
 use rank::Rank;
 use std::collections::{BTreeMap, HashMap};
@@ -36,13 +38,15 @@ const MEMORY: Nanos = 300 * SECOND;
 
 const NOT_COMPARABLE: Skip = Skip(
     "no two ranks were seen to make the same collectives three times; record all ranks of a \
-     longer run",
+     longer run, unless the program has only blocking sends and receives, or only broadcasts or \
+     reductions to a root, which cannot be judged",
 );
 
 #[derive(Default)]
 struct SlowRanks {
     /// By the scheduler's id and the program. The programs of a coupled job differ by design.
     jobs: BTreeMap<(Option<String>, String), Job>,
+    history: History,
     /// The layout of the last reading.
     layout: Arc<Layout>,
     /// Whether the jobs' links have been found in that layout.
@@ -87,8 +91,10 @@ impl WindowCheck for SlowRanks {
                 self.last_compared = Some(window.end);
             }
 
-            job.name_stragglers(view, |rank| rank.owner.is_none(), &mut judgement);
+            let has_gone = |rank: &Rank| rank.owner.is_none();
+            job.name_stragglers(view, has_gone, &mut self.history, &mut judgement);
         }
+        self.history.forget_old(window.end);
 
         // A rank that has just come may yet be compared.
         let is_settled =
@@ -115,7 +121,7 @@ impl WindowCheck for SlowRanks {
             if job.end_slice(now) {
                 self.last_compared = Some(now);
             }
-            job.name_stragglers(view, |_| true, &mut judgement);
+            job.name_stragglers(view, |_| true, &mut self.history, &mut judgement);
         }
         self.add_gaps(|_| true, &mut judgement);
 

@@ -45,7 +45,7 @@ pub struct Lag {
 impl Lag {
     /// The lag of one slice.
     pub fn of(standing: &Standing, activity: HostActivity, usual_stall: f64) -> Lag {
-        let seconds = standing.span.seconds();
+        let seconds = standing.seconds;
 
         Lag {
             span: Some(standing.span),
@@ -76,7 +76,8 @@ impl Lag {
         self.lost() - self.worst_loss
     }
 
-    fn add(&mut self, later: &Lag) {
+    /// Adds the lag of a later time.
+    pub fn add(&mut self, later: &Lag) {
         self.span = match (self.span, later.span) {
             (Some(Span { start, .. }), Some(Span { end, .. })) => Some(Span { start, end }),
             (earlier, later) => earlier.or(later),
@@ -140,7 +141,7 @@ impl Record {
     /// Adds a slice, with the lag if it had any.
     pub fn add(&mut self, standing: &Standing, lag: Option<Lag>) {
         self.slices += 1;
-        self.seconds += standing.span.seconds();
+        self.seconds += standing.seconds;
         self.excused += standing.excused;
 
         match lag {

@@ -32,6 +32,8 @@ struct Cluster {
     layout: Arc<Layout>,
     now: Nanos,
     next_pid: u32,
+    /// How long before each frame the last process is read.
+    phase: Nanos,
 }
 
 impl Cluster {
@@ -49,6 +51,7 @@ impl Cluster {
             layout: Arc::default(),
             now: 1_800_000_000 * SECOND,
             next_pid: 1,
+            phase: 0,
         };
         cluster.read_after(0.0);
         cluster
@@ -134,6 +137,9 @@ impl Cluster {
         let mut frame = Frame::empty(self.layout.clone(), self.now);
         frame.values = values;
         frame.present.fill(true);
+        if let Some(time) = frame.times.last_mut() {
+            *time -= self.phase;
+        }
         self.engine.push(&frame);
     }
 

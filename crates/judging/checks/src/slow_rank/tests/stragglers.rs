@@ -83,6 +83,47 @@ fn steps_that_follow_each_other_have_stragglers_of_their_own() {
 }
 
 #[test]
+fn the_losses_of_a_rank_that_is_slow_in_launch_after_launch_add_up() {
+    for (launches, seconds, old_ones_stay) in [(2, 20, false), (40, 5, false), (3, 5, true)] {
+        let mut cluster = Cluster::with_job(0);
+
+        for _ in 0..launches {
+            if !old_ones_stay {
+                cluster.ranks.clear();
+            }
+            cluster.launch("7", 4, 1);
+            cluster.run(seconds, &SLOW);
+        }
+
+        // A second report counts nothing again.
+        for _ in 0..2 {
+            assert_lost(&cluster.only_finding(), 0.48 * (launches * seconds) as f64);
+        }
+    }
+}
+
+#[test]
+fn launches_that_run_side_by_side_lose_their_time_once() {
+    let mut cluster = Cluster::with_job(4);
+    cluster.launch("7", 4, 1);
+
+    cluster.run(20, &[SLOW, SLOW].concat());
+
+    assert_lost(&cluster.only_finding(), 9.6);
+}
+
+#[test]
+fn hosts_that_are_read_out_of_phase_do_not_lengthen_the_job() {
+    let mut cluster = Cluster::with_job(4);
+    cluster.phase = SECOND * 8 / 10;
+
+    cluster.run(40, &[0.14, 0.14, 0.0, 0.14]);
+
+    let summary = cluster.only_finding().summary;
+    assert!(summary.contains("lost 5.6 s of 40.0 s"), "{summary}");
+}
+
+#[test]
 fn a_rank_that_ends_early_or_comes_late_hides_nothing() {
     let mut cluster = Cluster::with_job(5);
 
