@@ -16,7 +16,7 @@ export function healthCard(status) {
   const isWhole = !status.live && status.problem_count === 0;
 
   return html("section", { class: "card health", "data-key": "health" },
-    html("h2", {}, status.live ? "fabtop itself, now" : "The input"),
+    html("h2", {}, status.live ? "fabtop itself, now" : "How it was read"),
     html("ul", {}, rows),
     isWhole && html("p", { class: "faint" }, "It is stored, and was read without a problem."),
     html("ul", { class: "problems" }, status.problems.map((problem) => html("li", {}, problem))),
