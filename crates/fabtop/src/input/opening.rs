@@ -298,6 +298,7 @@ impl InputArgs {
 
         let mut selection = self.selection();
         selection.keeper = options.keeper.map(String::from);
+        selection.job = fabtop_job::LaunchEnvironment::detect().job;
 
         let mut node = fabtop_devices::Local::open(selection.clone());
         if !options.defer_live_problems {

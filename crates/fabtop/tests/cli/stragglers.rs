@@ -106,6 +106,29 @@ fn serve_names_the_straggler_of_a_running_job() {
 }
 
 #[test]
+fn the_ranks_of_another_job_on_the_node_are_not_recorded() {
+    let folder = program();
+    let agent = Agent::start(&mut folder.command(BINARY), "--root . --interval 200ms");
+
+    let program = format!("{PRELOAD} SLURM_JOB_ID=8 ./straggler 1200 1");
+    let line = format!("exec {} {program}", launcher(2));
+    let other = Daemon::start(folder.command("sh").args(["-c", &line]));
+    eventually("the other job's ranks", || {
+        agent.get("metrics").contains(r#"job_id="8""#)
+    });
+
+    let summary = |job: u32| {
+        let line = format!("SLURM_JOB_ID={job} {BINARY} record --root . -o job{job} -- true");
+        folder.sh(&line).err
+    };
+    assert!(summary(7).contains("No device or instrumented process"));
+    assert!(summary(8).contains("mpi."));
+
+    other.stop();
+    agent.stop();
+}
+
+#[test]
 fn a_simulated_straggler_stands_in_for_its_slow_rail() {
     let result = fabtop("diagnose --sim straggler --nodes gpu[001-016] --json");
 

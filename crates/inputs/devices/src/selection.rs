@@ -28,6 +28,8 @@ pub struct Selection {
     pub tofu_position: Option<tofu::Coordinates>,
     /// The segments that ended processes kept under this word are read too, and then removed.
     pub keeper: Option<String>,
+    /// The scheduler's id of the keeper's job. A keeper reads no processes of other jobs.
+    pub job: Option<String>,
 }
 
 impl Selection {

@@ -81,7 +81,13 @@ impl Tree {
 
     /// Adds the same, as one that its process was asked to keep under this word.
     pub fn kept_segment(&self, pid: u32, keeper: &str, hits: u64) -> &Tree {
+        self.segment_of_job(pid, "", keeper, hits)
+    }
+
+    /// Adds the same, of a process to which a scheduler gave this id.
+    pub fn segment_of_job(&self, pid: u32, job: &str, keeper: &str, hits: u64) -> &Tree {
         let mut bytes = native_segment(pid, hits);
+        put(&mut bytes, header::JOB.start, job.as_bytes());
         put(&mut bytes, header::KEEPER.start, keeper.as_bytes());
 
         self.write(&format!("dev/shm/fabtop-{pid}-1-0"), bytes)

@@ -52,6 +52,10 @@ impl Apps {
 
         let mut wanted = Vec::new();
         for segment in segment::find_all(selection, budget, &mut scan) {
+            if is_of_another_job(selection, &segment) {
+                continue;
+            }
+
             if segment.live || is_kept_for(selection, &segment) {
                 // Its header changes when the process makes another counter.
                 scan.watch.add_untrusted(segment.path.clone());
@@ -102,6 +106,22 @@ fn is_kept_for(selection: &Selection, segment: &Segment) -> bool {
     }
 
     selection.keeper.as_ref() == Some(&segment.keeper) || !selection.pids.is_empty()
+}
+
+/// Jobs may share a node, and one's recording must not hold the other's counts or stragglers.
+fn is_of_another_job(selection: &Selection, segment: &Segment) -> bool {
+    let Some(keeper) = &selection.keeper else {
+        return false;
+    };
+    if *keeper == segment.keeper || !selection.pids.is_empty() {
+        return false;
+    }
+
+    match (&selection.job, &segment.process.job) {
+        (Some(own), Some(its)) => own != its,
+        // Without ids, only another wrapper's word tells.
+        _ => !segment.keeper.is_empty(),
+    }
 }
 
 fn identity(process: &Process) -> (u32, u64) {

@@ -222,6 +222,37 @@ fn a_keeper_removes_its_own_ended_segments_and_goes_on_showing_their_values() {
 }
 
 #[test]
+fn a_keeper_leaves_out_the_running_processes_of_other_jobs() {
+    let tree = Tree::new();
+    let processes = [
+        (1, "7", "job"),
+        (2, "7", "another step"),
+        (3, "8", "job"),
+        (4, "", ""),
+        (5, "8", ""),
+        (6, "8", "another job"),
+        (7, "", "another job"),
+    ];
+    for (pid, job, keeper) in processes {
+        tree.segment_of_job(pid, job, keeper, pid.into());
+        tree.process(pid);
+    }
+
+    let pids_read = |keeper: Option<&str>, job: Option<&str>| -> Vec<u64> {
+        let mut local = Local::open(Selection {
+            keeper: keeper.map(String::from),
+            job: job.map(String::from),
+            ..tree.selection()
+        });
+        scan_and_read(&mut local).into_iter().flatten().collect()
+    };
+
+    assert_eq!(pids_read(Some("job"), Some("7")), [1, 2, 3, 4]);
+    assert_eq!(pids_read(Some("job"), None), [1, 3, 4, 5]);
+    assert_eq!(pids_read(None, Some("7")), [1, 2, 3, 4, 5, 6, 7]);
+}
+
+#[test]
 fn a_process_that_runs_another_program_keeps_its_first_segment() {
     let tree = Tree::new();
     tree.kept_segment(42, "job", 6).process(42);
