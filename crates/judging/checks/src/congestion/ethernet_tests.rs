@@ -1,8 +1,8 @@
 use crate::REGISTRY;
 use crate::ethernet::{LINK, Rise, fabric, only, report, small, watch};
-use crate::watching::port;
+use crate::watching::{Watch, port};
 use fabtop_engine::{Engine, Options, Outlook};
-use fabtop_model::{LinkLayer, Report};
+use fabtop_model::{Layout, LinkLayer, Report, Subject};
 
 const SENT: &str = "ifHCOutOctets";
 const RECEIVED: &str = "ifHCInOctets";
@@ -122,15 +122,20 @@ fn a_switch_that_is_counted_under_another_name_is_told_of() {
 
 /// The report on two hosts that fill the link to a third, from the counters of their leaf alone.
 fn incast_within_a_leaf(counters: &[&str]) -> Report {
-    let mut watch = watch(fabric("fat-tree:2,3,2"), counters);
+    let all = watch(fabric("fat-tree:2,3,2"), counters);
+    let layout = &all.frame.layout;
 
-    let layout = watch.frame.layout.clone();
+    let mut of_switches = Vec::new();
     for (owner, port) in layout.ports() {
-        if !layout.topology.node_of(port).is_switch() {
-            watch.frame.present[layout.owners[owner].slots()].fill(false);
+        if layout.topology.node_of(port).is_switch() {
+            of_switches.push((Subject::Port(port), layout.owners[owner].set.clone()));
         }
     }
 
+    let mut watch = Watch::of(
+        all.engine,
+        Layout::new(layout.topology.clone(), of_switches),
+    );
     watch.read_after(1);
     watch.run(
         5,
