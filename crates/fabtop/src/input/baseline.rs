@@ -69,6 +69,10 @@ impl Baseline {
         let hosts = input.hosts.clone().filter(|_| !is_own_recording);
         let mut usage = Usage::new(hosts, tick);
 
+        // A table may know its ports only by GUID, and then the input's topology names their hosts.
+        let needs_names = !is_own_recording && topology.links().next().is_none();
+        let mut placer = Placer::new(&input.topology());
+
         let mut windower = Windower::default();
         let mut frame = Frame::default();
         let mut last = Frame::default();
@@ -77,7 +81,13 @@ impl Baseline {
 
         while collector.read(&mut frame, &mut problems) {
             start = start.or(Some(frame.time));
-            if let Some(window) = windower.push(&frame) {
+
+            let named = if needs_names {
+                placer.place(&frame)
+            } else {
+                &frame
+            };
+            if let Some(window) = windower.push(named) {
                 usage.push(window);
             }
             std::mem::swap(&mut frame, &mut last);
@@ -98,7 +108,7 @@ impl Baseline {
             last = with_probes(last, &probed);
         }
 
-        let last = on_topology(&last, &input.topology());
+        let last = placer.place_last(&last);
         if last.is_none() && !(is_own_recording && usage.has_window()) {
             return Err(of_another_fabric(&name, input));
         }
@@ -191,18 +201,39 @@ fn one_timeline(sources: &mut Vec<Box<dyn Collector>>, has_files: bool) -> Box<d
     ))
 }
 
-/// The reading on today's topology, unless the two have no node in common.
-fn on_topology(last: &Frame, today: &Topology) -> Option<Frame> {
-    let today = fabtop_topology::without_what_changes(today);
-    let nodes_today = today.nodes().len();
-    let without_values = Frame::empty(Layout::new(today.into(), []), last.time);
+/// Puts earlier readings on today's topology.
+struct Placer {
+    today: Frame,
+    combiner: Combiner,
+    placed: Frame,
+}
 
-    let mut baseline = Frame::default();
-    Combiner::default().combine(&[&without_values, last], &mut baseline);
+impl Placer {
+    fn new(today: &Topology) -> Placer {
+        let today = fabtop_topology::without_what_changes(today);
 
-    let nodes_apart = nodes_today + last.layout.topology.nodes().len();
-    let shares_a_node = baseline.layout.topology.nodes().len() < nodes_apart;
-    (nodes_today == 0 || shares_a_node).then_some(baseline)
+        Placer {
+            today: Frame::empty(Layout::new(today.into(), []), 0),
+            combiner: Combiner::default(),
+            placed: Frame::default(),
+        }
+    }
+
+    fn place(&mut self, reading: &Frame) -> &Frame {
+        self.today.time = reading.time;
+        self.combiner
+            .combine(&[&self.today, reading], &mut self.placed);
+        &self.placed
+    }
+
+    /// The placed reading, unless it has no node in common with today's topology.
+    fn place_last(mut self, last: &Frame) -> Option<Frame> {
+        let nodes_in = |frame: &Frame| frame.layout.topology.nodes().len();
+        let nodes_today = nodes_in(&self.today);
+
+        let shares_a_node = nodes_in(self.place(last)) < nodes_today + nodes_in(last);
+        (nodes_today == 0 || shares_a_node).then_some(self.placed)
+    }
 }
 
 /// Any host of a recording may have written a probe, and not only the one that is read last.

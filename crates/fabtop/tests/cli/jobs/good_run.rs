@@ -55,6 +55,22 @@ fn a_like_run_differs_in_nothing_on_whatever_hosts() {
 }
 
 #[test]
+fn a_good_run_that_knows_only_guids_takes_its_hosts_from_the_input() {
+    let folder = with_topology();
+    folder.write("good", table(START..START + 9, START..START));
+    folder.write("bad", table(START + 9..START + 18, START + 9..START + 18));
+
+    let line = "diagnose topology bad --nodes node[001-004] --baseline good --json";
+    let document = folder.fabtop(line).json();
+
+    let mut differences = list(&document["differences"]).iter();
+    assert!(
+        differences.any(|it| it["quantity"] == "stall"),
+        "{document}"
+    );
+}
+
+#[test]
 fn a_baseline_that_is_newer_than_the_input_gives_no_all_clear() {
     let folder = with_topology();
     record_good_run(&folder, "earlier", 1..5);
