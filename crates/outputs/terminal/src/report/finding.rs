@@ -135,7 +135,7 @@ fn episode(episode: &Episode) -> String {
 
 fn doubt(finding: &Finding) -> Option<&'static str> {
     match finding.confidence {
-        Confidence::Low => Some("Unsure: the counters allow other explanations."),
+        Confidence::Low => Some("Unsure: other explanations fit as well."),
         Confidence::Medium if !finding.tree.is_empty() => {
             Some("Likely, not certain: another port could explain these stalls.")
         }
