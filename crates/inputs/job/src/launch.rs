@@ -203,20 +203,26 @@ impl Launch {
     /// Whether the launcher promised this host more ranks than have come and gone.
     fn others_are_due(&self) -> bool {
         let other_ranks = self.environment.local_ranks - 1;
-        self.ended_ranks(&format!("{}.", self.host)).len() < other_ranks && self.folder.exists()
+        if self.ended_ranks(&format!("{}.", self.host)).len() >= other_ranks {
+            return false;
+        }
+
+        // In a container of its own, each rank of a machine has a host's name and samples itself.
+        let mut samplers = self.file_names();
+        samplers.retain(|name| name.ends_with(".sampler"));
+        samplers.len() < self.environment.ranks && self.folder.exists()
     }
 
     fn ended_ranks(&self, prefix: &str) -> Vec<JobTimes> {
-        let Ok(entries) = self.folder.read_dir() else {
-            return Vec::new();
-        };
+        let names = self.file_names().into_iter();
+        let own = names.filter(|name| name.starts_with(prefix));
+        own.filter_map(|name| JobTimes::of_file(&name)).collect()
+    }
 
-        entries
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| name.starts_with(prefix))
-            .filter_map(|name| JobTimes::of_file(&name))
-            .collect()
+    fn file_names(&self) -> Vec<String> {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.collect()
     }
 }
 
@@ -267,6 +273,15 @@ mod tests {
         assert!(rank(folder.path(), "n1", 1).is_sampler());
         assert!(!rank(folder.path(), "n1", 2).is_sampler());
         assert!(rank(folder.path(), "n2", 3).is_sampler());
+    }
+
+    #[test]
+    fn nobody_is_due_where_each_rank_has_a_host_name_of_its_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let first = rank(folder.path(), "container1", 1);
+        rank(folder.path(), "container2", 2);
+
+        assert!(!first.others_are_due());
     }
 
     #[test]
