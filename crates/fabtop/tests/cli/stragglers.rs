@@ -80,6 +80,7 @@ fn an_even_job_names_nobody_and_a_lone_rank_gets_no_verdict() {
     let host = folder.tool("uname -n");
     let of_host = folder.fabtop(&format!("diagnose job --nodes {}", host.trim()));
     assert_eq!(of_host.status, 0, "{}", of_host.err);
+    of_host.says("No rank lagged behind the others.");
     folder
         .fabtop("diagnose job --nodes elsewhere")
         .refuses("elsewhere");

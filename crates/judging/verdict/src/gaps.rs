@@ -97,6 +97,18 @@ mod tests {
     }
 
     #[test]
+    fn the_time_before_the_first_call_of_mpi_is_no_gap() {
+        let mut run = Run::of("n[1-2]");
+        run.links.clear();
+
+        let mut usage = run.usage("n[1-2]", 80);
+        run.in_mpi = vec![0.1; 2];
+        run.add_to(&mut usage, 81..=100);
+
+        assert_eq!(gaps_of_job(&usage, None), [""; 0]);
+    }
+
+    #[test]
     fn a_short_part_of_the_job_is_a_gap() {
         let usage = Run::of("n[1-4]").usage("n[1-4]", 10);
 

@@ -9,6 +9,7 @@ use fabtop_model::{
     hostlist,
 };
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 const RAILS: [&str; 2] = ["mlx5_0", "mlx5_1"];
 const TICK: f64 = 1e-9;
@@ -67,13 +68,18 @@ impl Run {
     /// The totals of the chosen hosts over so many seconds.
     pub fn usage(&self, chosen: &str, length: i64) -> Usage {
         let mut usage = Usage::new(Some(hosts(chosen)), Some(TICK));
+        self.add_to(&mut usage, 1..=length);
+        usage
+    }
+
+    /// Adds the windows that end at these seconds.
+    pub fn add_to(&self, usage: &mut Usage, seconds: RangeInclusive<i64>) {
         let mut rises = self.rises();
 
-        for second in 1..=length {
+        for second in seconds {
             rises.time = second * SECOND;
             usage.push(&Window::from_differences(rises.clone(), 1.0));
         }
-        usage
     }
 
     fn rises(&self) -> Frame {

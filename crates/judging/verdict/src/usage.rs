@@ -1,7 +1,9 @@
 //! What a job's links and ranks did, added up over windows.
 
 use fabtop_model::catalogue::mpi;
-use fabtop_model::{Layout, PortId, PortState, Process, Span, Subject, Topology, Window, hostlist};
+use fabtop_model::{
+    Layout, Nanos, PortId, PortState, Process, Span, Subject, Topology, Window, hostlist, time,
+};
 use fabtop_topology::short_name;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -56,6 +58,8 @@ pub(crate) struct RankUse {
     pub host: String,
     pub number: u32,
     pub in_mpi: Total,
+    /// The end of the last window that had it.
+    pub last_read: Nanos,
 }
 
 /// How the job's links waited in one window.
@@ -170,8 +174,18 @@ impl Usage {
     pub(crate) fn seconds_read(&self) -> BTreeMap<String, f64> {
         let links = self.links.iter();
         let of_links = links.map(|link| (&link.host, link.sent.seconds.max(link.errors.seconds)));
-        let ranks = self.ranks.iter();
-        let of_ranks = ranks.map(|rank| (&rank.host, rank.in_mpi.seconds));
+
+        // A rank shows only from its first call of MPI, and its start-up is no gap in the readings.
+        let start = self.span.map_or(0, |span| span.start);
+        let linked: BTreeSet<&String> = self.links.iter().map(|link| &link.host).collect();
+        let of_ranks = self.ranks.iter().map(|rank| {
+            let seconds = if linked.contains(&rank.host) {
+                rank.in_mpi.seconds
+            } else {
+                time::seconds(start, rank.last_read.max(start))
+            };
+            (&rank.host, seconds)
+        });
 
         let mut longest: BTreeMap<&str, f64> = BTreeMap::new();
         for (host, seconds) in of_links.chain(of_ranks) {
@@ -252,10 +266,16 @@ impl Usage {
 
     fn add_ranks(&mut self, window: &Window) {
         for RankOwner { rank, owner, times } in &self.rank_owners {
-            let shares = times.iter().filter_map(|&time| window.rate(*owner, time));
+            let shares = times
+                .iter()
+                .filter_map(|&counter| window.rate(*owner, counter));
             let share = shares.reduce(|a, b| a + b);
 
-            self.ranks[*rank].in_mpi.add(share, window.seconds[*owner]);
+            let rank = &mut self.ranks[*rank];
+            rank.in_mpi.add(share, window.seconds[*owner]);
+            if share.is_some() {
+                rank.last_read = window.end;
+            }
         }
     }
 

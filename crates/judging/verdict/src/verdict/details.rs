@@ -119,6 +119,11 @@ impl Inquiry<'_> {
             let slight = listed(suspects.slight.iter().map(describe), MAX_LISTED);
             details.push(format!("Under 1% of its time went to {slight}."));
         }
+
+        let mut findings = self.report.findings.iter();
+        if self.has_judged("slow-rank") && findings.all(|found| found.check != "slow-rank") {
+            details.push("No rank lagged behind the others.".into());
+        }
         if verdict.cause != Cause::Neither {
             return;
         }

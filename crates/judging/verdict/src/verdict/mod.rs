@@ -189,7 +189,11 @@ impl Inquiry<'_> {
         let knows_switches = self.report.coverage.switches > 0
             && 2 * self.report.coverage.ports_stall_unknown < self.report.coverage.ports_read;
 
-        if !self.has_judged("congestion-root") {
+        if self.usage.links.is_empty() && !self.has_judged("congestion-root") {
+            doubts.push(
+                "the input has none of its hosts' ports, so the network was not judged".into(),
+            );
+        } else if !self.has_judged("congestion-root") {
             doubts.push(format!(
                 "congestion was not judged ({})",
                 self.why_skipped("congestion-root")
