@@ -91,8 +91,14 @@ impl Tally {
             let Some(raw) = value(slot) else {
                 continue;
             };
-            let amount = raw as f64 * counter.scale;
 
+            // Most counters stand still, and by now such a one can tell nothing new.
+            let knows_traffic = tally.sent_bytes.is_some() && tally.received_packets.is_some();
+            if raw == 0 && was_read && knows_traffic {
+                continue;
+            }
+
+            let amount = raw as f64 * counter.scale;
             match counter.role {
                 Role::SentPackets => raise(&mut tally.sent_packets, amount),
                 Role::ReceivedPackets => raise(&mut tally.received_packets, amount),
@@ -233,6 +239,8 @@ struct PortPast {
     port: PortId,
     /// A tally for each second, with its end, oldest first.
     seconds: VecDeque<(Nanos, Tally)>,
+    /// None of those has an event, so they need not be searched.
+    is_quiet: bool,
 }
 
 impl RecentTallies {
@@ -252,7 +260,7 @@ impl RecentTallies {
             was_read = true;
             past.push(window.end, &latest);
 
-            if past.seconds.iter().any(|(_, tally)| !tally.is_quiet()) {
+            if !past.is_quiet {
                 counted.push(Counted {
                     port: past.port,
                     recent: past.sum(),
@@ -281,6 +289,7 @@ impl RecentTallies {
                     owner,
                     port,
                     seconds: std::mem::take(&mut pasts[port.index()]),
+                    is_quiet: false,
                 });
             }
         }
@@ -307,6 +316,10 @@ impl PortPast {
                 tally.add(latest);
             }
             _ => self.seconds.push_back((now, latest.clone())),
+        }
+
+        if !self.is_quiet || !latest.is_quiet() {
+            self.is_quiet = self.seconds.iter().all(|(_, tally)| tally.is_quiet());
         }
     }
 

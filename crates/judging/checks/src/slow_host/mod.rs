@@ -16,6 +16,7 @@ use fabtop_model::time::SECOND;
 use fabtop_model::{
     Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Topology, Window,
 };
+use rustc_hash::FxHashMap;
 use slight_lags::SlightLags;
 use std::collections::{BTreeMap, BTreeSet};
 use stretch::Stretch;
@@ -54,7 +55,7 @@ const MAX_IDLE: Nanos = 600 * SECOND;
 
 #[derive(Default)]
 struct SlowHosts {
-    records: BTreeMap<PortRef, Record>,
+    records: FxHashMap<PortRef, Record>,
     slight_lags: SlightLags,
 }
 
@@ -149,23 +150,57 @@ fn rail_of(topology: &Topology, port: PortId) -> &str {
     names.map_or("", |(_, rail)| rail)
 }
 
-/// Groups the job's adapters with those that have the same name and port number in other hosts.
+/// The job's adapters, grouped with those that have the same name and port number in other hosts.
+struct Rails {
+    /// By port, the index of its rail.
+    of_port: Vec<Option<usize>>,
+    count: usize,
+}
+
+impl Rails {
+    fn new(topology: &Topology, hosts: &BTreeSet<String>) -> Rails {
+        let mut rails: BTreeMap<_, Vec<PortId>> = BTreeMap::new();
+        for port in topology.port_ids() {
+            let node = topology[port].node;
+
+            if topology[node].is_host_adapter() && is_in_job(topology, node, hosts) {
+                let rail = (rail_of(topology, port), topology[port].number);
+                rails.entry(rail).or_default().push(port);
+            }
+        }
+
+        let mut of_port = vec![None; topology.ports().len()];
+        for (index, ports) in rails.values().enumerate() {
+            for port in ports {
+                of_port[port.index()] = Some(index);
+            }
+        }
+
+        Rails {
+            of_port,
+            count: rails.len(),
+        }
+    }
+}
+
+/// What the adapters of each rail did. A rail of which nothing was read is left out.
 fn samples_by_rail(view: &View, window: &Window, hosts: &BTreeSet<String>) -> Vec<Vec<Sample>> {
     let topology = view.topology;
-    let mut rails: BTreeMap<_, Vec<Sample>> = BTreeMap::new();
+    let rails = view.derived(|topology| Rails::new(topology, hosts));
+
+    let mut samples: Vec<Vec<Sample>> = Vec::new();
+    samples.resize_with(rails.count, Vec::new);
 
     for (owner, port) in window.layout.ports() {
-        let node = topology[port].node;
-        if !topology[node].is_host_adapter() || !is_in_job(topology, node, hosts) {
+        let Some(rail) = rails.of_port[port.index()] else {
             continue;
-        }
+        };
 
         let load = window.load(owner, view.options.tick);
         if let Some(used) = load.used
             && let Some(capacity) = topology[port].capacity()
         {
-            let rail = (rail_of(topology, port), topology[port].number);
-            rails.entry(rail).or_default().push(Sample {
+            samples[rail].push(Sample {
                 port,
                 rate: capacity as LinkRate,
                 used,
@@ -176,9 +211,9 @@ fn samples_by_rail(view: &View, window: &Window, hosts: &BTreeSet<String>) -> Ve
         }
     }
 
-    let mut rails: Vec<Vec<Sample>> = rails.into_values().collect();
-    add_hosts_use(topology, &mut rails);
-    rails
+    samples.retain(|rail| !rail.is_empty());
+    add_hosts_use(topology, &mut samples);
+    samples
 }
 
 fn add_hosts_use(topology: &Topology, rails: &mut [Vec<Sample>]) {
@@ -203,8 +238,12 @@ fn add_hosts_use(topology: &Topology, rails: &mut [Vec<Sample>]) {
 
 /// The median, if there are enough values for it to mean something.
 fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    (values.len() >= MIN_PEERS).then(|| values[values.len() / 2])
+    if values.len() < MIN_PEERS {
+        return None;
+    }
+
+    let middle = values.len() / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
 
 /// The median, if it is high enough to set a standard.
@@ -283,29 +322,35 @@ impl SlowHosts {
 
     /// A ring that runs in lock step goes at its slowest member's pace, so a whole rail lags alike.
     fn slow_rails(&self, view: &View) -> Vec<Detection> {
-        let mut rails: BTreeMap<&str, Vec<&Record>> = BTreeMap::new();
-        let mut adapters: BTreeMap<&str, Vec<PortId>> = BTreeMap::new();
+        let mut rails: FxHashMap<&str, Vec<(PortId, &Record)>> = FxHashMap::default();
         for (key, record) in &self.records {
             if let Some(port) = view.topology.find_port(key) {
                 let rail = rail_of(view.topology, port);
-                rails.entry(rail).or_default().push(record);
-                adapters.entry(rail).or_default().push(port);
+                rails.entry(rail).or_default().push((port, record));
             }
         }
 
-        // Every record of a rail holds the rail's median, so the first will do.
-        let pace = |records: &Vec<&Record>| records[0].peers_used / records[0].windows;
+        // Every record of a rail holds the rail's median, so the first port's will do.
+        let pace = |adapters: &Vec<(PortId, &Record)>| {
+            let first = adapters.iter().min_by_key(|(port, _)| port);
+            first.map_or(0.0, |(_, record)| record.peers_used / record.windows)
+        };
         let Some(usual) = median(rails.values().map(pace).collect()) else {
             return Vec::new();
         };
 
         let mut detections = Vec::new();
-        for (name, records) in &rails {
-            if pace(records) < view.thresholds().slow_host() * usual {
+        for (name, adapters) in &rails {
+            let used = pace(adapters);
+
+            if used < view.thresholds().slow_host() * usual {
+                let mut adapters: Vec<PortId> = adapters.iter().map(|&(port, _)| port).collect();
+                adapters.sort();
+
                 let evidence = SlowRail {
                     name: printable(name).into_owned(),
-                    adapters: adapters[name].clone(),
-                    used: pace(records),
+                    adapters,
+                    used,
                     others_used: usual,
                     since: None,
                 };

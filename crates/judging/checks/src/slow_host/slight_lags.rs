@@ -67,7 +67,11 @@ impl SlightLags {
         let mut groups: BTreeMap<(Rail, LinkRate), Vec<&Sample>> = BTreeMap::new();
         for samples in rails {
             let rail = rail_at(view.topology, samples[0].port);
-            let rates: BTreeSet<LinkRate> = samples.iter().map(|sample| sample.rate).collect();
+
+            let mut rates = BTreeSet::new();
+            for sample in samples {
+                rates.insert(sample.rate);
+            }
 
             for rate in rates {
                 let of_rate = samples.iter().filter(|sample| sample.rate == rate);

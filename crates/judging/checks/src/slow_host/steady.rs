@@ -5,7 +5,8 @@
 use super::stretch::Stretch;
 use super::{IDLE, MAX_IDLE, MOSTLY, median};
 use fabtop_model::Nanos;
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
+use std::hash::Hash;
 
 /// Nothing is steady in fewer windows.
 const MIN_WINDOWS: u32 = 3;
@@ -61,11 +62,11 @@ impl Record {
 }
 
 /// Adapters or rails that should send alike.
-pub struct Likes<K>(BTreeMap<K, Record>);
+pub struct Likes<K>(FxHashMap<K, Record>);
 
 impl<K> Default for Likes<K> {
     fn default() -> Self {
-        Likes(BTreeMap::new())
+        Likes(FxHashMap::default())
     }
 }
 
@@ -80,7 +81,7 @@ pub struct Step {
     pub now: Nanos,
 }
 
-impl<K: Ord> Likes<K> {
+impl<K: Eq + Hash> Likes<K> {
     /// Adds a window in which the `usual` pace was not idle.
     pub fn add(&mut self, paces: Vec<Pace<K>>, usual: f64, step: Step) {
         let Step {

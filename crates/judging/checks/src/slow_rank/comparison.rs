@@ -5,7 +5,7 @@
 
 use super::rank::{MIN_STEPS, Rank, Totals};
 use fabtop_model::{Span, time};
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 /// Ranks are not read at one instant, so their steps may differ by one and by this share.
 const STEP_TOLERANCE: f64 = 0.05;
@@ -127,7 +127,8 @@ fn launches<'a>(members: &'a [Member<'a>]) -> Vec<Vec<&'a Member<'a>>> {
     in_order.sort_unstable_by_key(|member| member.index);
 
     let mut launches: Vec<Vec<&Member>> = Vec::new();
-    let mut times_seen: HashMap<u32, usize> = HashMap::with_capacity(members.len());
+    let mut times_seen: FxHashMap<u32, usize> = FxHashMap::default();
+    times_seen.reserve(members.len());
 
     for member in in_order {
         let launch = times_seen.entry(member.rank.number).or_default();

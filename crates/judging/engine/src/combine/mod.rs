@@ -122,7 +122,25 @@ impl Combiner {
             }
         }
 
+        share_equal_sets(&mut subjects);
         self.layout = Layout::new(merged.topology, subjects);
+    }
+}
+
+/// Each host's input brings its own copy of the same counters, and one copy stays in the cache.
+fn share_equal_sets(subjects: &mut [(Subject, Arc<CounterSet>)]) {
+    let mut by_outline: FxHashMap<(usize, String), Arc<CounterSet>> = FxHashMap::default();
+
+    for (_, set) in subjects {
+        let Some(first) = set.counters.first() else {
+            continue;
+        };
+
+        let outline = (set.counters.len(), first.name.clone());
+        let known = by_outline.entry(outline).or_insert_with(|| set.clone());
+        if Arc::ptr_eq(known, set) || known == set {
+            *set = known.clone();
+        }
     }
 }
 
