@@ -8,10 +8,18 @@ mod terminal;
 use crate::support::*;
 use fabtop_lab::eventually;
 use std::fs;
+use std::process::Command;
 
 /// What goes before a command to wrap it.
 fn record() -> String {
     format!("{BINARY} record --root . -o job --")
+}
+
+/// A program that ignores no signal, even where the tests were started in the background.
+fn with_default_signals(folder: &Folder, program: &str) -> Command {
+    let mut command = folder.command("env");
+    command.args(["--default-signal", program]);
+    command
 }
 
 /// The text of a file that may not be there yet.

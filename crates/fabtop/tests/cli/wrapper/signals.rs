@@ -8,7 +8,7 @@ use std::process::Stdio;
 
 /// Starts a wrapper as the leader of a process group, as shells and launchers do.
 fn start(folder: &Folder, job: &str) -> Daemon {
-    let mut shell = folder.command("sh");
+    let mut shell = with_default_signals(folder, "sh");
     shell.args(["-c", &format!("exec {} {job}", record())]);
 
     Daemon::start(shell.process_group(0).stderr(Stdio::null()))

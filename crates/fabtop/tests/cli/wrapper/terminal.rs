@@ -3,7 +3,7 @@
 use super::*;
 use fabtop_lab::{Daemon, Slurm};
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 const SHELL: &str = "bash --norc --noprofile +o history -i";
 
@@ -29,7 +29,7 @@ impl Terminal {
 fn a_terminals_signals_arrive_once() {
     let folder = signal_logger();
     let line = format!("echo $$ > wrapper; exec {} ./signals log", record());
-    let mut terminal = Terminal::open(&folder, folder.command("script"), &line);
+    let mut terminal = Terminal::open(&folder, with_default_signals(&folder, "script"), &line);
     let job = pid_in(&folder, "log");
     let wrapper = pid_in(&folder, "wrapper");
 
@@ -51,7 +51,7 @@ fn a_terminals_signals_arrive_once() {
 fn a_shell_suspends_resumes_and_interrupts_a_job_that_reads_the_terminal() {
     let folder = Folder::new();
     folder.write("job.sh", "echo $$ > pid; exec cat /dev/tty > typed");
-    let mut terminal = Terminal::open(&folder, folder.command("script"), SHELL);
+    let mut terminal = Terminal::open(&folder, with_default_signals(&folder, "script"), SHELL);
 
     terminal.press(&format!("{} sh job.sh\n", record()));
     let job = pid_in(&folder, "pid");
@@ -74,7 +74,7 @@ fn ctrl_c_ends_the_script_around_a_job() {
     let folder = Folder::new();
     folder.write("job.sh", "echo $$ > pid; exec sleep 1000");
     let line = format!("exec bash -c '{} sh job.sh; touch went-on'", record());
-    let mut terminal = Terminal::open(&folder, folder.command("script"), &line);
+    let mut terminal = Terminal::open(&folder, with_default_signals(&folder, "script"), &line);
     pid_in(&folder, "pid");
 
     terminal.press("\x03");
