@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread::JoinHandle;
 
 /// All hosts of a job begin new parts at once, and this many values let judging go on meanwhile.
-const MAX_VALUES_AHEAD: usize = 16 << 20;
+const MAX_VALUES_AHEAD: usize = 24 << 20;
 const MAX_FRAMES_AHEAD: usize = 512;
 
 struct Reading {

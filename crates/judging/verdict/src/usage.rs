@@ -83,7 +83,8 @@ struct LinkOwners {
 struct RankOwner {
     rank: usize,
     owner: usize,
-    times: Vec<usize>,
+    /// Like ranks share this list.
+    times: Arc<[usize]>,
 }
 
 /// Some links in one window, with the bytes a second that they carried together.
@@ -300,13 +301,20 @@ impl Usage {
             }
         }
 
+        let mut times_of_sets: BTreeMap<_, Arc<[usize]>> = BTreeMap::new();
         for (owner, series) in layout.owners.iter().enumerate() {
             let Subject::Process(process) = &series.subject else {
                 continue;
             };
 
-            let calls = mpi::calls(&series.set);
-            let times: Vec<usize> = calls.iter().map(|call| call.time).collect();
+            let find_times = || {
+                mpi::calls(&series.set)
+                    .iter()
+                    .map(|call| call.time)
+                    .collect()
+            };
+            let known = times_of_sets.entry(Arc::as_ptr(&series.set));
+            let times = known.or_insert_with(find_times).clone();
             if !times.is_empty()
                 && let Some(rank) = self.place_rank(process)
             {

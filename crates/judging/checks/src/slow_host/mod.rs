@@ -1,6 +1,7 @@
 //! `slow-host`: one of a job's adapters or rails sends less than its peers, and nothing holds it up.
 
 mod evidence;
+mod samples;
 mod slight_lags;
 mod steady;
 mod stretch;
@@ -8,17 +9,13 @@ mod stretch;
 mod tests;
 
 use evidence::{SlowAdapter, SlowRail};
-use fabtop_engine::{
-    Definition, Detection, Lifetime, Skip, Verdict, View, WindowCheck, is_in_job, require,
-};
+use fabtop_engine::{Definition, Detection, Lifetime, Skip, Verdict, View, WindowCheck, require};
 use fabtop_model::text::printable;
 use fabtop_model::time::SECOND;
-use fabtop_model::{
-    Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Topology, Window,
-};
+use fabtop_model::{Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Window};
 use rustc_hash::FxHashMap;
+use samples::{Sample, rail_of, samples_by_rail};
 use slight_lags::SlightLags;
-use std::collections::{BTreeMap, BTreeSet};
 use stretch::Stretch;
 
 pub const CHECK: Definition = Definition {
@@ -34,9 +31,6 @@ const BUSY: f64 = 0.1;
 
 /// One that sends less than this share of what is usual takes no part.
 const IDLE: f64 = 0.05;
-
-/// One that receives this many times what its peers send is where their traffic converges.
-const CONVERGING: f64 = 1.5;
 
 /// An adapter must lag in this share of the busy windows.
 const MOSTLY: f64 = 0.8;
@@ -59,9 +53,6 @@ struct SlowHosts {
     slight_lags: SlightLags,
 }
 
-/// Bytes a second.
-type LinkRate = u64;
-
 /// Weighted sums over the windows in which an adapter's rail was busy.
 #[derive(Default)]
 struct Record {
@@ -72,27 +63,9 @@ struct Record {
     last_busy: Nanos,
 }
 
-/// What one adapter did in one window.
-struct Sample {
-    port: PortId,
-    rate: LinkRate,
-    used: f64,
-    /// What it received, as a share of the link's rate.
-    received: Option<f64>,
-    is_stalled: bool,
-    /// The most that any adapter of its host sent, as a share of that link's rate.
-    host_used: f64,
-}
-
-impl Sample {
-    /// Whether something explains why it may send less than the `usual` share.
-    fn is_excused(&self, usual: f64) -> bool {
-        // A host that only receives or only directs the others has nothing to send.
-        let is_no_sender = self.host_used < IDLE * usual;
-        let is_server = self.received >= Some(CONVERGING * usual);
-
-        // An adapter that is held up is a victim, and not slow.
-        self.is_stalled || is_no_sender || is_server
+impl Record {
+    fn pace_of_rail(&self) -> f64 {
+        self.peers_used / self.windows
     }
 }
 
@@ -143,97 +116,6 @@ pub fn is_told_by_rank(finding: &Finding, others: &[Finding]) -> bool {
     others
         .iter()
         .any(|other| other.check == "slow-rank" && is_on_rail(other))
-}
-
-fn rail_of(topology: &Topology, port: PortId) -> &str {
-    let names = topology.node_of(port).host_and_rail();
-    names.map_or("", |(_, rail)| rail)
-}
-
-/// The job's adapters, grouped with those that have the same name and port number in other hosts.
-struct Rails {
-    /// By port, the index of its rail.
-    of_port: Vec<Option<usize>>,
-    count: usize,
-}
-
-impl Rails {
-    fn new(topology: &Topology, hosts: &BTreeSet<String>) -> Rails {
-        let mut rails: BTreeMap<_, Vec<PortId>> = BTreeMap::new();
-        for port in topology.port_ids() {
-            let node = topology[port].node;
-
-            if topology[node].is_host_adapter() && is_in_job(topology, node, hosts) {
-                let rail = (rail_of(topology, port), topology[port].number);
-                rails.entry(rail).or_default().push(port);
-            }
-        }
-
-        let mut of_port = vec![None; topology.ports().len()];
-        for (index, ports) in rails.values().enumerate() {
-            for port in ports {
-                of_port[port.index()] = Some(index);
-            }
-        }
-
-        Rails {
-            of_port,
-            count: rails.len(),
-        }
-    }
-}
-
-/// What the adapters of each rail did. A rail of which nothing was read is left out.
-fn samples_by_rail(view: &View, window: &Window, hosts: &BTreeSet<String>) -> Vec<Vec<Sample>> {
-    let topology = view.topology;
-    let rails = view.derived(|topology| Rails::new(topology, hosts));
-
-    let mut samples: Vec<Vec<Sample>> = Vec::new();
-    samples.resize_with(rails.count, Vec::new);
-
-    for (owner, port) in window.layout.ports() {
-        let Some(rail) = rails.of_port[port.index()] else {
-            continue;
-        };
-
-        let load = window.load(owner, view.options.tick);
-        if let Some(used) = load.used
-            && let Some(capacity) = topology[port].capacity()
-        {
-            samples[rail].push(Sample {
-                port,
-                rate: capacity as LinkRate,
-                used,
-                received: load.received.map(|received| received / capacity),
-                is_stalled: load.stall >= Some(view.thresholds().stall),
-                host_used: used,
-            });
-        }
-    }
-
-    samples.retain(|rail| !rail.is_empty());
-    add_hosts_use(topology, &mut samples);
-    samples
-}
-
-fn add_hosts_use(topology: &Topology, rails: &mut [Vec<Sample>]) {
-    // It matters only where an adapter is next to idle, and finding hosts copies their names.
-    if rails.iter().flatten().all(|sample| sample.used >= IDLE) {
-        return;
-    }
-
-    let host_of = |sample: &Sample| topology.node_of(sample.port).host();
-    let mut most: BTreeMap<String, f64> = BTreeMap::new();
-    for sample in rails.iter().flatten() {
-        let used = most.entry(host_of(sample)).or_default();
-        *used = used.max(sample.used);
-    }
-
-    for sample in rails.iter_mut().flatten() {
-        if sample.used < IDLE {
-            sample.host_used = most[&host_of(sample)];
-        }
-    }
 }
 
 /// The median, if there are enough values for it to mean something.
@@ -322,6 +204,13 @@ impl SlowHosts {
 
     /// A ring that runs in lock step goes at its slowest member's pace, so a whole rail lags alike.
     fn slow_rails(&self, view: &View) -> Vec<Detection> {
+        // Nearly always no two paces are far enough apart, and the rails need not be looked up.
+        let paces = || self.records.values().map(Record::pace_of_rail);
+        let fastest = paces().fold(0.0, f64::max);
+        if paces().all(|pace| pace >= view.thresholds().slow_host() * fastest) {
+            return Vec::new();
+        }
+
         let mut rails: FxHashMap<&str, Vec<(PortId, &Record)>> = FxHashMap::default();
         for (key, record) in &self.records {
             if let Some(port) = view.topology.find_port(key) {
@@ -333,7 +222,7 @@ impl SlowHosts {
         // Every record of a rail holds the rail's median, so the first port's will do.
         let pace = |adapters: &Vec<(PortId, &Record)>| {
             let first = adapters.iter().min_by_key(|(port, _)| port);
-            first.map_or(0.0, |(_, record)| record.peers_used / record.windows)
+            first.map_or(0.0, |(_, record)| record.pace_of_rail())
         };
         let Some(usual) = median(rails.values().map(pace).collect()) else {
             return Vec::new();

@@ -1,8 +1,9 @@
 //! Adapters and rails that are only a little behind, among those that should be just alike.
 
 use super::evidence::{SlowAdapter, SlowRail};
+use super::samples::{LinkRate, Sample, rail_of};
 use super::steady::{Likes, Pace, Step};
-use super::{LinkRate, Sample, adapter_detection, busy_median, fade, rail_detection, rail_of};
+use super::{adapter_detection, busy_median, fade, rail_detection};
 use fabtop_engine::{Detection, View};
 use fabtop_model::text::printable;
 use fabtop_model::{Nanos, PortId, PortRef, Topology, Window};

@@ -84,7 +84,7 @@ pub fn compare(ranks: &[Rank]) -> Option<Vec<Standing>> {
         .into_iter()
         .find(|&steps| has_enough(steps))?;
 
-    let mut members = Vec::new();
+    let mut members = Vec::with_capacity(ranks.len());
     for (index, rank) in ranks.iter().enumerate() {
         let totals = rank.in_slice();
         let steps = steps_of(&totals);
@@ -158,7 +158,7 @@ fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
     let own_seconds = |one: &&Member| time::seconds(one.rank.since, one.rank.last_active);
     let seconds = median(cohort.iter().map(own_seconds)).max(0.0);
 
-    let mut standings = Vec::new();
+    let mut standings = Vec::with_capacity(cohort.len());
     for member in cohort {
         let totals = &member.totals;
 

@@ -64,7 +64,7 @@ struct SlowRanks {
 struct Seat {
     number: u32,
     owner: usize,
-    calls: Vec<Call>,
+    calls: Arc<[Call]>,
 }
 
 impl WindowCheck for SlowRanks {
@@ -140,11 +140,18 @@ impl SlowRanks {
         self.has_mpi = false;
 
         let mut seats: HashMap<&Process, Seat> = HashMap::new();
+        let mut calls_of_sets: HashMap<_, Arc<[Call]>> = HashMap::new();
+
         for (owner, series) in layout.owners.iter().enumerate() {
             let Subject::Process(process) = &series.subject else {
                 continue;
             };
-            let calls = mpi::calls(&series.set);
+
+            // Like ranks share one list, which then stays in the processor's cache.
+            let known = calls_of_sets.entry(Arc::as_ptr(&series.set));
+            let calls = known
+                .or_insert_with(|| mpi::calls(&series.set).into())
+                .clone();
             if calls.is_empty() {
                 continue;
             }

@@ -3,6 +3,7 @@
 use super::record::Record;
 use fabtop_model::catalogue::mpi::{Call, CallKind};
 use fabtop_model::{Frame, Nanos, Process};
+use std::sync::Arc;
 
 /// A call that was made less often is part of a job's start or end, and not of its steps.
 pub const MIN_STEPS: f64 = 3.0;
@@ -87,7 +88,7 @@ pub struct Rank {
     pub number: u32,
     /// Its index among the layout's owners. It is `None` once the process has gone.
     pub owner: Option<usize>,
-    pub calls: Vec<Call>,
+    pub calls: Arc<[Call]>,
     /// When it first showed.
     pub appeared: Nanos,
     /// When its part of the slice began.
@@ -112,7 +113,7 @@ impl Rank {
             process,
             number,
             owner: None,
-            calls: Vec::new(),
+            calls: Arc::default(),
             appeared: now,
             since,
             last_active: since,
