@@ -1,7 +1,7 @@
 use super::*;
 use crate::watching::{Watch, layout, port, small_fabric};
 use fabtop_engine::{Engine, Options, Outlook, Thresholds};
-use fabtop_model::Rate;
+use fabtop_model::{Rate, Topology};
 
 const HOSTS: [&str; 4] = ["node001", "node002", "node003", "node004"];
 

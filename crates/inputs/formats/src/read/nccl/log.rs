@@ -85,8 +85,10 @@ impl LogReader {
 
     /// Reads the line, and returns whether NCCL wrote any of it.
     pub fn takes(&mut self, number: usize, line: &str) -> bool {
-        // Every line of every file comes here, and this lets a table's rows pass at once.
-        if memchr::memchr(b' ', line.as_bytes()).is_none() {
+        // Every line of every file comes here. Each mark has a space and one of these letters, so
+        // the rows of counter tables and of forwarding tables pass at once.
+        let has_space = memchr::memchr(b' ', line.as_bytes()).is_some();
+        if !has_space || memchr::memchr3(b'N', b'r', b't', line.as_bytes()).is_none() {
             return false;
         }
 
