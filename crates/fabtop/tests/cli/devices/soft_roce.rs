@@ -5,12 +5,13 @@ use crate::support::*;
 use fabtop_lab::RdmaLab;
 use serde_json::{Value, json};
 
+/// The name is set in each round, since on a busy machine the first setting may not take.
 const START_LLDP: &str = "
     mkdir -p /run/lldpd
     lldpd -I 'eth*'
     ip netns exec switch lldpd -I 'swp*' -u /run/switch.socket -p /run/switch.pid
-    until lldpcli -u /run/switch.socket configure system hostname leaf1; do sleep 0.2; done
     until [ $(lldpctl -f keyvalue | grep -c 'chassis.name=leaf1') = 2 ]; do
+        lldpcli -u /run/switch.socket configure system hostname leaf1
         lldpcli -u /run/switch.socket update
         sleep 1
     done";
