@@ -68,7 +68,11 @@ impl RecordedJob {
         std::thread::scope(|scope| {
             for first in 0..2 {
                 let hosts = self.hosts.clone().skip(first).step_by(2);
-                scope.spawn(|| hosts.for_each(|host| self.record_host(folder, host)));
+                scope.spawn(|| {
+                    for host in hosts {
+                        self.record_host(folder, host);
+                    }
+                });
             }
         });
     }

@@ -159,7 +159,8 @@ impl JobNotes {
 }
 
 fn few_ports_read(report: &Report) -> Option<String> {
-    let (read, ports) = (report.coverage.ports_read, report.coverage.ports);
+    let read = report.coverage.ports_read;
+    let ports = report.coverage.ports;
 
     (2 * read < ports).then(|| {
         format!("only {read} of {ports} ports were read in this time; widen --since and --until")

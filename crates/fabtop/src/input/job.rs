@@ -79,6 +79,7 @@ impl InputArgs {
 }
 
 fn in_words(span: Span) -> String {
-    let (start, end) = (time::brief(span.start), time::brief(span.end));
+    let start = time::brief(span.start);
+    let end = time::brief(span.end);
     format!("from {start} to {end}")
 }

@@ -24,7 +24,8 @@ pub fn gaps_of_job(usage: &Usage, span: Option<Span>) -> Vec<String> {
 
     let during = match span {
         Some(span) => {
-            let (start, end) = (time::brief(span.start), time::brief(span.end));
+            let start = time::brief(span.start);
+            let end = time::brief(span.end);
             format!(" from {start} to {end}")
         }
         None => String::new(),

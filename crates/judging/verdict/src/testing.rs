@@ -56,7 +56,8 @@ impl Run {
 
         for (index, link) in self.links.iter().enumerate() {
             let node = topology.node(Guid(index as u64 + 1), NodeKind::Adapter);
-            let (host, rail) = (&self.hosts[index / 2], RAILS[index % 2]);
+            let host = &self.hosts[index / 2];
+            let rail = RAILS[index % 2];
             topology[node].description = format!("{host} {rail}");
 
             let port = topology.port(node, 1);

@@ -49,7 +49,8 @@ fn table(span: Range<i64>, incast: Range<i64>) -> String {
 
     let rows: Vec<Vec<&str>> = rows.lines().map(|row| row.split(',').collect()).collect();
     let mut readings = rows.chunk_by(|a, b| a[0] == b[0]);
-    let (first, second) = (readings.next().unwrap(), readings.next().unwrap());
+    let first = readings.next().unwrap();
+    let second = readings.next().unwrap();
 
     let mut table = format!("{header}\n");
     for now in span {

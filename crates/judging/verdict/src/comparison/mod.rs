@@ -152,7 +152,8 @@ pub fn differences(run: &Usage, good: &Usage) -> Option<Vec<Difference>> {
     let mut has_compared = false;
 
     for quantity in QUANTITIES {
-        let (ours, theirs) = (figures(run, quantity), figures(good, quantity));
+        let ours = figures(run, quantity);
+        let theirs = figures(good, quantity);
         let is_measured = !matches!(quantity, Quantity::Links | Quantity::LinkRate);
         has_compared |= is_measured && !ours.is_empty() && !theirs.is_empty();
 

@@ -6,8 +6,10 @@ fn lines(run: &Run, good: &Run) -> Vec<String> {
     let found = differences(&run.usage("n[1-9]", 10), &good.usage("n[1-9]", 30)).unwrap();
 
     let line = |it: &Difference| {
-        let (now, then) = (it.quantity.show(it.value), it.quantity.show(it.baseline));
-        let (what, rails) = (it.quantity.label(), it.rails.join(" "));
+        let now = it.quantity.show(it.value);
+        let then = it.quantity.show(it.baseline);
+        let what = it.quantity.label();
+        let rails = it.rails.join(" ");
         format!("{what} {} {rails}: {now}, was {then}", it.hosts)
     };
     found.iter().map(line).collect()
