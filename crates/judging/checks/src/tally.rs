@@ -144,10 +144,10 @@ impl Tally {
 
     fn add(&mut self, other: &Tally) {
         self.is_timed |= other.is_timed;
-        add(&mut self.seconds, other.seconds);
-        add(&mut self.sent_packets, other.sent_packets);
-        add(&mut self.received_packets, other.received_packets);
-        add(&mut self.sent_bytes, other.sent_bytes);
+        add_known(&mut self.seconds, other.seconds);
+        add_known(&mut self.sent_packets, other.sent_packets);
+        add_known(&mut self.received_packets, other.received_packets);
+        add_known(&mut self.sent_bytes, other.sent_bytes);
 
         for theirs in &other.events {
             let ours = self.events_mut(theirs.role);
@@ -212,7 +212,8 @@ fn raise(known: &mut Option<f64>, amount: f64) {
     *known = Some(known.unwrap_or(0.0).max(amount));
 }
 
-fn add(sum: &mut Option<f64>, amount: Option<f64>) {
+/// Adds an amount if it is known. A sum stays unknown until one is.
+pub fn add_known(sum: &mut Option<f64>, amount: Option<f64>) {
     if let Some(amount) = amount {
         *sum = Some(sum.unwrap_or(0.0) + amount);
     }

@@ -1,5 +1,6 @@
 //! What a host's links did while its rank was slow.
 
+use crate::tally::add_known;
 use fabtop_engine::View;
 use fabtop_model::{Fault, PortId, PortRef, Role, Topology, Window};
 use fabtop_topology::short_name;
@@ -75,12 +76,6 @@ impl LinkActivity {
         amount
             .filter(|_| self.seconds > 0.0)
             .map(|amount| amount / self.seconds)
-    }
-}
-
-fn add_known(total: &mut Option<f64>, amount: Option<f64>) {
-    if let Some(amount) = amount {
-        *total.get_or_insert(0.0) += amount;
     }
 }
 
