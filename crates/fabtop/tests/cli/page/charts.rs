@@ -56,6 +56,9 @@ fn three_days() -> String {
 }
 
 /// Shows the charts of the table's port by themselves, and has them follow the address.
+///
+/// The pointer is aimed at places that were measured before, so nothing above the charts may move.
+/// The page sets the attribute `hidden` at every tick, and so the view is hidden by its style.
 fn chart_the_table(browser: &Browser) {
     let script = "return (async () => {
         const { portCharts } = await import('./page/charts/ports.js');
@@ -64,7 +67,7 @@ fn chart_the_table(browser: &Browser) {
         const ports = [{id: arguments[0], label: 'port'}];
         const refresh = () => charts.refresh(ports, whenOf(currentAddress()));
 
-        document.querySelector('main').hidden = true;
+        document.querySelector('main').style.display = 'none';
         document.body.append(charts.element);
         addEventListener('hashchange', refresh);
         await refresh();
