@@ -42,7 +42,7 @@ impl InputArgs {
         narrowed.since = Some(read.start);
         narrowed.until = Some(read.end);
 
-        let failure = || format!("cannot judge job {id} {}", in_words(read));
+        let failure = || format!("cannot judge job {id} {}", read.in_words());
         let mut input = narrowed.open(options).with_context(failure)?;
 
         // Logs and topologies have no readings, and the verdict says what is lacking.
@@ -71,15 +71,9 @@ impl InputArgs {
             bail!(
                 "job {id} ran {}, so nothing of it is left to judge; give both --since and \
                  --until, or neither",
-                in_words(run)
+                run.in_words()
             );
         }
         Ok(span)
     }
-}
-
-fn in_words(span: Span) -> String {
-    let start = time::brief(span.start);
-    let end = time::brief(span.end);
-    format!("from {start} to {end}")
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads or writes anything.
 
+pub mod amounts;
 mod attachment;
 mod cabling;
 pub mod catalogue;

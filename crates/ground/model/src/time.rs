@@ -25,6 +25,11 @@ impl Span {
     pub fn seconds(&self) -> f64 {
         seconds(self.start, self.end)
     }
+
+    /// Both ends for a sentence, as in "from START to END".
+    pub fn in_words(&self) -> String {
+        format!("from {} to {}", brief(self.start), brief(self.end))
+    }
 }
 
 /// Text that is not a length of time.

@@ -1,5 +1,6 @@
 //! What a job's recording adds up to, over all its hosts.
 
+use fabtop_model::amounts::add_known;
 use fabtop_model::{Counter, Frame, LinkLayer, PortId, Role, Subject, Topology, Window, Windower};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -167,12 +168,6 @@ impl PortTotals {
             (Some(before), Some(share)) => Some(before + share * seconds),
             _ => None,
         };
-    }
-}
-
-fn add_known(total: &mut Option<f64>, amount: Option<f64>) {
-    if let Some(amount) = amount {
-        *total.get_or_insert(0.0) += amount;
     }
 }
 

@@ -236,7 +236,8 @@ mod tests {
     fn the_ranks_of_a_ring_wait_for_all_the_time_that_a_slow_one_costs() {
         let frames = frames(&mut simulation(&format!("{SLOW_RING}\nranks = true")));
 
-        let (first, last) = (&frames[1], &frames[11]);
+        let first = &frames[1];
+        let last = &frames[11];
         let mut waits = Vec::new();
         for owner in last.layout.owners.iter().filter(|one| one.port().is_none()) {
             let slot = owner.first + owner.set.position("mpi.allreduce.time").unwrap();

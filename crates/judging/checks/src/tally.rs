@@ -2,6 +2,7 @@
 //!
 //! Several counters of one driver may count the same event, so of each role the largest is taken.
 
+use fabtop_model::amounts::add_known;
 use fabtop_model::time::SECOND;
 use fabtop_model::{
     Change, CounterSet, Fault, Frame, Layout, Nanos, Owner, PortId, Role, Signal, Window,
@@ -210,13 +211,6 @@ pub fn fine_percent(share: f64) -> String {
 
 fn raise(known: &mut Option<f64>, amount: f64) {
     *known = Some(known.unwrap_or(0.0).max(amount));
-}
-
-/// Adds an amount if it is known. A sum stays unknown until one is.
-pub fn add_known(sum: &mut Option<f64>, amount: Option<f64>) {
-    if let Some(amount) = amount {
-        *sum = Some(sum.unwrap_or(0.0) + amount);
-    }
 }
 
 /// A port that counted something within [`JUDGED_SPAN`].

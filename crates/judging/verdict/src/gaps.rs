@@ -2,7 +2,7 @@
 
 use crate::usage::Usage;
 use fabtop_model::text::{duration, listed};
-use fabtop_model::{Span, hostlist, time};
+use fabtop_model::{Span, hostlist};
 
 /// Each host must have been read for this share of the job's time.
 const MIN_SHARE_OF_TIME: f64 = 0.5;
@@ -23,11 +23,7 @@ pub fn gaps_of_job(usage: &Usage, span: Option<Span>) -> Vec<String> {
     let span = span.or(usage.span);
 
     let during = match span {
-        Some(span) => {
-            let start = time::brief(span.start);
-            let end = time::brief(span.end);
-            format!(" from {start} to {end}")
-        }
+        Some(span) => format!(" {}", span.in_words()),
         None => String::new(),
     };
     if longest == 0.0 {

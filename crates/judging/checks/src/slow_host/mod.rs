@@ -10,6 +10,7 @@ mod tests;
 
 use evidence::{SlowAdapter, SlowRail};
 use fabtop_engine::{Definition, Detection, Lifetime, Skip, Verdict, View, WindowCheck, require};
+use fabtop_model::amounts::median;
 use fabtop_model::text::printable;
 use fabtop_model::time::SECOND;
 use fabtop_model::{Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Window};
@@ -119,18 +120,17 @@ pub fn is_told_by_rank(finding: &Finding, others: &[Finding]) -> bool {
 }
 
 /// The median, if there are enough values for it to mean something.
-fn median(mut values: Vec<f64>) -> Option<f64> {
+fn median_of_peers(values: Vec<f64>) -> Option<f64> {
     if values.len() < MIN_PEERS {
         return None;
     }
 
-    let middle = values.len() / 2;
-    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    median(values)
 }
 
 /// The median, if it is high enough to set a standard.
 fn busy_median(values: impl Iterator<Item = f64>) -> Option<f64> {
-    median(values.collect()).filter(|&usual| usual >= BUSY)
+    median_of_peers(values.collect()).filter(|&usual| usual >= BUSY)
 }
 
 /// The share of their weight that earlier windows keep.
@@ -224,7 +224,7 @@ impl SlowHosts {
             let first = adapters.iter().min_by_key(|(port, _)| port);
             first.map_or(0.0, |(_, record)| record.pace_of_rail())
         };
-        let Some(usual) = median(rails.values().map(pace).collect()) else {
+        let Some(usual) = median_of_peers(rails.values().map(pace).collect()) else {
             return Vec::new();
         };
 

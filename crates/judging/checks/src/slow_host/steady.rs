@@ -3,7 +3,7 @@
 //! Healthy traffic differs by as much, so a small lag counts only where all the others agree.
 
 use super::stretch::Stretch;
-use super::{IDLE, MAX_IDLE, MOSTLY, median};
+use super::{IDLE, MAX_IDLE, MOSTLY, median_of_peers};
 use fabtop_model::Nanos;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
@@ -91,7 +91,7 @@ impl<K: Eq + Hash> Likes<K> {
             now,
         } = step;
         let deviations = paces.iter().map(|pace| (pace.used - usual).abs());
-        let noise = median(deviations.collect()).unwrap_or(NOISE_OF_PAIR * usual);
+        let noise = median_of_peers(deviations.collect()).unwrap_or(NOISE_OF_PAIR * usual);
 
         // One window may be off by its noise, so it need only be nearer to the limit than not.
         let halfway = usual * (1.0 + limit) / 2.0;

@@ -1,7 +1,7 @@
 //! What a host's links did while its rank was slow.
 
-use crate::tally::add_known;
 use fabtop_engine::View;
+use fabtop_model::amounts::add_known;
 use fabtop_model::{Fault, PortId, PortRef, Role, Topology, Window};
 use fabtop_topology::short_name;
 use std::collections::{BTreeMap, HashMap};

@@ -4,6 +4,7 @@
 //! the same number of steps, so only those are compared.
 
 use super::rank::{MIN_STEPS, Rank, Totals};
+use fabtop_model::amounts::median;
 use fabtop_model::{Span, time};
 use rustc_hash::FxHashMap;
 
@@ -144,8 +145,13 @@ fn launches<'a>(members: &'a [Member<'a>]) -> Vec<Vec<&'a Member<'a>>> {
 }
 
 fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
-    let usual_steps = median(cohort.iter().map(|member| member.steps));
-    let usual_for_roots = median(cohort.iter().map(|member| member.totals.waited_for_roots));
+    let usual_of = |figure: fn(&Member) -> f64| {
+        let figures = cohort.iter().map(|member| figure(member));
+        median(figures).unwrap_or(0.0)
+    };
+
+    let usual_steps = usual_of(|member| member.steps);
+    let usual_for_roots = usual_of(|member| member.totals.waited_for_roots);
     let span = Span {
         start: cohort.iter().map(|one| one.rank.since).min().unwrap_or(0),
         end: cohort
@@ -155,8 +161,7 @@ fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
             .unwrap_or(0),
     };
 
-    let own_seconds = |one: &&Member| time::seconds(one.rank.since, one.rank.last_active);
-    let seconds = median(cohort.iter().map(own_seconds)).max(0.0);
+    let seconds = usual_of(|one| time::seconds(one.rank.since, one.rank.last_active)).max(0.0);
 
     let mut standings = Vec::with_capacity(cohort.len());
     for member in cohort {
@@ -222,17 +227,6 @@ fn longest_wait_of_stragglers(waits: &[f64]) -> Option<f64> {
     }
 
     None
-}
-
-/// The middle value, or the greater of the two. It is 0 if there are none.
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    if values.is_empty() {
-        return 0.0;
-    }
-
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! The links of a job's hosts, as they are watched during one slice.
 
 use super::activity::{HostActivity, HostPorts, LinkActivity};
-use super::comparison::median;
 use fabtop_engine::View;
+use fabtop_model::amounts::median;
 use fabtop_model::{PortId, PortRef, Window};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -86,6 +86,7 @@ impl Links {
         };
 
         let stalls = self.0.values().filter_map(worst);
-        -median(stalls.map(|stall| -stall))
+        let negated = median(stalls.map(|stall| -stall));
+        negated.map_or(0.0, |stall| -stall)
     }
 }

@@ -8,6 +8,7 @@
 mod tests;
 
 use crate::usage::{LinkUse, Usage};
+use fabtop_model::amounts::median;
 use fabtop_model::hostlist;
 use fabtop_model::text::{bit_rate, percent, scaled};
 use serde::Serialize;
@@ -264,6 +265,8 @@ fn grouped(quantity: Quantity, deviations: &[Deviation]) -> Vec<Difference> {
             continue;
         };
 
+        let value = median(group.iter().map(|found| found.figure.value));
+        let baseline = median(group.iter().map(|found| found.baseline));
         let rails = group.iter().map(|found| found.figure.rail);
         let rails: BTreeSet<&str> = rails.filter(|rail| !rail.is_empty()).collect();
 
@@ -271,16 +274,11 @@ fn grouped(quantity: Quantity, deviations: &[Deviation]) -> Vec<Difference> {
             quantity,
             hosts,
             rails: rails.into_iter().map(String::from).collect(),
-            value: median(group.iter().map(|found| found.figure.value).collect()),
-            baseline: median(group.iter().map(|found| found.baseline).collect()),
+            value: value.unwrap_or(furthest.figure.value),
+            baseline: baseline.unwrap_or(furthest.baseline),
             furthest: furthest.figure.label(),
             furthest_value: furthest.figure.value,
         });
     }
     differences
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

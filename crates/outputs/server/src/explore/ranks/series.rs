@@ -6,6 +6,7 @@ use crate::explore::{Interval, When};
 use fabtop_engine::past::{Counted, Step};
 use fabtop_engine::{RecentHistory, rate_suffix};
 use fabtop_model::Process;
+use fabtop_model::amounts::median;
 use fabtop_model::text::printable;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -79,13 +80,8 @@ fn median_of_others(step: &Step, process: &Process) -> Option<f32> {
             shares.extend(counted.mpi.share());
         }
     }
-    if shares.is_empty() {
-        return None;
-    }
 
-    let middle = shares.len() / 2;
-    let (_, median, _) = shares.select_nth_unstable_by(middle, f64::total_cmp);
-    Some(*median as f32)
+    median(shares).map(|share| share as f32)
 }
 
 fn counters(steps: &[Option<&Counted>]) -> Vec<AppSeries> {
