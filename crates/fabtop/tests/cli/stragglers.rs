@@ -56,6 +56,21 @@ fn a_slowed_rank_is_named_with_its_adapter_by_the_summary_and_by_diagnose() {
 }
 
 #[test]
+fn a_slowed_rank_in_a_ring_of_blocking_messages_is_named() {
+    let folder = program();
+
+    let recorded = folder.sh(&format!(
+        "{} {BINARY} record --root . -o job --interval 200ms -- {PRELOAD} ./straggler 40 2 ring",
+        launcher(4)
+    ));
+    assert_eq!(recorded.status, 0, "{}", recorded.err);
+
+    let result = folder.fabtop("diagnose job --json");
+    assert_eq!(result.checks(), ["slow-rank"], "{}", result.err);
+    assert_eq!(result.warnings()[0]["evidence"]["ranks"], json!([2]));
+}
+
+#[test]
 fn a_job_that_ends_before_its_second_reading_is_judged_without_any_port() {
     let folder = program();
 

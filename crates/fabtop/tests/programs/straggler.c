@@ -1,10 +1,29 @@
 /* A job of STEPS all-reduces, before each of which rank SLOW takes five times as long as the others.
  *
- * Usage: straggler STEPS SLOW. The ranks sleep, so that a busy machine changes little. */
+ * Usage: straggler STEPS SLOW [ring]. With "ring", each rank passes a message on instead.
+ * The ranks sleep, so that a busy machine changes little. */
 #define _POSIX_C_SOURCE 200809L
 #include <mpi.h>
 #include <stdlib.h>
 #include <time.h>
+
+/* Even ranks send first and odd ones receive first, so that the ring cannot lock up. */
+static void pass_on(int rank) {
+    int size;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+
+    int next = (rank + 1) % size;
+    int previous = (rank + size - 1) % size;
+    int received;
+
+    if (rank % 2 == 0) {
+        MPI_Send(&rank, 1, MPI_INT, next, 0, MPI_COMM_WORLD);
+    }
+    MPI_Recv(&received, 1, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank % 2 == 1) {
+        MPI_Send(&rank, 1, MPI_INT, next, 0, MPI_COMM_WORLD);
+    }
+}
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
@@ -25,8 +44,12 @@ int main(int argc, char **argv) {
     for (int step = 0; step < steps; step++) {
         nanosleep(&work, NULL);
 
-        int sum;
-        MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        if (argc > 3) {
+            pass_on(rank);
+        } else {
+            int sum;
+            MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        }
     }
 
     MPI_Finalize();

@@ -15,7 +15,9 @@ pub enum CallKind {
     ToRoot,
     /// The end of an exchange with neighbours, of an epoch on a window, or of what did not block.
     Exchange,
-    /// A single message.
+    /// A receive that blocks until its message has come.
+    Receive,
+    /// Any other call for a single message.
     Message,
 }
 
@@ -76,8 +78,12 @@ pub fn counters(call: &str) -> Vec<Counter> {
     ]
 }
 
-/// A call that does not block is of the kind of the one that does.
+/// A call that does not block is of the kind of the one that does, unless it is a receive.
 fn kind_of(call: &str) -> Option<CallKind> {
+    if ["recv", "mrecv"].contains(&call) {
+        return Some(CallKind::Receive);
+    }
+
     blocking_kind(call).or_else(|| blocking_kind(call.strip_prefix('i')?))
 }
 
@@ -132,5 +138,12 @@ mod tests {
         assert_eq!((calls[1].calls, calls[1].time), (3, 5));
         assert_eq!(calls[1].sent, Some(4));
         assert_eq!(calls[4].sent, None);
+    }
+
+    #[test]
+    fn only_a_receive_that_blocks_waits_for_its_message() {
+        assert_eq!(kind_of("recv"), Some(CallKind::Receive));
+        assert_eq!(kind_of("imrecv"), Some(CallKind::Message));
+        assert_eq!(kind_of("sendrecv"), Some(CallKind::Exchange));
     }
 }

@@ -63,6 +63,9 @@ pub struct Standing {
     pub excused: f64,
 }
 
+/// A way to count a rank's steps.
+type Steps = fn(&Totals) -> f64;
+
 /// A rank that made steps in the slice.
 struct Member<'a> {
     index: usize,
@@ -73,17 +76,7 @@ struct Member<'a> {
 
 /// Compares the ranks, or returns `None` if none has made enough steps yet.
 pub fn compare(ranks: &[Rank]) -> Option<Vec<Standing>> {
-    let has_enough = |steps: fn(&Totals) -> f64| {
-        let mut ranks = ranks.iter();
-        ranks.any(|rank| steps(&rank.in_slice()) >= MIN_STEPS)
-    };
-
-    // Ranks at a grid's edge make fewer exchanges, so collectives are the better measure.
-    let by_collectives: fn(&Totals) -> f64 = |totals| totals.collectives;
-    let by_exchanges: fn(&Totals) -> f64 = |totals| totals.exchanges;
-    let steps_of = [by_collectives, by_exchanges]
-        .into_iter()
-        .find(|&steps| has_enough(steps))?;
+    let steps_of = measure_of_steps(ranks)?;
 
     let mut members = Vec::with_capacity(ranks.len());
     for (index, rank) in ranks.iter().enumerate() {
@@ -116,9 +109,47 @@ pub fn compare(ranks: &[Rank]) -> Option<Vec<Standing>> {
     Some(standings)
 }
 
+/// The calls that stand for the steps of this slice, if enough of them were made.
+fn measure_of_steps(ranks: &[Rank]) -> Option<Steps> {
+    // Ranks at a grid's edge make fewer exchanges, so collectives are the better measure.
+    let by_collectives: Steps = |totals| totals.collectives;
+    let by_exchanges: Steps = |totals| totals.exchanges;
+
+    for steps in [by_collectives, by_exchanges] {
+        if ranks
+            .iter()
+            .any(|rank| steps(&rank.in_slice()) >= MIN_STEPS)
+        {
+            return Some(steps);
+        }
+    }
+
+    let by_receives: Steps = |totals| totals.receives;
+    pass_messages_in_step(ranks).then_some(by_receives)
+}
+
+/// Whether all ranks block to receive equally often, as in a ring, and do nothing else.
+///
+/// Workers that a master feeds do not wait for each other. And in a pipeline or an open chain, the
+/// straggler may be an end, which has nobody to be compared with.
+fn pass_messages_in_step(ranks: &[Rank]) -> bool {
+    let receives = || ranks.iter().map(|rank| rank.in_slice().receives);
+    let fewest = receives().fold(f64::INFINITY, f64::min);
+    let most = receives().fold(0.0, f64::max);
+
+    ranks.iter().all(Rank::only_passes_messages)
+        && ranks.len() > 1
+        && fewest >= MIN_STEPS
+        && are_alike(fewest, most)
+}
+
 fn are_in_step(fewer: &Member, more: &Member) -> bool {
     fewer.rank.joins_collectives() == more.rank.joins_collectives()
-        && more.steps <= fewer.steps * (1.0 + STEP_TOLERANCE) + 1.0
+        && are_alike(fewer.steps, more.steps)
+}
+
+fn are_alike(fewer_steps: f64, more_steps: f64) -> bool {
+    more_steps <= fewer_steps * (1.0 + STEP_TOLERANCE) + 1.0
 }
 
 /// Parts the launches that ran side by side. Each has each rank's number once.

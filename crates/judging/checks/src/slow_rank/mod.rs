@@ -38,8 +38,8 @@ const MEMORY: Nanos = 300 * SECOND;
 
 const NOT_COMPARABLE: Skip = Skip(
     "no two ranks were seen to make the same collectives three times; record all ranks of a \
-     longer run, unless the program has only blocking sends and receives, or only broadcasts or \
-     reductions to a root, which cannot be judged",
+     longer run, unless the program has only broadcasts, only reductions to a root, or only \
+     messages of which its ranks receive unequal numbers, which cannot be judged",
 );
 
 #[derive(Default)]

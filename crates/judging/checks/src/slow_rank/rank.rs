@@ -15,6 +15,8 @@ pub struct Totals {
     pub collectives: f64,
     /// The exchanges with neighbours.
     pub exchanges: f64,
+    /// The messages that it blocked to receive.
+    pub receives: f64,
     /// The seconds in all calls, except those in which it waited for a root.
     pub waited: f64,
     /// The seconds in broadcasts and scatters.
@@ -46,6 +48,7 @@ impl Totals {
             match call.kind {
                 CallKind::Collective => totals.collectives += count,
                 CallKind::Exchange => totals.exchanges += count,
+                CallKind::Receive => totals.receives += count,
                 CallKind::FromRoot => from_root += count,
                 CallKind::ToRoot => to_root += count,
                 CallKind::Message => {}
@@ -70,6 +73,7 @@ impl Totals {
         Totals {
             collectives: self.collectives - earlier.collectives,
             exchanges: self.exchanges - earlier.exchanges,
+            receives: self.receives - earlier.receives,
             waited: self.waited - earlier.waited,
             waited_for_roots: self.waited_for_roots - earlier.waited_for_roots,
             sent: self.sent - earlier.sent,
@@ -78,7 +82,9 @@ impl Totals {
     }
 
     fn has_fallen_from(&self, earlier: &Totals) -> bool {
-        self.collectives < earlier.collectives || self.exchanges < earlier.exchanges
+        self.collectives < earlier.collectives
+            || self.exchanges < earlier.exchanges
+            || self.receives < earlier.receives
     }
 }
 
@@ -150,6 +156,12 @@ impl Rank {
     pub fn joins_collectives(&self) -> bool {
         self.latest
             .is_some_and(|totals| totals.collectives >= MIN_STEPS)
+    }
+
+    /// Whether it has only ever passed single messages, apart from its start and its end.
+    pub fn only_passes_messages(&self) -> bool {
+        let totals = self.latest.unwrap_or_default();
+        totals.collectives < MIN_STEPS && totals.exchanges < MIN_STEPS
     }
 
     /// Counts anew from its last call.

@@ -118,6 +118,33 @@ fn ranks_that_cannot_be_compared_get_no_verdict() {
 }
 
 #[test]
+fn an_even_ring_of_messages_is_fine() {
+    let mut cluster = Cluster::with_job(4);
+
+    for _ in 0..10 {
+        cluster.pass_messages(&[10; 4], &EVEN);
+    }
+
+    cluster.assert_fine();
+}
+
+#[test]
+fn a_task_farm_a_pipeline_and_an_open_chain_get_no_verdict() {
+    for receives in [[30, 10, 10, 10], [0, 10, 10, 10], [10, 20, 20, 10]] {
+        let mut cluster = Cluster::on(Topology::default(), Outlook::WholeSpan);
+        cluster.launch("7", 4, 1);
+
+        for _ in 0..10 {
+            cluster.pass_messages(&receives, &SLOW);
+        }
+
+        let report = cluster.engine.report();
+        assert_eq!(report.findings, [], "{receives:?}");
+        assert!(report.no_verdict[0].contains("no two ranks"));
+    }
+}
+
+#[test]
 fn without_ranks_the_check_is_not_even_listed() {
     let mut cluster = Cluster::with_job(0);
 

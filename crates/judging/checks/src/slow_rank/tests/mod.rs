@@ -104,6 +104,15 @@ impl Cluster {
         }
     }
 
+    /// Runs a second in which each process blocks to receive so many times, with these waits.
+    fn pass_messages(&mut self, receives: &[u64], waits: &[f64]) {
+        for (index, (&times, &seconds)) in receives.iter().zip(waits).enumerate() {
+            self.call(index, "send", 10, 0.0, 1000);
+            self.call(index, "recv", times, seconds, 1000);
+        }
+        self.read_after(1.0);
+    }
+
     /// Raises one of `PORT_COUNTERS`.
     fn count(&mut self, name: &str, counter: usize, rise: u64) {
         let layout = &self.ports.layout;

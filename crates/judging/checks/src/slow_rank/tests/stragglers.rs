@@ -152,6 +152,32 @@ fn a_ring_of_exchanges_is_judged_without_any_collective() {
 }
 
 #[test]
+fn a_ring_of_blocking_sends_and_receives_is_judged() {
+    let mut cluster = Cluster::with_job(4);
+
+    for _ in 0..10 {
+        cluster.pass_messages(&[10; 4], &SLOW);
+    }
+
+    assert_eq!(cluster.named(), [[2]]);
+    assert_lost(&cluster.only_finding(), 4.8);
+}
+
+#[test]
+fn frequent_messages_do_not_hide_the_wait_in_rare_collectives() {
+    let mut cluster = Cluster::with_job(4);
+
+    for second in 1..=200 {
+        if second % 5 == 0 {
+            cluster.all_reduce(0, 1, &SLOW.map(|wait| 4.0 * wait));
+        }
+        cluster.pass_messages(&[10; 4], &[0.0; 4]);
+    }
+
+    assert_eq!(cluster.named(), [[2]]);
+}
+
+#[test]
 fn a_live_view_names_a_straggler_while_it_runs_and_clears_it_afterwards() {
     let mut cluster = Cluster::on(small_fabric(), Outlook::Now);
     cluster.launch("7", 4, 1);
