@@ -36,6 +36,9 @@ const IDLE: f64 = 0.05;
 /// An adapter must lag in this share of the busy windows.
 const MOSTLY: f64 = 0.8;
 
+/// Its shortfall must be this many times what its peers differ by. Evenly spread paces stay below.
+const OVER_SPREAD: f64 = 3.0;
+
 /// Fewer adapters on a rail, or fewer rails, have no meaningful median.
 const MIN_PEERS: usize = 3;
 
@@ -59,7 +62,10 @@ struct SlowHosts {
 struct Record {
     windows: f64,
     lagging_windows: f64,
+    used: f64,
     peers_used: f64,
+    /// The rail's [`spread`] when this adapter last lagged.
+    spread: f64,
     stretch: Stretch,
     last_busy: Nanos,
 }
@@ -68,6 +74,26 @@ impl Record {
     fn pace_of_rail(&self) -> f64 {
         self.peers_used / self.windows
     }
+
+    /// What it has sent for each byte of a usual peer.
+    fn relative_pace(&self) -> f64 {
+        self.used / self.peers_used
+    }
+
+    /// Whether it lags most of the time, and further than the low end of uneven traffic would.
+    fn is_slow(&self) -> bool {
+        let shortfall = 1.0 - self.stretch.used() / self.stretch.usual();
+
+        self.lagging_windows >= MOSTLY * self.windows && shortfall >= OVER_SPREAD * self.spread
+    }
+}
+
+/// By what share the adapters that keep up usually differ from the rail's pace, in the long run.
+fn spread<'a>(rail: impl Iterator<Item = &'a Record>, limit: f64) -> f64 {
+    let paces = rail.map(Record::relative_pace);
+    let keeping_up = paces.filter(|&pace| pace >= limit);
+
+    median(keeping_up.map(|pace| (pace - 1.0).abs())).unwrap_or(0.0)
 }
 
 impl WindowCheck for SlowHosts {
@@ -160,19 +186,22 @@ impl SlowHosts {
             return;
         };
         let fade = fade(window);
+        let limit = view.thresholds().slow_host();
+        let mut lagging = Vec::new();
 
         for sample in samples {
-            let lags =
-                sample.used < view.thresholds().slow_host() * usual && !sample.is_excused(usual);
+            let lags = sample.used < limit * usual && !sample.is_excused(usual);
 
             let key = view.topology.reference(sample.port);
             let record = self.records.entry(key).or_default();
             record.windows = record.windows * fade + 1.0;
             record.lagging_windows = record.lagging_windows * fade + f64::from(lags);
+            record.used = record.used * fade + sample.used;
             record.peers_used = record.peers_used * fade + usual;
             record.last_busy = window.end;
 
             if lags {
+                lagging.push(view.topology.reference(sample.port));
                 record
                     .stretch
                     .add_behind(window.start, sample.used, usual, fade);
@@ -180,13 +209,23 @@ impl SlowHosts {
                 record.stretch.add_level(fade);
             }
         }
+
+        if lagging.is_empty() {
+            return;
+        }
+
+        let record_of = |sample: &Sample| self.records.get(&view.topology.reference(sample.port));
+        let spread = spread(samples.iter().filter_map(record_of), limit);
+        for key in lagging {
+            self.records.entry(key).or_default().spread = spread;
+        }
     }
 
     fn slow_adapters(&self, view: &View) -> Vec<Detection> {
         let mut detections = Vec::new();
 
         for (key, record) in &self.records {
-            if record.lagging_windows >= MOSTLY * record.windows
+            if record.is_slow()
                 && let Some(port) = view.topology.find_port(key)
             {
                 let evidence = SlowAdapter {

@@ -165,6 +165,45 @@ fn noisy_or_uneven_traffic_has_nobody_steadily_behind() {
 }
 
 #[test]
+fn the_low_end_of_very_uneven_traffic_is_no_slow_host() {
+    let graded = |host, _| 0.1 + 0.11 * host as f64;
+    let skewed = |host, _| 0.08 * 1.4_f64.powi(host as i32);
+
+    for seed in 0..5 {
+        assert_eq!(slow_with_noise(seed, 0.05, graded), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.05, skewed), [""; 0]);
+    }
+}
+
+#[test]
+fn a_slow_adapter_shows_among_peers_that_are_noisy_or_somewhat_uneven() {
+    let among = |peers: fn(usize) -> f64| {
+        move |host, rail| match (host, rail) {
+            (2, 1) => 0.15,
+            _ => peers(host),
+        }
+    };
+    let somewhat_uneven = among(|host| 0.55 + 0.04 * host as f64);
+
+    for seed in 0..5 {
+        let uneven = slow_with_noise(seed, 0.02, somewhat_uneven);
+        let noisy = slow_with_noise(seed, 0.5, among(|_| 0.6));
+
+        assert_eq!(uneven, ["gpu003 mlx5_1"]);
+        assert_eq!(noisy, ["gpu003 mlx5_1"]);
+    }
+}
+
+#[test]
+fn half_of_the_hosts_may_be_slow() {
+    let mut watch = watch();
+
+    send(&mut watch, [80, 20, 20, 78], 10);
+
+    assert_eq!(watch.report().findings.len(), 2);
+}
+
+#[test]
 fn a_faster_link_is_not_behind_for_being_less_full() {
     let mut topology = rails();
     let faster = port(&topology, "gpu003 mlx5_1");
