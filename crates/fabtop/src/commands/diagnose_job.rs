@@ -1,9 +1,9 @@
 //! What `diagnose` gathers and says for a job's owner, beside the report.
 
 use crate::input::{Baseline, ChosenJob, Input, is_of_hosts};
-use fabtop_job::Job;
+use fabtop_job::{Job, SlurmError};
 use fabtop_model::text::listed;
-use fabtop_model::{Report, Window, hostlist, time};
+use fabtop_model::{Report, Span, Window, hostlist, time};
 use fabtop_terminal::Table;
 use fabtop_verdict::{Difference, Inquiry, JobVerdict, Usage};
 use serde::Serialize;
@@ -97,7 +97,7 @@ impl JobNotes {
             topology: &topology,
             usage,
             gaps: &gaps,
-            jobs_during: &Job::all_during,
+            jobs_during: &|span| jobs_during(span, input),
         };
 
         // What the fabric does now is no evidence about an earlier time.
@@ -156,6 +156,16 @@ impl JobNotes {
             time::brief(job.end?)
         ))
     }
+}
+
+/// The jobs of a time, whose hosts have the names by which the input knows them.
+fn jobs_during(span: Span, input: &Input) -> Result<Vec<Job>, SlurmError> {
+    let mut jobs = Job::all_during(span)?;
+
+    for job in &mut jobs {
+        job.hosts = input.host_names.hosts_of(&job.hosts);
+    }
+    Ok(jobs)
 }
 
 fn few_ports_read(report: &Report) -> Option<String> {

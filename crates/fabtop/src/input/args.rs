@@ -7,6 +7,7 @@ use super::simulator::SimulatorArgs;
 use crate::pacing;
 use anyhow::{Result, bail};
 use fabtop_devices::Selection;
+use fabtop_job::{HostNames, Job};
 use fabtop_model::{Nanos, hostlist, time, tofu};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -157,18 +158,26 @@ impl InputArgs {
         self.local || self.node_args.root.is_some()
     }
 
-    /// The hosts that `--job` or `--nodes` chose.
+    /// The hosts that `--nodes` or `--job` chose. Those of a job have the names of Slurm's nodes.
     pub fn hosts(&self) -> Result<Option<BTreeSet<String>>> {
-        if let Some(id) = &self.job {
-            let job = fabtop_job::Job::find(id, self.since, self.until)?;
-            return Ok(Some(job.hosts));
+        if let Some(list) = &self.nodes {
+            let hosts = hostlist::expand(list)?;
+            return Ok(Some(hosts.into_iter().collect()));
         }
-        let Some(list) = &self.nodes else {
+        let Some(id) = &self.job else {
             return Ok(None);
         };
 
-        let hosts = hostlist::expand(list)?;
-        Ok(Some(hosts.into_iter().collect()))
+        let job = Job::find(id, self.since, self.until)?;
+        Ok(Some(job.hosts))
+    }
+
+    /// What else the chosen hosts may be called.
+    pub(super) fn host_names(&self) -> HostNames {
+        match self.job {
+            Some(_) => HostNames::ask_slurm(),
+            None => HostNames::default(),
+        }
     }
 
     /// Refuses flags that contradict each other in ways that clap cannot see.

@@ -7,10 +7,17 @@ use fabtop_model::{Span, hostlist, time};
 
 /// The job that `--job` named.
 pub struct ChosenJob {
-    /// What Slurm knows of it.
+    /// What Slurm knows of it. Its hosts have the names by which the input knows them.
     pub job: Job,
     /// The part of its time that stored input should cover. Other input has a time of its own.
     pub span: Option<Span>,
+}
+
+impl ChosenJob {
+    fn new(mut job: Job, span: Option<Span>, input: &Input) -> ChosenJob {
+        job.hosts = input.host_names.hosts_of(&job.hosts);
+        ChosenJob { job, span }
+    }
 }
 
 impl InputArgs {
@@ -22,8 +29,9 @@ impl InputArgs {
 
         self.check()?;
         let job = Job::find(id, self.since, self.until)?;
+
+        // With its hosts at hand, Slurm is not asked for the job again.
         let mut narrowed = InputArgs {
-            job: None,
             nodes: Some(hostlist::compress(&job.hosts)),
             ..self.clone()
         };
@@ -31,7 +39,8 @@ impl InputArgs {
         let is_live = self.fabric || self.names_this_node() || self.names_nothing();
         if is_live || self.sim.is_some() {
             let input = narrowed.open(options)?;
-            return Ok((input, Some(ChosenJob { job, span: None })));
+            let chosen = ChosenJob::new(job, None, &input);
+            return Ok((input, Some(chosen)));
         }
 
         let run = Span {
@@ -57,7 +66,8 @@ impl InputArgs {
         } else {
             read
         });
-        Ok((input, Some(ChosenJob { job, span })))
+        let chosen = ChosenJob::new(job, span, &input);
+        Ok((input, Some(chosen)))
     }
 
     /// The job's time, with whichever end the flags replace.

@@ -6,6 +6,7 @@ use crate::output::{self, Document, Problems};
 use crate::pacing::{self, Clock, Interrupted};
 use anyhow::{Result, bail};
 use fabtop_engine::RecentHistory;
+use fabtop_job::HostNames;
 use fabtop_model::text::printable;
 use fabtop_model::{Collector, Finding, Frame, LinkLayer, PortId, Topology, hostlist};
 use std::collections::BTreeSet;
@@ -28,6 +29,8 @@ pub struct Input {
     pub simulated: bool,
     /// The hosts that `--nodes` or `--job` chose.
     pub hosts: Option<BTreeSet<String>>,
+    /// The nodes of Slurm that the input knows by their hosts' names. It takes `--job` to ask.
+    pub host_names: HostNames,
     /// When the newest of other tools' files was written, also if it lies in an archive.
     pub written: Option<fabtop_model::Nanos>,
     /// The findings that recordings held open at the one moment that was asked for.
@@ -53,6 +56,7 @@ impl Input {
             has_one_topology: false,
             bounds: None,
             hosts: None,
+            host_names: HostNames::default(),
             written: None,
             recorded_findings: Vec::new(),
             recordings: Recordings::default(),

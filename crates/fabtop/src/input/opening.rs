@@ -71,7 +71,8 @@ impl InputArgs {
         options: OpenOptions,
     ) -> Result<Input> {
         self.check()?;
-        let hosts = self.hosts()?;
+        let nodes = self.hosts()?;
+        let mut host_names = self.host_names();
 
         let mut sources = Sources::default();
         sources.problems.quiet = options.quiet;
@@ -95,7 +96,10 @@ impl InputArgs {
         }
 
         self.add_files(&mut sources, &mut stored);
-        self.add_prometheus(&mut sources, hosts.as_ref())?;
+
+        // Until the input is open, nothing says by which name it knows a node.
+        let by_both_names = |nodes: &BTreeSet<String>| nodes | &host_names.hosts_of(nodes);
+        self.add_prometheus(&mut sources, nodes.as_ref().map(by_both_names).as_ref())?;
 
         names.append(&mut stored.names);
         let adjustments = Adjustments {
@@ -112,6 +116,7 @@ impl InputArgs {
             self.merge_stored(sources.files, sources.recorded)
         };
         let source = adjustments.apply(merged);
+        host_names.keep_used_by(&source.topology());
 
         if !live {
             let unmatched = stored.side_files.unmatched_name_maps(&source.topology());
@@ -128,7 +133,8 @@ impl InputArgs {
             live,
             has_one_topology,
             bounds: self.bounds_in_words(),
-            hosts,
+            hosts: nodes.map(|nodes| host_names.hosts_of(&nodes)),
+            host_names,
             written: stored.written,
             recorded_findings,
             recordings: stored.recordings,
@@ -154,14 +160,20 @@ impl InputArgs {
             names: files::name_map(self.node_name_map.as_deref(), &mut problems)?,
             ..Adjustments::default()
         };
+        let source = adjustments.apply(Box::new(fabric.topology()));
+
+        let mut host_names = self.host_names();
+        host_names.keep_used_by(&source.topology());
+
         let input = Input {
-            source: adjustments.apply(Box::new(fabric.topology())),
+            source,
             name,
             live: true,
             has_one_topology: false,
             bounds: None,
             simulated: false,
-            hosts: self.hosts()?,
+            hosts: self.hosts()?.map(|nodes| host_names.hosts_of(&nodes)),
+            host_names,
             written: None,
             recorded_findings: Vec::new(),
             recordings: Recordings::default(),

@@ -10,6 +10,6 @@ mod wrapper;
 pub use environment::LaunchEnvironment;
 pub use launch::{JobTimes, Launch};
 pub use rank::Rank;
-pub use slurm::{Job, SlurmError};
+pub use slurm::{HostNames, Job, SlurmError};
 pub use summary::{CounterTotal, PortTotals, Summary, Traffic};
 pub use wrapper::{CommandError, Companion, Ending, Interruptions, Tether, run_command};

@@ -14,6 +14,7 @@ fn as_user(slurm: &Slurm, folder: &Folder, line: &str) -> Run {
         ("SQUEUE_FORMAT2", "name"),
         ("SQUEUE_PARTITION", "other"),
         ("SQUEUE_STATES", "PENDING"),
+        ("SINFO_PARTITION", "other"),
     ]);
 
     run(&mut command, line)
@@ -139,6 +140,37 @@ fn steps_and_tasks_of_arrays_are_found_and_other_ids_are_refused() {
     diagnose(&format!("{job}.9")).refuses("name them with --nodes");
     diagnose("999").refuses("name them with --nodes");
     diagnose("1,2").refuses("is not the id of one job");
+}
+
+#[test]
+fn a_node_is_found_under_its_hosts_name_unless_the_input_knows_its_own() {
+    let slurm = Slurm::up(&["cn1", "node002", "cn3", "cn4"]);
+    for (node, host) in [
+        ("cn1", "node001.example.org"),
+        ("node002", "node003"),
+        ("cn3", "node012"),
+        ("cn4", "node013"),
+    ] {
+        let node = format!("NodeName={node}");
+        let host = format!("NodeHostname={host}");
+        slurm.run("scontrol", &["update", &node, &host]);
+    }
+
+    let flood = start(&slurm, "flood", "cn[3-4]", "sleep 1000");
+    let solver = start(&slurm, "solver", "cn1,node002", "sleep 1000");
+
+    let start = time::now() / SECOND;
+    let folder = with_topology();
+    folder.write("table", table(start..start + 30, start + 5..start + 25));
+
+    let until = date(start + 29);
+    let line = format!("diagnose topology table --job {solver} --until {until} --json");
+    let verdict = &as_user(&slurm, &folder, &line).json()["job"];
+    assert_eq!(verdict["hosts"], "node[001-002]");
+    assert_eq!(verdict["cause"], "network", "{verdict}");
+    assert_eq!(verdict["other_jobs"][0]["id"], flood);
+
+    as_user(&slurm, &folder, &format!("ports topology --job {solver}")).says("node001");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 pub const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Variables that begin so change what is listed, or how.
-const PREFERENCES: [&str; 2] = ["SQUEUE_", "SACCT_"];
+const PREFERENCES: [&str; 3] = ["SQUEUE_", "SACCT_", "SINFO_"];
 
 /// Why a command gave no answer.
 #[derive(Debug, thiserror::Error)]

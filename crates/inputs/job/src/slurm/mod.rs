@@ -1,6 +1,7 @@
 //! Asking Slurm where and when a job ran, and what else ran then.
 
 mod command;
+mod host_names;
 mod records;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,8 @@ use fabtop_model::text::printable;
 use fabtop_model::{Nanos, Span};
 use records::{Record, Wanted};
 use std::collections::BTreeSet;
+
+pub use host_names::HostNames;
 
 /// One run of a job or of a step.
 #[derive(Clone, Debug, Default, PartialEq)]
