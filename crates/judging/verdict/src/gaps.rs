@@ -68,9 +68,8 @@ pub fn unread_hosts(usage: &Usage) -> Option<String> {
 
 /// Why there is no verdict, if most hosts were not read.
 pub fn few_hosts_read(usage: &Usage) -> Option<String> {
-    let seconds_read = usage.seconds_read();
-    let hosts = seconds_read.len();
-    let read = seconds_read.values().filter(|&&time| time > 0.0).count();
+    let hosts = usage.hosts().len();
+    let read = usage.hosts_read();
 
     (2 * read < hosts).then(|| {
         format!(

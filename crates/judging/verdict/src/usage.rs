@@ -201,6 +201,12 @@ impl Usage {
         self.hosts().into_iter().map(with_seconds).collect()
     }
 
+    /// How many of [`Usage::hosts`] were read at all.
+    pub(crate) fn hosts_read(&self) -> usize {
+        let seconds_read = self.seconds_read().into_values();
+        seconds_read.filter(|&seconds| seconds > 0.0).count()
+    }
+
     /// The host's link that has this port at either end.
     pub(crate) fn link_at(&self, topology: &Topology, port: PortId) -> Option<&LinkUse> {
         let mut ends = [Some(port), topology[port].peer].into_iter().flatten();

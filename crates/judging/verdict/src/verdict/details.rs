@@ -164,9 +164,14 @@ impl Inquiry<'_> {
         }
 
         if let Some(span) = self.usage.span {
+            let read = self.usage.hosts_read();
+            let mut judged = count(hosts.len(), "host");
+            if read < hosts.len() {
+                judged = format!("{read} of {judged}");
+            }
+
             details.push(format!(
-                "Judged: {} for {} from {}.",
-                count(hosts.len(), "host"),
+                "Judged: {judged} for {} from {}.",
                 duration(span.seconds()),
                 time::brief(span.start)
             ));

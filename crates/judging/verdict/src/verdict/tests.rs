@@ -102,6 +102,14 @@ fn a_healthy_run_gives_neither_unless_the_input_has_a_gap() {
 }
 
 #[test]
+fn a_host_that_was_not_read_is_not_counted_as_judged() {
+    let details = |read: &str| judge(&Run::of(read), Vec::new())["details"].to_string();
+
+    assert!(details(HOSTS).contains("Judged: 4 hosts for"));
+    assert!(details("n[1-3]").contains("Judged: 3 of 4 hosts for"));
+}
+
+#[test]
 fn faults_that_cannot_have_slowed_the_job_are_not_its_cause() {
     let run = Run::of(HOSTS);
     let before_the_job = Finding {
