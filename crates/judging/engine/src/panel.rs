@@ -111,6 +111,8 @@ impl Panel {
             if let Some(check) = &mut runner.state
                 && let Some(verdict) = check.conclude(&view)
             {
+                // It speaks for all of the input, whatever the check made of single windows.
+                runner.status = None;
                 accept_condition(runner, verdict, span);
             }
         }

@@ -4,18 +4,19 @@
 //! the same number of steps, so only those are compared.
 
 use super::rank::{MIN_STEPS, Rank, Totals};
+use super::steps::{Steps, are_alike};
+use fabtop_model::Span;
 use fabtop_model::amounts::median;
-use fabtop_model::{Span, time};
 use rustc_hash::FxHashMap;
-
-/// Ranks are not read at one instant, so their steps may differ by one and by this share.
-const STEP_TOLERANCE: f64 = 0.05;
 
 /// A rank that has made this share more steps than is usual, and one, holds nobody up.
 const AHEAD: f64 = 0.02;
 
 /// A slice in which a rank costs less than this share of the time says nothing against it.
 const MIN_LOSS: f64 = 0.05;
+
+/// Ranks that pass messages are even if their waits and their ends differ by less of the time.
+const EVEN: f64 = 0.1;
 
 /// How clearly stragglers must differ from the other ranks.
 struct Contrast {
@@ -41,6 +42,13 @@ const FINE: Contrast = Contrast {
     max_share: 0.25,
 };
 
+/// How a job's ranks fared in one slice.
+pub struct Comparison {
+    pub standings: Vec<Standing>,
+    /// A straggler could not have hidden in it.
+    pub is_conclusive: bool,
+}
+
 /// How one rank fared in one slice.
 pub struct Standing {
     /// Its index among the job's ranks.
@@ -63,9 +71,6 @@ pub struct Standing {
     pub excused: f64,
 }
 
-/// A way to count a rank's steps.
-type Steps = fn(&Totals) -> f64;
-
 /// A rank that made steps in the slice.
 struct Member<'a> {
     index: usize,
@@ -75,13 +80,13 @@ struct Member<'a> {
 }
 
 /// Compares the ranks, or returns `None` if none has made enough steps yet.
-pub fn compare(ranks: &[Rank]) -> Option<Vec<Standing>> {
-    let steps_of = measure_of_steps(ranks)?;
+pub fn compare(ranks: &[Rank]) -> Option<Comparison> {
+    let measure = Steps::of_slice(ranks)?;
 
     let mut members = Vec::with_capacity(ranks.len());
     for (index, rank) in ranks.iter().enumerate() {
         let totals = rank.in_slice();
-        let steps = steps_of(&totals);
+        let steps = measure.among(&totals);
 
         if steps >= MIN_STEPS - 1.0 {
             members.push(Member {
@@ -106,50 +111,37 @@ pub fn compare(ranks: &[Rank]) -> Option<Vec<Standing>> {
             }
         }
     }
-    Some(standings)
+
+    // Single messages do not hold all ranks together, so a straggler may not stand apart in them.
+    let is_conclusive = if measure == Steps::Receives {
+        are_even(ranks)
+    } else {
+        !standings.is_empty()
+    };
+
+    Some(Comparison {
+        standings,
+        is_conclusive,
+    })
 }
 
-/// The calls that stand for the steps of this slice, if enough of them were made.
-fn measure_of_steps(ranks: &[Rank]) -> Option<Steps> {
-    // Ranks at a grid's edge make fewer exchanges, so collectives are the better measure.
-    let by_collectives: Steps = |totals| totals.collectives;
-    let by_exchanges: Steps = |totals| totals.exchanges;
+/// Whether all ranks waited and took about equally long.
+fn are_even(ranks: &[Rank]) -> bool {
+    let range = |figure: fn(&Rank) -> f64| {
+        let least = ranks.iter().map(figure).fold(f64::INFINITY, f64::min);
+        ranks.iter().map(figure).fold(0.0, f64::max) - least
+    };
 
-    for steps in [by_collectives, by_exchanges] {
-        if ranks
-            .iter()
-            .any(|rank| steps(&rank.in_slice()) >= MIN_STEPS)
-        {
-            return Some(steps);
-        }
-    }
+    let longest = ranks.iter().map(Rank::seconds_in_slice).fold(0.0, f64::max);
+    let waits = range(|rank| rank.in_slice().waited);
+    let lengths = range(Rank::seconds_in_slice);
 
-    let by_receives: Steps = |totals| totals.receives;
-    pass_messages_in_step(ranks).then_some(by_receives)
-}
-
-/// Whether all ranks block to receive equally often, as in a ring, and do nothing else.
-///
-/// Workers that a master feeds do not wait for each other. And in a pipeline or an open chain, the
-/// straggler may be an end, which has nobody to be compared with.
-fn pass_messages_in_step(ranks: &[Rank]) -> bool {
-    let receives = || ranks.iter().map(|rank| rank.in_slice().receives);
-    let fewest = receives().fold(f64::INFINITY, f64::min);
-    let most = receives().fold(0.0, f64::max);
-
-    ranks.iter().all(Rank::only_passes_messages)
-        && ranks.len() > 1
-        && fewest >= MIN_STEPS
-        && are_alike(fewest, most)
+    waits.max(lengths) <= EVEN * longest
 }
 
 fn are_in_step(fewer: &Member, more: &Member) -> bool {
     fewer.rank.joins_collectives() == more.rank.joins_collectives()
         && are_alike(fewer.steps, more.steps)
-}
-
-fn are_alike(fewer_steps: f64, more_steps: f64) -> bool {
-    more_steps <= fewer_steps * (1.0 + STEP_TOLERANCE) + 1.0
 }
 
 /// Parts the launches that ran side by side. Each has each rank's number once.
@@ -192,7 +184,7 @@ fn compare_cohort(cohort: &[&Member]) -> Vec<Standing> {
             .unwrap_or(0),
     };
 
-    let seconds = usual_of(|one| time::seconds(one.rank.since, one.rank.last_active)).max(0.0);
+    let seconds = usual_of(|member| member.rank.seconds_in_slice());
 
     let mut standings = Vec::with_capacity(cohort.len());
     for member in cohort {

@@ -2,6 +2,7 @@
 
 use super::cause::{Clues, explain};
 use super::comparison::compare;
+use super::coverage::Coverage;
 use super::evidence::{Straggler, key};
 use super::history::History;
 use super::links::Links;
@@ -40,16 +41,24 @@ impl Job {
             || self.ranks.iter().any(has_gone)
     }
 
-    /// Ends the slice if the ranks have made enough steps. Returns whether any were compared.
-    pub fn end_slice(&mut self, now: Nanos) -> bool {
-        let Some(standings) = compare(&self.ranks) else {
-            return false;
+    /// Ends the slice if the ranks have made enough steps.
+    pub fn end_slice(&mut self, now: Nanos, coverage: &mut Coverage) {
+        let Some(comparison) = compare(&self.ranks) else {
+            return;
         };
+
+        if comparison.is_conclusive {
+            coverage.add_compared(&self.ranks, now);
+        } else {
+            for rank in &self.ranks {
+                coverage.add_uncompared(rank);
+            }
+        }
 
         let links = &self.links;
         let usual_stall = LazyCell::new(|| links.usual_stall());
 
-        for standing in &standings {
+        for standing in &comparison.standings {
             let rank = &mut self.ranks[standing.index];
 
             let mut lag = None;
@@ -65,8 +74,6 @@ impl Job {
         }
         self.links.begin_slice();
         self.slice_start = now;
-
-        !standings.is_empty()
     }
 
     /// Adds a detection for each host that has stragglers. Of a rank that `has_ended`, less will do.

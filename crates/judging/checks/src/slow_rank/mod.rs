@@ -7,6 +7,7 @@
 mod activity;
 mod cause;
 mod comparison;
+mod coverage;
 mod evidence;
 mod gaps;
 mod history;
@@ -15,9 +16,11 @@ mod job;
 mod links;
 mod rank;
 mod record;
+mod steps;
 #[cfg(test)]
 mod tests;
 
+use coverage::Coverage;
 use fabtop_engine::{Definition, Judgement, Skip, Verdict, View, WindowCheck};
 use fabtop_model::catalogue::mpi::{self, Call};
 use fabtop_model::time::SECOND;
@@ -38,8 +41,13 @@ const MEMORY: Nanos = 300 * SECOND;
 
 const NOT_COMPARABLE: Skip = Skip(
     "no two ranks were seen to make the same collectives three times; record all ranks of a \
-     longer run, unless the program has only broadcasts, only reductions to a root, or only \
-     messages of which its ranks receive unequal numbers, which cannot be judged",
+     longer run, or add a barrier to each step if the program has only single messages, \
+     broadcasts or reductions to a root",
+);
+
+const MOSTLY_UNCOMPARED: Skip = Skip(
+    "for most of their time the ranks passed only single messages, broadcasts or reductions to a \
+     root, in which no straggler stands apart; a barrier in each step would show one",
 );
 
 #[derive(Default)]
@@ -55,7 +63,7 @@ struct SlowRanks {
     has_seen_mpi: bool,
     /// The time of the last reading.
     now: Option<Nanos>,
-    last_compared: Option<Nanos>,
+    coverage: Coverage,
     /// Whether the last reading's layout had such a process.
     has_mpi: bool,
 }
@@ -87,12 +95,15 @@ impl WindowCheck for SlowRanks {
 
         let mut judgement = Judgement::default();
         for job in self.jobs.values_mut() {
-            if job.is_slice_due(window.end) && job.end_slice(window.end) {
-                self.last_compared = Some(window.end);
+            if job.is_slice_due(window.end) {
+                job.end_slice(window.end, &mut self.coverage);
             }
 
             let has_gone = |rank: &Rank| rank.owner.is_none();
             job.name_stragglers(view, has_gone, &mut self.history, &mut judgement);
+        }
+        if !judgement.detections.is_empty() {
+            self.coverage.note_straggler(window.end);
         }
         self.history.forget_old(window.end);
 
@@ -101,12 +112,9 @@ impl WindowCheck for SlowRanks {
             |rank: &Rank| rank.owner.is_none() || window.end.saturating_sub(rank.appeared) > MEMORY;
         self.add_gaps(is_settled, &mut judgement);
 
-        self.jobs.retain(|_, job| {
-            job.ranks.retain(|rank| rank.owner.is_some());
-            !job.ranks.is_empty()
-        });
+        self.forget_ended();
 
-        match self.last_compared {
+        match self.coverage.last_judged {
             Some(time) if window.end.saturating_sub(time) <= MEMORY => Ok(judgement),
             _ if self.has_mpi => Err(NOT_COMPARABLE),
             _ => Err(Skip::NO_JOB),
@@ -118,16 +126,26 @@ impl WindowCheck for SlowRanks {
 
         let mut judgement = Judgement::default();
         for job in self.jobs.values_mut() {
-            if job.end_slice(now) {
-                self.last_compared = Some(now);
-            }
+            job.end_slice(now, &mut self.coverage);
             job.name_stragglers(view, |_| true, &mut self.history, &mut judgement);
+        }
+        if !judgement.detections.is_empty() {
+            self.coverage.note_straggler(now);
         }
         self.add_gaps(|_| true, &mut judgement);
 
-        match self.last_compared {
-            Some(_) => Some(Ok(judgement)),
-            None => Some(Err(NOT_COMPARABLE)),
+        // More readings may follow a report, so the slices that are under way stay out of the sums.
+        let mut coverage = self.coverage.clone();
+        for rank in self.jobs.values().flat_map(|job| &job.ranks) {
+            coverage.add_uncompared(rank);
+        }
+
+        if coverage.last_judged.is_none() {
+            Some(Err(NOT_COMPARABLE))
+        } else if !coverage.is_enough() {
+            Some(Err(MOSTLY_UNCOMPARED))
+        } else {
+            Some(Ok(judgement))
         }
     }
 }
@@ -193,6 +211,17 @@ impl SlowRanks {
             // What the links did before a step began says nothing of that step.
             job.links = Default::default();
         }
+    }
+
+    /// Drops the ranks that have gone, and the jobs that have none left.
+    fn forget_ended(&mut self) {
+        for job in self.jobs.values_mut() {
+            for rank in job.ranks.extract_if(.., |rank| rank.owner.is_none()) {
+                self.coverage.add_uncompared(&rank);
+            }
+        }
+
+        self.jobs.retain(|_, job| !job.ranks.is_empty());
     }
 
     fn watch_links(&mut self, view: &View, window: &Window) {

@@ -2,15 +2,20 @@
 
 use super::record::Record;
 use fabtop_model::catalogue::mpi::{Call, CallKind};
-use fabtop_model::{Frame, Nanos, Process};
+use fabtop_model::{Frame, Nanos, Process, time};
 use std::sync::Arc;
 
 /// A call that was made less often is part of a job's start or end, and not of its steps.
 pub const MIN_STEPS: f64 = 3.0;
 
+/// Its collectives and exchanges are over once they have paused this many times as long as ever.
+const PAUSE_OF_END: Nanos = 4;
+
 /// What a rank has done in MPI.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Totals {
+    /// Its calls of any kind.
+    pub calls: f64,
     /// The collectives that hold all ranks together. A gather and a broadcast make one.
     pub collectives: f64,
     /// The exchanges with neighbours.
@@ -44,6 +49,7 @@ impl Totals {
             let seconds = value(call.time)?;
             let sent = call.sent.and_then(value).unwrap_or(0.0);
 
+            totals.calls += count;
             totals.sent += sent;
             match call.kind {
                 CallKind::Collective => totals.collectives += count,
@@ -71,6 +77,7 @@ impl Totals {
 
     fn since(&self, earlier: &Totals) -> Totals {
         Totals {
+            calls: self.calls - earlier.calls,
             collectives: self.collectives - earlier.collectives,
             exchanges: self.exchanges - earlier.exchanges,
             receives: self.receives - earlier.receives,
@@ -82,9 +89,12 @@ impl Totals {
     }
 
     fn has_fallen_from(&self, earlier: &Totals) -> bool {
-        self.collectives < earlier.collectives
-            || self.exchanges < earlier.exchanges
-            || self.receives < earlier.receives
+        self.calls < earlier.calls
+    }
+
+    /// The calls in which it met other ranks, which leaves out single messages.
+    fn meetings(&self) -> f64 {
+        self.collectives + self.exchanges
     }
 }
 
@@ -102,6 +112,10 @@ pub struct Rank {
     /// When a call had last returned.
     pub last_active: Nanos,
     pub record: Record,
+    /// When a collective or an exchange had last returned.
+    last_meeting: Option<Nanos>,
+    /// The longest time between two of those.
+    longest_pause: Nanos,
     /// Its totals when the slice began.
     start: Totals,
     /// Its latest totals, if it has any to count from.
@@ -124,6 +138,8 @@ impl Rank {
             since,
             last_active: since,
             record: Record::default(),
+            last_meeting: None,
+            longest_pause: 0,
             start: Totals::default(),
             latest: previous.map(|_| Totals::default()),
         }
@@ -142,9 +158,26 @@ impl Rank {
         if before != Some(totals) {
             self.last_active = frame.times[owner];
         }
+        if totals.meetings() > before.unwrap_or_default().meetings() {
+            self.note_meeting();
+        }
         if before.is_none_or(|before| totals.has_fallen_from(&before)) {
             self.begin_slice();
         }
+    }
+
+    fn note_meeting(&mut self) {
+        if let Some(previous) = self.last_meeting {
+            let pause = self.last_active.saturating_sub(previous);
+            self.longest_pause = self.longest_pause.max(pause);
+        }
+
+        self.last_meeting = Some(self.last_active);
+    }
+
+    /// The time from the start of its slice to its last call.
+    pub fn seconds_in_slice(&self) -> f64 {
+        time::seconds(self.since, self.last_active).max(0.0)
     }
 
     /// What it has done in the slice.
@@ -158,10 +191,15 @@ impl Rank {
             .is_some_and(|totals| totals.collectives >= MIN_STEPS)
     }
 
-    /// Whether it has only ever passed single messages, apart from its start and its end.
+    /// Whether it makes no collectives or exchanges, or has ceased to, as after its start.
     pub fn only_passes_messages(&self) -> bool {
-        let totals = self.latest.unwrap_or_default();
-        totals.collectives < MIN_STEPS && totals.exchanges < MIN_STEPS
+        let Some(last_meeting) = self.last_meeting else {
+            return true;
+        };
+
+        let pause = self.last_active.saturating_sub(last_meeting);
+        self.latest.unwrap_or_default().meetings() < MIN_STEPS
+            || pause > self.longest_pause.saturating_mul(PAUSE_OF_END)
     }
 
     /// Counts anew from its last call.

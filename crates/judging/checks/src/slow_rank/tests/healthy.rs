@@ -128,20 +128,86 @@ fn an_even_ring_of_messages_is_fine() {
     cluster.assert_fine();
 }
 
-#[test]
-fn a_task_farm_a_pipeline_and_an_open_chain_get_no_verdict() {
-    for receives in [[30, 10, 10, 10], [0, 10, 10, 10], [10, 20, 20, 10]] {
+/// A job with no ports in view, which makes collectives for `start` seconds and then runs `work`.
+#[track_caller]
+fn assert_no_verdict(ranks: usize, start: usize, work: impl Fn(&mut Cluster)) {
+    for has_ended in [false, true] {
         let mut cluster = Cluster::on(Topology::default(), Outlook::WholeSpan);
-        cluster.launch("7", 4, 1);
+        cluster.launch("7", ranks as u32, 1);
 
-        for _ in 0..10 {
-            cluster.pass_messages(&receives, &SLOW);
+        cluster.run(start, &vec![0.02; ranks]);
+        work(&mut cluster);
+        if has_ended {
+            cluster.ranks.clear();
+            cluster.read_after(1.0);
         }
 
         let report = cluster.engine.report();
-        assert_eq!(report.findings, [], "{receives:?}");
-        assert!(report.no_verdict[0].contains("no two ranks"));
+        assert_eq!(report.findings, []);
+        assert!(report.no_verdict[0].contains("a barrier"), "{report:#?}");
     }
+}
+
+#[test]
+fn messages_that_do_not_hold_all_ranks_together_get_no_verdict() {
+    let task_farm = (vec![30, 10, 10, 10], SLOW.to_vec());
+    let pipeline = (vec![0, 10, 10, 10], SLOW.to_vec());
+    let open_chain = (vec![10, 20, 20, 10], SLOW.to_vec());
+    let client_and_server = (vec![10, 10], vec![0.9, 0.0]);
+    let pairs = (vec![10; 4], vec![0.0, 0.0, 0.0, 0.6]);
+    let token_ring = (vec![10; 4], vec![0.9, 0.9, 0.75, 0.9]);
+
+    for (receives, waits) in [
+        task_farm,
+        pipeline,
+        open_chain,
+        client_and_server,
+        pairs,
+        token_ring,
+    ] {
+        for start in [0, 2] {
+            assert_no_verdict(waits.len(), start, |cluster| {
+                for _ in 0..20 {
+                    cluster.pass_messages(&receives, &waits);
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn a_ring_whose_straggler_stands_apart_only_at_times_is_not_cleared() {
+    assert_no_verdict(4, 0, |cluster| {
+        for _ in 0..10 {
+            cluster.pass_messages(&[10; 4], &[0.9, 0.9, 0.65, 0.9]);
+            cluster.pass_messages(&[10; 4], &[0.9, 0.9, 0.75, 0.9]);
+        }
+    });
+}
+
+#[test]
+fn a_last_stage_that_ends_late_is_not_cleared_though_nobody_waits() {
+    assert_no_verdict(4, 0, |cluster| {
+        for _ in 0..5 {
+            cluster.pass_messages(&[30, 30, 30, 10], &[0.0; 4]);
+        }
+        for _ in 0..10 {
+            cluster.call(3, "recv", 10, 0.0, 1000);
+            cluster.read_after(1.0);
+        }
+    });
+}
+
+#[test]
+fn a_long_silence_before_the_last_barrier_takes_no_verdict_away() {
+    let mut cluster = Cluster::with_job(4);
+
+    cluster.run(5, &EVEN);
+    cluster.read_after(60.0);
+    cluster.all_reduce(0, 1, &EVEN);
+    cluster.read_after(1.0);
+
+    cluster.assert_fine();
 }
 
 #[test]

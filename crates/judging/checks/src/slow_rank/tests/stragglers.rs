@@ -164,6 +164,19 @@ fn a_ring_of_blocking_sends_and_receives_is_judged() {
 }
 
 #[test]
+fn collectives_at_the_start_do_not_hide_the_straggler_of_a_ring() {
+    let mut cluster = Cluster::with_job(4);
+
+    cluster.run(1, &EVEN);
+    for _ in 0..20 {
+        cluster.pass_messages(&[10; 4], &SLOW);
+    }
+
+    assert_eq!(cluster.named(), [[2]]);
+    assert_lost(&cluster.only_finding(), 9.6);
+}
+
+#[test]
 fn frequent_messages_do_not_hide_the_wait_in_rare_collectives() {
     let mut cluster = Cluster::with_job(4);
 
