@@ -1,6 +1,7 @@
 //! `slow-host`: one of a job's adapters or rails sends less than its peers, and nothing holds it up.
 
 mod evidence;
+mod outliers;
 mod samples;
 mod slight_lags;
 mod steady;
@@ -9,11 +10,14 @@ mod stretch;
 mod tests;
 
 use evidence::{SlowAdapter, SlowRail};
-use fabtop_engine::{Definition, Detection, Lifetime, Skip, Verdict, View, WindowCheck, require};
+use fabtop_engine::{
+    Definition, Detection, Judgement, Lifetime, Skip, Verdict, View, WindowCheck, require,
+};
 use fabtop_model::amounts::median;
 use fabtop_model::text::printable;
 use fabtop_model::time::SECOND;
 use fabtop_model::{Confidence, Finding, Nanos, Needs, PortId, PortRef, Severity, Window};
+use outliers::{AmidUnevenTraffic, highest_outlier};
 use rustc_hash::FxHashMap;
 use samples::{Sample, rail_of, samples_by_rail};
 use slight_lags::SlightLags;
@@ -35,9 +39,6 @@ const IDLE: f64 = 0.05;
 
 /// An adapter must lag in this share of the busy windows.
 const MOSTLY: f64 = 0.8;
-
-/// Its shortfall must be this many times what its peers differ by. Evenly spread paces stay below.
-const OVER_SPREAD: f64 = 3.0;
 
 /// Fewer adapters on a rail, or fewer rails, have no meaningful median.
 const MIN_PEERS: usize = 3;
@@ -64,8 +65,8 @@ struct Record {
     lagging_windows: f64,
     used: f64,
     peers_used: f64,
-    /// The rail's [`spread`] when this adapter last lagged.
-    spread: f64,
+    /// When it last lagged, it was further behind than the low end of uneven traffic is.
+    stands_apart: bool,
     stretch: Stretch,
     last_busy: Nanos,
 }
@@ -80,20 +81,9 @@ impl Record {
         self.used / self.peers_used
     }
 
-    /// Whether it lags most of the time, and further than the low end of uneven traffic would.
-    fn is_slow(&self) -> bool {
-        let shortfall = 1.0 - self.stretch.used() / self.stretch.usual();
-
-        self.lagging_windows >= MOSTLY * self.windows && shortfall >= OVER_SPREAD * self.spread
+    fn mostly_lags(&self) -> bool {
+        self.lagging_windows >= MOSTLY * self.windows
     }
-}
-
-/// By what share the adapters that keep up usually differ from the rail's pace, in the long run.
-fn spread<'a>(rail: impl Iterator<Item = &'a Record>, limit: f64) -> f64 {
-    let paces = rail.map(Record::relative_pace);
-    let keeping_up = paces.filter(|&pace| pace >= limit);
-
-    median(keeping_up.map(|pace| (pace - 1.0).abs())).unwrap_or(0.0)
 }
 
 impl WindowCheck for SlowHosts {
@@ -124,7 +114,12 @@ impl WindowCheck for SlowHosts {
                 detections.push(steady);
             }
         }
-        Ok(detections.into())
+
+        let mut judgement = Judgement::from(detections);
+        if let Some(gap) = self.amid_uneven_traffic(view) {
+            judgement.gaps.push(Box::new(gap));
+        }
+        Ok(judgement)
     }
 }
 
@@ -215,9 +210,15 @@ impl SlowHosts {
         }
 
         let record_of = |sample: &Sample| self.records.get(&view.topology.reference(sample.port));
-        let spread = spread(samples.iter().filter_map(record_of), limit);
+        let paces = samples
+            .iter()
+            .filter_map(record_of)
+            .map(Record::relative_pace);
+        let highest = highest_outlier(paces.collect(), limit);
+
         for key in lagging {
-            self.records.entry(key).or_default().spread = spread;
+            let record = self.records.entry(key).or_default();
+            record.stands_apart = record.relative_pace() <= highest;
         }
     }
 
@@ -225,7 +226,8 @@ impl SlowHosts {
         let mut detections = Vec::new();
 
         for (key, record) in &self.records {
-            if record.is_slow()
+            if record.mostly_lags()
+                && record.stands_apart
                 && let Some(port) = view.topology.find_port(key)
             {
                 let evidence = SlowAdapter {
@@ -239,6 +241,23 @@ impl SlowHosts {
         }
 
         detections
+    }
+
+    fn amid_uneven_traffic(&self, view: &View) -> Option<AmidUnevenTraffic> {
+        let mut ports = Vec::new();
+
+        for (key, record) in &self.records {
+            if record.mostly_lags() && !record.stands_apart {
+                ports.extend(view.topology.find_port(key));
+            }
+        }
+        if ports.is_empty() {
+            return None;
+        }
+
+        ports.sort();
+        let labels = ports.into_iter().map(|port| view.topology.label(port));
+        Some(AmidUnevenTraffic(labels.collect()))
     }
 
     /// A ring that runs in lock step goes at its slowest member's pace, so a whole rail lags alike.

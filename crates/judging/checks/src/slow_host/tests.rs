@@ -195,6 +195,29 @@ fn a_slow_adapter_shows_among_peers_that_are_noisy_or_somewhat_uneven() {
 }
 
 #[test]
+fn hosts_of_two_kinds_do_not_hide_a_dead_adapter() {
+    let used = |host, rail| match (host, rail) {
+        (0, 1) => 0.0,
+        (0..5, _) => 0.4,
+        _ => 0.8,
+    };
+
+    assert_eq!(slow_with_noise(0, 0.02, used), ["gpu001 mlx5_1"]);
+}
+
+#[test]
+fn what_uneven_traffic_leaves_open_is_noted() {
+    let mut watch = watch();
+
+    send(&mut watch, [20, 32, 50, 70], 10);
+
+    let report = watch.report();
+    let notes = report.coverage.notes.join("\n");
+    assert_eq!(report.findings, []);
+    assert!(notes.contains("sent least are slow: node001"), "{notes}");
+}
+
+#[test]
 fn half_of_the_hosts_may_be_slow() {
     let mut watch = watch();
 
