@@ -143,11 +143,11 @@ fn steps_and_tasks_of_arrays_are_found_and_other_ids_are_refused() {
 }
 
 #[test]
-fn a_node_is_found_under_its_hosts_name_unless_the_input_knows_its_own() {
-    let slurm = Slurm::up(&["cn1", "node002", "cn3", "cn4"]);
+fn a_node_is_found_under_its_hosts_name_if_the_input_knows_that() {
+    let slurm = Slurm::up(&["node003", "node002", "cn3", "cn4"]);
     for (node, host) in [
-        ("cn1", "node001.example.org"),
-        ("node002", "node003"),
+        ("node003", "node001.example.org"),
+        ("node002", "node002-ib"),
         ("cn3", "node012"),
         ("cn4", "node013"),
     ] {
@@ -157,7 +157,7 @@ fn a_node_is_found_under_its_hosts_name_unless_the_input_knows_its_own() {
     }
 
     let flood = start(&slurm, "flood", "cn[3-4]", "sleep 1000");
-    let solver = start(&slurm, "solver", "cn1,node002", "sleep 1000");
+    let solver = start(&slurm, "solver", "node[002-003]", "sleep 1000");
 
     let start = time::now() / SECOND;
     let folder = with_topology();

@@ -49,7 +49,7 @@ impl HostNames {
         HostNames(names)
     }
 
-    /// Keeps the nodes that a topology knows by their hosts' names, and not by their own.
+    /// Keeps the nodes that a topology knows by their hosts' names.
     ///
     /// Some sites give `NodeHostname` the name of an interface, which no adapter's host has.
     pub fn keep_used_by(&mut self, topology: &Topology) {
@@ -61,9 +61,7 @@ impl HostNames {
         let hosts = adapters.filter_map(|node| node.host_and_rail());
         let known: BTreeSet<&str> = hosts.map(|(host, _)| without_domain(host)).collect();
 
-        self.0.retain(|node, host| {
-            known.contains(host.as_str()) && !known.contains(without_domain(node))
-        });
+        self.0.retain(|_, host| known.contains(host.as_str()));
     }
 
     /// The hosts of these nodes.
