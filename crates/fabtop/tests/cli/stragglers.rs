@@ -96,9 +96,10 @@ fn an_even_job_names_nobody_and_a_lone_rank_gets_no_verdict() {
     let of_host = folder.fabtop(&format!("diagnose job --nodes {}", host.trim()));
     assert_eq!(of_host.status, 0, "{}", of_host.err);
     of_host.says("No rank lagged behind the others.");
-    folder
-        .fabtop("diagnose job --nodes elsewhere")
-        .refuses("elsewhere");
+
+    let of_other_host = folder.fabtop("diagnose job --nodes elsewhere");
+    of_other_host.refuses("elsewhere");
+    assert!(!of_other_host.out.contains("No rank lagged"));
 
     folder.tool("rm -r job");
     record(&folder, 1, NOBODY, "200ms");

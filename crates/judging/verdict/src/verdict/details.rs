@@ -121,7 +121,7 @@ impl Inquiry<'_> {
         }
 
         let mut findings = self.report.findings.iter();
-        if self.has_judged("slow-rank") && findings.all(|found| found.check != "slow-rank") {
+        if self.has_judged_ranks() && findings.all(|found| found.check != "slow-rank") {
             details.push("No rank lagged behind the others.".into());
         }
         if verdict.cause != Cause::Neither {
@@ -134,11 +134,17 @@ impl Inquiry<'_> {
                 "{link} waited for {stall} of the time, with no one place to blame."
             ));
         }
-        if !self.has_judged("slow-rank") {
+        if !self.has_judged_ranks() {
             let remark = "Without MPI counters or NCCL's timings, a rank that computes slowly \
                           does not show.";
             details.push(remark.into());
         }
+    }
+
+    /// The check may have compared only the ranks of other hosts.
+    fn has_judged_ranks(&self) -> bool {
+        let has_ranks = !self.usage.ranks.is_empty() || !self.topology.nccl.timings.is_empty();
+        has_ranks && self.has_judged("slow-rank")
     }
 
     pub(super) fn add_extent(&self, verdict: &mut JobVerdict, hosts: &BTreeSet<String>) {
