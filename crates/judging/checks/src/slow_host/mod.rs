@@ -76,7 +76,7 @@ impl Record {
         self.peers_used / self.windows
     }
 
-    /// What it has sent for each byte of a usual peer.
+    /// How full its link has been, as a share of how full a usual peer's was.
     fn relative_pace(&self) -> f64 {
         self.used / self.peers_used
     }
@@ -205,16 +205,19 @@ impl SlowHosts {
             }
         }
 
-        if lagging.is_empty() {
-            return;
+        if !lagging.is_empty() {
+            self.note_outliers(view, samples, lagging);
         }
+    }
 
+    /// Notes which of a rail's `lagging` adapters stand apart from the rest, in the long run.
+    fn note_outliers(&mut self, view: &View, samples: &[Sample], lagging: Vec<PortRef>) {
         let record_of = |sample: &Sample| self.records.get(&view.topology.reference(sample.port));
         let paces = samples
             .iter()
             .filter_map(record_of)
             .map(Record::relative_pace);
-        let highest = highest_outlier(paces.collect(), limit);
+        let highest = highest_outlier(paces.collect(), view.thresholds().slow_host());
 
         for key in lagging {
             let record = self.records.entry(key).or_default();

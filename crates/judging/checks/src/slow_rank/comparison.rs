@@ -15,7 +15,7 @@ const AHEAD: f64 = 0.02;
 /// A slice in which a rank costs less than this share of the time says nothing against it.
 const MIN_LOSS: f64 = 0.05;
 
-/// Ranks that pass messages are even if their waits and their ends differ by less of the time.
+/// Ranks that pass messages are even if their waits and ends lie within this share of a slice.
 const EVEN: f64 = 0.1;
 
 /// How clearly stragglers must differ from the other ranks.
