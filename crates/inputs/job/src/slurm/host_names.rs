@@ -3,6 +3,7 @@
 use super::command::{PATIENCE, output, slurm};
 use fabtop_model::Topology;
 use fabtop_model::text::printable;
+use fabtop_topology::short_name;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A field with no width is never cut short.
@@ -39,9 +40,9 @@ impl HostNames {
                 continue;
             };
 
-            let host = without_domain(host);
+            let host = short_name(host);
             let moves = MOVING.iter().any(|flag| state.contains(flag));
-            if host != without_domain(node) && !moves {
+            if host != short_name(node) && !moves {
                 names.insert(node.to_owned(), printable(host).into_owned());
             }
         }
@@ -59,7 +60,7 @@ impl HostNames {
 
         let adapters = topology.nodes().iter();
         let hosts = adapters.filter_map(|node| node.host_and_rail());
-        let known: BTreeSet<&str> = hosts.map(|(host, _)| without_domain(host)).collect();
+        let known: BTreeSet<&str> = hosts.map(|(host, _)| short_name(host)).collect();
 
         self.0.retain(|_, host| known.contains(host.as_str()));
     }
@@ -69,10 +70,6 @@ impl HostNames {
         let host_of = |node| self.0.get(node).unwrap_or(node).clone();
         nodes.iter().map(host_of).collect()
     }
-}
-
-fn without_domain(name: &str) -> &str {
-    name.split_once('.').map_or(name, |(short, _)| short)
 }
 
 #[cfg(test)]
