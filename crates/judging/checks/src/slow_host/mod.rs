@@ -182,6 +182,7 @@ impl SlowHosts {
         };
         let fade = fade(window);
         let limit = view.thresholds().slow_host();
+        let mut paces = Vec::with_capacity(samples.len());
         let mut lagging = Vec::new();
 
         for sample in samples {
@@ -194,6 +195,7 @@ impl SlowHosts {
             record.used = record.used * fade + sample.used;
             record.peers_used = record.peers_used * fade + usual;
             record.last_busy = window.end;
+            paces.push(record.relative_pace());
 
             if lags {
                 lagging.push(view.topology.reference(sample.port));
@@ -205,20 +207,11 @@ impl SlowHosts {
             }
         }
 
-        if !lagging.is_empty() {
-            self.note_outliers(view, samples, lagging);
+        if lagging.is_empty() {
+            return;
         }
-    }
 
-    /// Notes which of a rail's `lagging` adapters stand apart from the rest, in the long run.
-    fn note_outliers(&mut self, view: &View, samples: &[Sample], lagging: Vec<PortRef>) {
-        let record_of = |sample: &Sample| self.records.get(&view.topology.reference(sample.port));
-        let paces = samples
-            .iter()
-            .filter_map(record_of)
-            .map(Record::relative_pace);
-        let highest = highest_outlier(paces.collect(), view.thresholds().slow_host());
-
+        let highest = highest_outlier(paces, limit);
         for key in lagging {
             let record = self.records.entry(key).or_default();
             record.stands_apart = record.relative_pace() <= highest;
