@@ -25,9 +25,14 @@ fn launcher(ranks: u32) -> String {
 
 /// Records a job of 25 steps in the folder `job`.
 fn record(folder: &Folder, ranks: u32, slow: i32, interval: &str) -> Run {
+    record_with(folder, ranks, &format!("25 {slow}"), interval)
+}
+
+/// The same for a job that is given these arguments.
+fn record_with(folder: &Folder, ranks: u32, arguments: &str, interval: &str) -> Run {
     let result = folder.sh(&format!(
         "{} {BINARY} record --root . -o job --interval {interval} -- \
-         {PRELOAD} ./straggler 25 {slow}",
+         {PRELOAD} ./straggler {arguments}",
         launcher(ranks)
     ));
 
@@ -59,11 +64,7 @@ fn a_slowed_rank_is_named_with_its_adapter_by_the_summary_and_by_diagnose() {
 fn a_slowed_rank_in_a_ring_of_blocking_messages_is_named() {
     let folder = program();
 
-    let recorded = folder.sh(&format!(
-        "{} {BINARY} record --root . -o job --interval 200ms -- {PRELOAD} ./straggler 40 2 ring",
-        launcher(4)
-    ));
-    assert_eq!(recorded.status, 0, "{}", recorded.err);
+    record_with(&folder, 4, "40 2 ring", "200ms");
 
     let result = folder.fabtop("diagnose job --json");
     assert_eq!(result.checks(), ["slow-rank"], "{}", result.err);
