@@ -108,7 +108,9 @@ impl Evidence for Congestion {
             description = self.with_routes(topology, &sources, &destinations, description);
         }
 
-        if let (Kind::Incast | Kind::SlowReceiver, Some(port)) = (kind, receiver) {
+        if matches!(kind, Kind::Incast | Kind::SlowReceiver)
+            && let Some(port) = receiver
+        {
             description = description.with("receiver", topology.node_of(port).host());
         }
 

@@ -114,7 +114,8 @@ pub fn tofu(topology: &Topology) -> Grid {
 
         // The turn by a quarter of a step gives each node a row and a column of its own.
         let step = (6 * a + 3 * c + b) as f32 + 0.25;
-        let (sine, cosine) = (TAU * step / 12.0).sin_cos();
+        let angle = TAU * step / 12.0;
+        let (sine, cosine) = angle.sin_cos();
         let centre = UNIT_SIZE / 2.0;
 
         let new_unit = || Block::sized(UNIT_SIZE, UNIT_SIZE);
