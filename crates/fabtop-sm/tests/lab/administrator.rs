@@ -115,8 +115,9 @@ fn answers(lab: &Lab, questions: &[(usize, String)]) -> Vec<String> {
             }
         }
 
-        // These tell what a manager last did, and not what the subnet is.
-        let passing = ["ActCount", "ClientReregister"];
+        // These tell what a manager last did, and not what the subnet is. A switch gives as its
+        // local port the one by which the query came in, and any route that arrives is right.
+        let passing = ["ActCount", "ClientReregister", "LocalPort"];
         let lines = text
             .lines()
             .filter(|line| !passing.iter().any(|name| line.contains(name)));
