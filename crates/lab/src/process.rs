@@ -2,7 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::net::TcpListener;
+use std::ops::Range;
 use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// This is far above any real wait, so that a slow machine passes and a hang still fails.
@@ -10,6 +12,12 @@ const MAX_WAIT: Duration = Duration::from_secs(240);
 
 const MIN_PAUSE: Duration = Duration::from_millis(2);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
+
+/// Linux picks ports from 32768 on, so no socket gets one of these by chance.
+const SERVER_PORTS: Range<u16> = 20_000..32_000;
+
+/// Processes whose ids are neighbours begin this many ports apart.
+const PORTS_APART: usize = 257;
 
 /// A child that ends with the test.
 pub struct Daemon(
@@ -60,15 +68,31 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// A TCP port of this machine on which nothing listens at the moment.
+/// A TCP port of this machine on which nothing listens, and which no other test is given.
+///
+/// A server takes a while to bind its port. One that the kernel had picked could meanwhile be
+/// picked again for another server.
 pub fn free_port() -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.local_addr().unwrap().port()
+    static PORTS_TRIED: AtomicUsize = AtomicUsize::new(0);
+
+    let first = std::process::id() as usize * PORTS_APART;
+
+    for _ in SERVER_PORTS {
+        let index = first + PORTS_TRIED.fetch_add(1, Ordering::Relaxed);
+        let port = SERVER_PORTS.start + (index % SERVER_PORTS.len()) as u16;
+
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
+
+    panic!("every port in {SERVER_PORTS:?} is taken");
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::collections::BTreeSet;
     use std::os::unix::process::ExitStatusExt;
 
     #[test]
@@ -76,6 +100,13 @@ mod tests {
         let daemon = Daemon::start(Command::new("sleep").arg("100"));
 
         assert_eq!(daemon.stop().signal(), Some(libc::SIGTERM));
+    }
+
+    #[test]
+    fn no_port_is_given_twice() {
+        let ports: BTreeSet<u16> = (0..1000).map(|_| free_port()).collect();
+
+        assert_eq!(ports.len(), 1000);
     }
 
     #[test]
