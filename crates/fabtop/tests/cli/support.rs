@@ -4,7 +4,8 @@ use fabtop_lab::Lab;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -171,11 +172,19 @@ impl Folder {
     }
 
     /// Writes a file, and the folders above it.
+    ///
+    /// A file is overwritten in place. So a running fabtop never finds it empty, as in sysfs.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Folder {
         let path = self.path(name);
-
+        let content = content.as_ref();
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
+
+        let mut options = File::options();
+        options.write(true).create(true).truncate(false);
+        let mut file = options.open(path).unwrap();
+
+        file.write_all(content).unwrap();
+        file.set_len(content.len() as u64).unwrap();
         self
     }
 

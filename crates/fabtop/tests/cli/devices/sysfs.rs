@@ -3,9 +3,7 @@
 use crate::support::*;
 use fabtop_lab::{Daemon, eventually};
 use serde_json::json;
-use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::FileExt;
 use std::process::Stdio;
 use std::time::Instant;
 
@@ -108,13 +106,11 @@ fn a_node_with_nothing_to_read_is_refused() {
     Folder::new().fabtop("ports --root .").refuses("try --sim");
 }
 
-/// Writes a counter in place, so that it is never empty, as in sysfs.
+/// Writes a counter with a fixed number of digits, so that its file never changes in length.
 fn set_counter(folder: &Folder, device: &str, counter: &str, value: f64) {
     let path = format!("sys/class/infiniband/{device}/ports/1/counters/{counter}");
-    let file = File::options().write(true).open(folder.path(&path));
 
-    let digits = format!("{:012}", value as u64);
-    file.unwrap().write_all_at(digits.as_bytes(), 0).unwrap();
+    folder.write(&path, format!("{:012}", value as u64));
 }
 
 /// Diagnoses the node while the first adapter's wait and the second's errors rise.
