@@ -3,7 +3,7 @@
 //! A detection holds typed evidence and no prose. It is worded only when a report or an event
 //! needs it, so judging a long recording words each finding once, and not once for each window.
 
-use fabtop_model::{Branch, Confidence, PortId, PortRef, Repair, Severity, Topology};
+use fabtop_model::{Branch, Confidence, Nanos, PortId, PortRef, Repair, Severity, Topology};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use std::fmt::Display;
@@ -31,6 +31,8 @@ pub struct Detection {
     pub ports: Vec<PortId>,
     /// For congestion, how bad this window was. The tracker gathers these into episodes.
     pub pressure: Option<Pressure>,
+    /// When the fault began, if the check can tell that only some windows later.
+    pub began: Option<Nanos>,
     /// The facts behind it.
     pub evidence: Box<dyn Evidence>,
 }
@@ -60,6 +62,7 @@ impl Detection {
             topology: topology.clone(),
             ports: Vec::new(),
             pressure: None,
+            began: None,
             evidence: Box::new(evidence),
         }
     }

@@ -56,6 +56,8 @@ const MAX_IDLE: Nanos = 600 * SECOND;
 struct SlowHosts {
     records: FxHashMap<PortRef, Record>,
     slight_lags: SlightLags,
+    /// Whether any rail has been busy enough to set a standard.
+    has_compared: bool,
 }
 
 /// Weighted sums over the windows in which an adapter's rail was busy.
@@ -101,6 +103,12 @@ impl WindowCheck for SlowHosts {
         for rail in &rails {
             self.add_rail(view, window, rail);
         }
+        self.has_compared |= !self.records.is_empty();
+        require(
+            self.has_compared,
+            "no rail had three adapters that sent at a tenth of their links' rate",
+        )?;
+
         self.records
             .retain(|_, record| window.end.saturating_sub(record.last_busy) <= MAX_IDLE);
         self.slight_lags.add(view, window, &rails);
@@ -163,8 +171,12 @@ fn fade(window: &Window) -> f64 {
 fn adapter_detection(view: &View, key: &PortRef, evidence: SlowAdapter) -> Detection {
     let port = evidence.port;
     let shortfall = evidence.peers_used - evidence.used;
+    let since = evidence.since;
 
-    Detection::new(view.topology, key, Severity::Warning, evidence)
+    let mut detection = Detection::new(view.topology, key, Severity::Warning, evidence);
+    detection.began = Some(since);
+
+    detection
         .blaming([port])
         .with_confidence(Confidence::Medium)
         .weighing(shortfall)
@@ -172,7 +184,12 @@ fn adapter_detection(view: &View, key: &PortRef, evidence: SlowAdapter) -> Detec
 
 fn rail_detection(view: &View, name: &str, evidence: SlowRail) -> Detection {
     let key = format!("rail:{name}");
-    Detection::new(view.topology, key, Severity::Warning, evidence).with_confidence(Confidence::Low)
+    let since = evidence.since;
+
+    let mut detection = Detection::new(view.topology, key, Severity::Warning, evidence);
+    detection.began = since;
+
+    detection.with_confidence(Confidence::Low)
 }
 
 impl SlowHosts {

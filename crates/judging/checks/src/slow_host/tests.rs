@@ -54,6 +54,20 @@ fn a_rank_that_starts_late_is_not_slow() {
 }
 
 #[test]
+fn a_lag_of_five_minutes_is_reported_though_it_was_named_late_and_has_ended() {
+    let mut watch = watch();
+
+    send(&mut watch, [80, 80, 80, 80], 600);
+    let began = watch.frame.time;
+    send(&mut watch, [80, 20, 80, 80], 300);
+    send(&mut watch, [80, 80, 80, 80], 600);
+
+    let findings = watch.report().findings;
+    assert_eq!(findings.len(), 1);
+    assert_eq!(findings[0].first_seen, Some(began));
+}
+
+#[test]
 fn an_adapter_that_waits_for_credit_is_a_victim() {
     let mut watch = watch();
 
@@ -69,7 +83,9 @@ fn peers_that_are_nearly_idle_set_no_standard() {
 
     send(&mut watch, [5, 0, 5, 5], 10);
 
-    assert_eq!(watch.report().findings, []);
+    let report = watch.report();
+    assert_eq!(report.findings, []);
+    assert_eq!(report.judged, [""; 0]);
 }
 
 /// Eight hosts with four rails each, whose adapters send and receive the shares that `used` gives
@@ -323,6 +339,20 @@ fn the_slower_of_two_rails_is_named_if_both_carry_a_collective() {
         assert_eq!(slow_with_noise(seed, 0.02, two_rails(0.8, 0.76)), [""; 0]);
         assert_eq!(slow_with_noise(seed, 0.3, two_rails(0.7, 0.7)), [""; 0]);
         assert_eq!(slow_with_noise(seed, 0.02, storage), [""; 0]);
+    }
+}
+
+#[test]
+fn a_rail_that_is_too_slow_to_be_busy_is_named_if_it_carries_a_collective() {
+    let beside = |last: fn(usize) -> f64| move |host, rail| if rail < 3 { 0.5 } else { last(host) };
+    let storage = beside(|host| 0.04 + 0.01 * host as f64);
+
+    for seed in 0..5 {
+        let very_slow = slow_with_noise(seed, 0.02, beside(|_| 0.08));
+
+        assert_eq!(very_slow, ["rail mlx5_3"]);
+        assert_eq!(slow_with_noise(seed, 0.02, storage), [""; 0]);
+        assert_eq!(slow_with_noise(seed, 0.02, beside(|_| 0.01)), [""; 0]);
     }
 }
 

@@ -132,6 +132,7 @@ impl Tracker {
     fn detected(&mut self, mut detection: Detection, moment: &Moment) {
         let key = std::mem::take(&mut detection.key);
         let pressure = detection.pressure;
+        let began = detection.began;
         let keeps_worst =
             self.outlook == Outlook::WholeSpan && self.lifetime == Lifetime::Recurring;
 
@@ -155,7 +156,8 @@ impl Tracker {
         tracked.state = FindingState::Open;
 
         if let Some(span) = moment.span {
-            tracked.extend_to(span);
+            let start = began.unwrap_or(span.start);
+            tracked.extend_to(Span { start, ..span });
 
             if let Some(pressure) = pressure {
                 tracked.add_to_episodes(span, pressure);
