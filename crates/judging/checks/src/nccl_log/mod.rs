@@ -48,7 +48,9 @@ fn judge(view: &View) -> Verdict {
         // A finding that is hidden as another job's may yet be of one of the chosen hosts.
         if let Some(chosen) = &view.options.hosts {
             let unnamed_peer = cases.iter().find_map(blame::Case::unnamed_peer);
-            judgement.doubt = unnamed_peer.or_else(|| other_names(chosen, &directory));
+            let sign = "NCCL's log shows a fault";
+            let other_names = other_names(sign, directory.logged_hosts(), chosen, &directory);
+            judgement.doubt = unnamed_peer.or(other_names);
         }
         return Ok(judgement);
     }
@@ -91,16 +93,23 @@ fn judge(view: &View) -> Verdict {
     Ok(judgement)
 }
 
-/// Why the chosen hosts cannot be cleared, if the log may know them by other names, as pods have.
-fn other_names(chosen: &BTreeSet<String>, directory: &Directory) -> Option<String> {
+/// Why the chosen hosts cannot be cleared, if a log may know them by other names, as pods have.
+///
+/// `sign` says what the log shows, and `logged` are the hosts that this may be about.
+pub fn other_names<'a>(
+    sign: &str,
+    logged: impl Iterator<Item = &'a str>,
+    chosen: &BTreeSet<String>,
+    directory: &Directory,
+) -> Option<String> {
     let is_stranger =
         |host: &&str| !hostlist::has(chosen, host) && directory.ports_of(host).is_empty();
-    let strangers: Vec<&str> = directory.logged_hosts().filter(is_stranger).collect();
+    let strangers: Vec<&str> = logged.filter(is_stranger).collect();
 
     (!strangers.is_empty()).then(|| {
         format!(
-            "NCCL's log shows a fault, and calls hosts {}, which the topology lacks; \
-             leave out --nodes and --job to see all of it",
+            "{sign}, and calls hosts {}, which the topology lacks; leave out --nodes and --job \
+             to see all of it",
             account::names(strangers.into_iter())
         )
     })

@@ -9,7 +9,7 @@ mod tests;
 
 use super::cause::{Clues, explain};
 use super::evidence::Straggler;
-use crate::nccl_log::{Directory, only};
+use crate::nccl_log::{Directory, only, other_names};
 use fabtop_engine::{Definition, Detection, Judgement, Skip, Verdict, View};
 use fabtop_model::text::{count, printable};
 use fabtop_model::{Confidence, NcclTimings, Needs};
@@ -72,6 +72,11 @@ fn judge(view: &View) -> Verdict {
     let directory = Directory::new(view.topology);
     let widest = widest_communicators(files.iter().flat_map(|file| file.iter()));
 
+    let other_names = view.options.hosts.as_ref().and_then(|chosen| {
+        let sign = "Inspector's log shows a straggler";
+        other_names(sign, sources.keys().copied(), chosen, &directory)
+    });
+
     // The stages of a pipeline wait for each other in ways that are not compared.
     let confidence = match sources.len() {
         1 => Confidence::High,
@@ -84,7 +89,7 @@ fn judge(view: &View) -> Verdict {
             .extend(found.map(|one| one.with_confidence(confidence)));
     }
 
-    judgement.doubt = doubt(&groups);
+    judgement.doubt = other_names.or_else(|| doubt(&groups));
     if judgement.detections.is_empty() && passing_on > 0 {
         let doubt = "some ranks are steadily late in one communicator and wait in another, and \
                      Inspector's logs show no source";
@@ -196,6 +201,11 @@ fn detection(
         timings.logged,
         worst.compared
     )];
+    if worst.takes_turns {
+        let remark =
+            "The host's ranks take turns at that, and the times are those of the last one.";
+        details.push(remark.into());
+    }
     if numbered_in != communicator(timings) {
         details.push(format!(
             "There it is rank {}. It is rank {rank} in {numbered_in}.",
@@ -242,7 +252,7 @@ fn doubt(groups: &[Vec<Standing>]) -> Option<String> {
     let mut compared: BTreeMap<&str, (&NcclTimings, BTreeSet<u32>)> = BTreeMap::new();
 
     for standing in groups.iter().flatten() {
-        if standing.compared >= MIN_COLLECTIVES {
+        if standing.compared >= MIN_COLLECTIVES && standing.covers_run {
             let timings = standing.timings;
             let entry = compared.entry(&timings.communicator);
             let (_, ranks) = entry.or_insert((timings, BTreeSet::new()));
@@ -261,7 +271,7 @@ fn doubt(groups: &[Vec<Standing>]) -> Option<String> {
     let (timings, ranks) =
         communicators.find(|(timings, ranks)| ranks.len() < timings.ranks as usize)?;
     Some(format!(
-        "in {}, only {} can be compared; give Inspector's files of all ranks",
+        "in {}, only {} can be compared; give Inspector's whole files of all ranks",
         communicator(timings),
         ranks.len()
     ))

@@ -1,7 +1,8 @@
 //! How each rank stands among the others in the collectives that they logged alike.
 
 use fabtop_model::NcclTimings;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 /// No rank can leave one of these before all have come. The root of a broadcast can.
 const SYNCHRONISING: [&str; 3] = ["AllReduce", "AllGather", "ReduceScatter"];
@@ -44,6 +45,10 @@ pub struct Standing<'a> {
     pub waited: f64,
     /// Whether it is steadily the last.
     pub is_late: bool,
+    /// It is so only in turn with its host's other ranks, and its times are those of the last one.
+    pub takes_turns: bool,
+    /// Whether its log spans half of the run. One that was cut short says nothing of the rest.
+    pub covers_run: bool,
     /// How many such collectives the job made. Logs have gaps, but sequence numbers do not.
     made: f64,
 }
@@ -107,22 +112,45 @@ fn compare(mut members: Vec<&NcclTimings>) -> Vec<Standing<'_>> {
     members.sort_by_key(|timings| timings.rank);
     let ranks: Vec<&[&NcclTimings]> = members.chunk_by(|a, b| a.rank == b.rank).collect();
 
+    let run = sequences(&members);
+    let made = f64::from(run.end) + 1.0;
+
+    let mut standings = Vec::new();
+    for (files, parts) in ranks.iter().zip(parts_of(&ranks)) {
+        let mut standing = standing(files[0], parts, made);
+        standing.covers_run = 2 * sequences(files).len() >= run.len();
+        standings.push(standing);
+    }
+
+    if standings.iter().all(|standing| !standing.is_late) {
+        compare_hosts(&members, &mut standings, made);
+    }
+    standings
+}
+
+/// From the first sequence number in these files to the last.
+fn sequences(files: &[&NcclTimings]) -> Range<u32> {
+    let samples = files.iter().flat_map(|timings| &timings.samples);
+    let numbers = samples.map(|sample| sample.sequence);
+
+    numbers.clone().min().unwrap_or(0)..numbers.max().unwrap_or(0)
+}
+
+/// The parts of some ranks or hosts, each of which has these files. A host's is its last rank's.
+fn parts_of(parties: &[&[&NcclTimings]]) -> Vec<Vec<Part>> {
     let mut collectives: BTreeMap<u32, Vec<(usize, u32)>> = BTreeMap::new();
-    for (index, files) in ranks.iter().enumerate() {
+    for (index, files) in parties.iter().enumerate() {
         for sample in files.iter().flat_map(|timings| &timings.samples) {
             let times = collectives.entry(sample.sequence).or_default();
-            if times.last().is_none_or(|&(last, _)| last != index) {
-                times.push((index, sample.microseconds));
+
+            match times.last_mut() {
+                Some((last, least)) if *last == index => *least = sample.microseconds.min(*least),
+                _ => times.push((index, sample.microseconds)),
             }
         }
     }
 
-    let made = collectives
-        .keys()
-        .last()
-        .map_or(0.0, |&last| f64::from(last) + 1.0);
-    let mut parts = vec![Vec::new(); ranks.len()];
-
+    let mut parts = vec![Vec::new(); parties.len()];
     for mut times in collectives.into_values().filter(|times| times.len() > 1) {
         times.sort_by_key(|&(_, time)| time);
 
@@ -135,10 +163,41 @@ fn compare(mut members: Vec<&NcclTimings>) -> Vec<Standing<'_>> {
         }
     }
 
-    let standings = ranks.iter().zip(parts);
-    standings
-        .map(|(files, parts)| standing(files[0], parts, made))
-        .collect()
+    parts
+}
+
+/// Where a host is steadily last though none of its ranks is, they all get the host's standing.
+fn compare_hosts(members: &[&NcclTimings], standings: &mut [Standing], made: f64) {
+    let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
+    for standing in standings.iter() {
+        *sizes.entry(&standing.timings.host).or_default() += 1;
+    }
+
+    // A host with more ranks than another is last more often by chance.
+    let sizes: BTreeSet<usize> = sizes.into_values().collect();
+    if sizes.len() > 1 || sizes.contains(&1) {
+        return;
+    }
+
+    let mut members = members.to_vec();
+    members.sort_by_key(|timings| &timings.host);
+    let hosts: Vec<&[&NcclTimings]> = members.chunk_by(|a, b| a.host == b.host).collect();
+
+    for (files, parts) in hosts.iter().zip(parts_of(&hosts)) {
+        let host = standing(files[0], parts, made);
+        if !host.is_late {
+            continue;
+        }
+
+        for rank in standings.iter_mut() {
+            if rank.timings.host == host.timings.host {
+                rank.own = host.own;
+                rank.usual = host.usual;
+                rank.is_late = true;
+                rank.takes_turns = true;
+            }
+        }
+    }
 }
 
 fn standing(timings: &NcclTimings, mut parts: Vec<Part>, made: f64) -> Standing<'_> {
@@ -162,6 +221,8 @@ fn standing(timings: &NcclTimings, mut parts: Vec<Part>, made: f64) -> Standing<
         usual,
         waited: mean(|part| part.own - part.least),
         is_late: is_last && lag >= MIN_LAG_SHARE * usual,
+        takes_turns: false,
+        covers_run: true,
         made,
     }
 }

@@ -1,7 +1,8 @@
 //! The timings come from a job's mechanics: ranks compute, and a collective ends for all its
 //! ranks a fixed time after the last has come.
 
-use crate::auditing::report;
+use crate::auditing::{report, report_with};
+use fabtop_engine::Options;
 use fabtop_formats::Files;
 use fabtop_model::{Collector, Report, Topology};
 use serde_json::json;
@@ -61,6 +62,10 @@ impl Job {
     }
 
     fn judge(&self, other_files: &[&str]) -> Report {
+        report(CHECKS, self.topology(other_files))
+    }
+
+    fn topology(&self, other_files: &[&str]) -> Topology {
         let texts = self
             .logs
             .iter()
@@ -70,7 +75,7 @@ impl Job {
             texts.filter_map(|text| fabtop_formats::parse("file", text.as_bytes()).unwrap());
 
         let files = Files::merge(contents.collect(), 0, &mut Vec::new());
-        report(CHECKS, Topology::clone(&files.topology()))
+        Topology::clone(&files.topology())
     }
 
     /// The location of each finding. The logs must suffice for a verdict.
@@ -182,7 +187,16 @@ fn logs_that_leave_ranks_uncompared_give_no_verdict() {
         rooted.meet("Broadcast", WORLD, step);
     }
 
-    for job in [without_straggler, lone, rooted, Job::new(1).run(3, &[5])] {
+    let mut cut_short = Job::new(1).run(30, &[]);
+    let first_lines = cut_short.logs[5].clone();
+    for step in 30..400 {
+        cut_short.compute(&[5]);
+        cut_short.meet("AllReduce", WORLD, step);
+    }
+    cut_short.logs[5] = first_lines;
+
+    let brief = Job::new(1).run(3, &[5]);
+    for job in [without_straggler, lone, rooted, cut_short, brief] {
         let report = job.judge(&[]);
         assert_eq!(report.findings, []);
         assert_eq!(report.no_verdict.len(), 1);
@@ -222,4 +236,50 @@ fn stragglers_that_follow_each_other_are_both_named() {
 
     assert_eq!(job.named(), ["rank 6 on gpu3", "rank 1 on gpu0"]);
     assert_eq!(Job::new(1).run(400, &[]).named(), [""; 0]);
+}
+
+#[test]
+fn a_host_whose_ranks_take_turns_at_being_late_is_named() {
+    let mut job = Job::new(1);
+    for step in 0..100 {
+        job.compute(&[2 + step as usize % 2]);
+        job.meet("AllReduce", WORLD, step);
+    }
+
+    let report = job.judge(&[]);
+
+    let lost = report.findings[0].evidence["lost_seconds"].as_f64();
+    assert_eq!(job.named(), ["ranks 2, 3 on gpu1"]);
+    assert!((0.8..1.1).contains(&lost.unwrap()), "{lost:?}");
+}
+
+#[test]
+fn of_two_even_hosts_neither_is_late_though_one_has_more_ranks() {
+    for seed in 0..20 {
+        for ranks in [&[0, 1, 2, 3][..], &[0, 1, 2]] {
+            let mut job = Job::new(seed);
+            for step in 0..20 + 10 * seed as u32 {
+                let late = ranks[job.noise.usize(..ranks.len())];
+                job.compute(&[late]);
+                job.meet("AllReduce", ranks, step);
+            }
+
+            assert_eq!(job.named(), [""; 0], "{seed}");
+        }
+    }
+}
+
+#[test]
+fn a_straggler_on_a_host_that_the_topology_lacks_clears_no_chosen_host() {
+    let links = "Switch 8 \"S-0000000000000100\" # \"leaf\" lid 100\n\
+                 [1] \"H-0000000000000001\"[1](1) # \"node1 mlx5_0\" lid 1 4xNDR\n";
+    let options = Options {
+        hosts: Some(["node1".into()].into()),
+        ..Options::default()
+    };
+    let topology = Job::new(1).run(40, &[5]).topology(&[links]);
+
+    let report = report_with(CHECKS, options, topology);
+
+    assert!(report.no_verdict[0].contains("calls hosts gpu2"));
 }
