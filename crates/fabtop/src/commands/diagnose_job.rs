@@ -122,13 +122,16 @@ impl JobNotes {
             answer.differences = fabtop_verdict::differences(usage, &baseline.usage);
         }
 
+        // A node that reads only itself may be given all the hosts of its job.
+        let is_narrowed = self.is_bounded || input.hosts.is_some() && !input.live;
+
         if self.chosen.is_some() {
             doubts.extend(inquiry.unexplained_waiting());
             doubts.extend(gaps);
-        } else if self.is_bounded && report.coverage.readings > 1 {
+        } else if is_narrowed && report.coverage.readings > 1 {
             let notes = &mut report.coverage.notes;
             notes.extend(fabtop_verdict::unread_hosts(usage));
-            doubts.extend(fabtop_verdict::few_hosts_read(usage));
+            doubts.extend(fabtop_verdict::little_read(usage));
         } else if self.is_bounded {
             doubts.extend(few_ports_read(report));
         }

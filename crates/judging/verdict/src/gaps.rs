@@ -1,8 +1,9 @@
 //! Whether the input covers enough of the hosts and of the time for "nothing found" to mean much.
 
-use crate::usage::Usage;
-use fabtop_model::text::{duration, listed};
+use crate::usage::{LinkUse, Usage};
+use fabtop_model::text::{count, duration, listed};
 use fabtop_model::{Span, hostlist};
+use std::collections::BTreeMap;
 
 /// Each host must have been read for this share of the job's time.
 const MIN_SHARE_OF_TIME: f64 = 0.5;
@@ -47,7 +48,7 @@ pub fn gaps_of_job(usage: &Usage, span: Option<Span>) -> Vec<String> {
     let mut lacking = seconds_read;
     lacking.retain(|_, seconds| *seconds == 0.0 || *seconds < enough);
     if lacking.is_empty() {
-        return Vec::new();
+        return Vec::from_iter(few_links_read(usage));
     }
 
     vec![format!(
@@ -66,17 +67,58 @@ pub fn unread_hosts(usage: &Usage) -> Option<String> {
     (!unread.is_empty()).then(|| format!("No link of {hosts} was read in this time."))
 }
 
-/// Why there is no verdict, if most hosts were not read.
-pub fn few_hosts_read(usage: &Usage) -> Option<String> {
+/// Why there is no verdict, if most hosts or most of their links were not read.
+pub fn little_read(usage: &Usage) -> Option<String> {
     let hosts = usage.hosts().len();
     let read = usage.hosts_read();
+    if 2 * read >= hosts {
+        return few_links_read(usage);
+    }
 
-    (2 * read < hosts).then(|| {
-        format!(
-            "only {read} of {hosts} hosts were read twice in this time; widen --since and \
-             --until, or name the hosts that matter with --nodes"
-        )
-    })
+    Some(format!(
+        "{} of {} had no two readings in this time; give input that covers more, or name the \
+         hosts that matter with --nodes",
+        hosts - read,
+        count(hosts, "host")
+    ))
+}
+
+/// The links that were up and never read, as lists of hosts with their rails.
+pub(crate) fn unread_links(usage: &Usage) -> Option<String> {
+    let mut hosts_by_rail: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for link in usable_links(usage).filter(|link| link.seconds_read() == 0.0) {
+        let hosts = hosts_by_rail.entry(&link.rail).or_default();
+        hosts.push(&link.host);
+    }
+    if hosts_by_rail.is_empty() {
+        return None;
+    }
+
+    let rails = hosts_by_rail.into_iter();
+    let rails = rails.map(|(rail, hosts)| format!("{} {rail}", named(hosts)));
+    Some(listed(rails, MAX_NAMED_RANGES))
+}
+
+fn usable_links(usage: &Usage) -> impl Iterator<Item = &LinkUse> {
+    let links = usage.links.iter();
+    links.filter(|link| link.is_up && link.capacity.is_some())
+}
+
+/// One rail that was read must not vouch for all the others.
+fn few_links_read(usage: &Usage) -> Option<String> {
+    let links = usable_links(usage).count();
+    let read = usable_links(usage).filter(|link| link.seconds_read() > 0.0);
+    let read = read.count();
+
+    // Where no link was read, the verdict is about the ranks alone, and says so.
+    if read == 0 || 2 * read >= links {
+        return None;
+    }
+
+    Some(format!(
+        "only {read} of the hosts' {links} links were read; add counters of {}",
+        unread_links(usage)?
+    ))
 }
 
 #[cfg(test)]
@@ -119,7 +161,30 @@ mod tests {
         let most_unread = Run::of("n[1-4]").usage("n[1-9]", 10);
 
         assert!(gaps_of_job(&one_unread, None)[0].contains("no readings of n5 "));
-        assert_eq!(few_hosts_read(&one_unread), None);
-        assert!(few_hosts_read(&most_unread).unwrap().contains("4 of 9"));
+        assert_eq!(little_read(&one_unread), None);
+        assert!(little_read(&most_unread).unwrap().contains("5 of 9"));
+    }
+
+    #[test]
+    fn unread_links_are_named_and_are_a_gap_if_they_are_most() {
+        let mut usage = Run::of("n[1-4]").usage("n[1-4]", 10);
+        for host in ["n1", "n2", "n3"] {
+            for rail in ["mlx5_2", "mlx5_3", "mlx5_4"] {
+                assert_eq!(little_read(&usage), None);
+                usage.links.push(LinkUse {
+                    host: host.into(),
+                    rail: rail.into(),
+                    is_up: true,
+                    capacity: Some(25e9),
+                    ..LinkUse::default()
+                });
+            }
+        }
+
+        let gap = little_read(&usage).unwrap();
+
+        assert!(gap.starts_with("only 8 of the hosts' 17 links"), "{gap}");
+        assert!(gap.contains("n[1-3] mlx5_3"), "{gap}");
+        assert_eq!(gaps_of_job(&usage, None), [gap]);
     }
 }

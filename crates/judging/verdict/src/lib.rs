@@ -15,7 +15,7 @@ mod usage;
 mod verdict;
 
 pub use comparison::{Difference, Quantity, differences};
-pub use gaps::{few_hosts_read, gaps_of_job, unread_hosts};
+pub use gaps::{gaps_of_job, little_read, unread_hosts};
 pub use processes::OwnProcesses;
 pub use usage::Usage;
 pub use verdict::{Inquiry, JobVerdict};

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 const USED: f64 = 0.02;
 
 /// A loss below this share is no answer to why a job was slow.
-const NOTICEABLE: f64 = 0.01;
+pub(crate) const NOTICEABLE: f64 = 0.01;
 
 /// A critical fault whose cost is unknown ranks like a loss of this share.
 const WEIGHT_OF_CRITICAL: f64 = 0.1;

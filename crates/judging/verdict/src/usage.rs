@@ -53,6 +53,14 @@ pub(crate) struct LinkUse {
     pub peak: Option<f64>,
 }
 
+impl LinkUse {
+    /// For how long its traffic, its waits or its errors were known.
+    pub fn seconds_read(&self) -> f64 {
+        let totals = [self.sent, self.stall, self.errors];
+        totals.iter().map(|total| total.seconds).fold(0.0, f64::max)
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct RankUse {
     pub host: String,
@@ -174,7 +182,7 @@ impl Usage {
     /// For how long each of [`Usage::hosts`] was read.
     pub(crate) fn seconds_read(&self) -> BTreeMap<String, f64> {
         let links = self.links.iter();
-        let of_links = links.map(|link| (&link.host, link.sent.seconds.max(link.errors.seconds)));
+        let of_links = links.map(|link| (&link.host, link.seconds_read()));
 
         // A rank shows only from its first call of MPI, and its start-up is no gap in the readings.
         let start = self.span.map_or(0, |span| span.start);

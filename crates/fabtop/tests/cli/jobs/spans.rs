@@ -78,5 +78,5 @@ fn a_span_in_which_few_hosts_were_read_gives_no_all_clear() {
     let since = |second| folder.fabtop(&format!("diagnose run --since {}", date(START + second)));
 
     since(20).says("No link of gpu004 was read in this time.");
-    since(40).refuses("only 1 of 4 hosts were read");
+    since(40).refuses("3 of 4 hosts had no two readings");
 }

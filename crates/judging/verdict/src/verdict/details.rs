@@ -1,11 +1,11 @@
 //! What follows the answer: its cause, the other jobs, its limits, and what was judged.
 
 use super::{Cause, Inquiry, JobVerdict, MAX_LISTED};
-use crate::gaps::named;
+use crate::gaps::{named, unread_links};
 use crate::neighbours;
-use crate::suspects::{Blame, Scales, Suspect, Suspects, word};
+use crate::suspects::{Blame, NOTICEABLE, Scales, Suspect, Suspects, word};
 use fabtop_model::text::{count, duration, listed, percent};
-use fabtop_model::time;
+use fabtop_model::{hostlist, time};
 use std::collections::BTreeSet;
 
 impl Inquiry<'_> {
@@ -121,18 +121,26 @@ impl Inquiry<'_> {
         }
 
         let mut findings = self.report.findings.iter();
-        if self.has_judged_ranks() && findings.all(|found| found.check != "slow-rank") {
+        let has_straggler = findings.any(|found| found.check == "slow-rank");
+        if self.has_judged_ranks() && !has_straggler && self.report.no_verdict.is_empty() {
             details.push("No rank lagged behind the others.".into());
         }
         if verdict.cause != Cause::Neither {
             return;
         }
 
-        if let Some((link, stall)) = self.longest_wait() {
+        if let Some((link, stall)) = self.longest_wait(NOTICEABLE) {
             let stall = percent(stall);
             details.push(format!(
                 "{link} waited for {stall} of the time, with no one place to blame."
             ));
+        }
+        if let Some(links) = unread_links(self.usage) {
+            details.push(format!("These links were not read: {links}."));
+        }
+        if !self.has_judged("slow-host") {
+            let why = self.why_skipped("slow-host");
+            details.push(format!("Its adapters were not compared: {why}."));
         }
         if !self.has_judged_ranks() {
             let remark = "Without MPI counters or NCCL's timings, a rank that computes slowly \
@@ -143,7 +151,12 @@ impl Inquiry<'_> {
 
     /// The check may have compared only the ranks of other hosts.
     fn has_judged_ranks(&self) -> bool {
-        let has_ranks = !self.usage.ranks.is_empty() || !self.topology.nccl.timings.is_empty();
+        let hosts = self.usage.hosts();
+        let files = self.topology.nccl.timings.iter();
+        let mut timings = files.flat_map(|file| file.iter());
+        let is_timed = timings.any(|timings| hostlist::has(&hosts, &timings.host));
+
+        let has_ranks = is_timed || !self.usage.ranks.is_empty();
         has_ranks && self.has_judged("slow-rank")
     }
 

@@ -150,7 +150,7 @@ impl Inquiry<'_> {
             return None;
         }
 
-        let (link, stall) = self.longest_wait()?;
+        let (link, stall) = self.longest_wait(HELD_UP)?;
         Some(format!(
             "{link} waited for {} of the time, and no root was found for that; look at the whole \
              fabric over the same time",
@@ -158,13 +158,13 @@ impl Inquiry<'_> {
         ))
     }
 
-    /// The link that waited longest with its share of the time, if that is much.
-    fn longest_wait(&self) -> Option<(String, f64)> {
+    /// The link that waited longest with its share of the time, if that is at least `min_share`.
+    fn longest_wait(&self, min_share: f64) -> Option<(String, f64)> {
         let links = self.usage.links.iter();
         let stalls = links.filter_map(|link| Some((link, link.stall.mean()?)));
         let (link, stall) = stalls.max_by(|a, b| a.1.total_cmp(&b.1))?;
 
-        (stall >= HELD_UP).then(|| (format!("{} {}", link.host, link.rail), stall))
+        (stall >= min_share).then(|| (format!("{} {}", link.host, link.rail), stall))
     }
 
     /// Why it would be wrong to say "neither".

@@ -102,6 +102,19 @@ fn a_healthy_run_gives_neither_unless_the_input_has_a_gap() {
 }
 
 #[test]
+fn neither_comes_with_the_longest_wait_and_with_what_was_not_compared() {
+    let mut run = Run::of(HOSTS);
+    run.links[3].stall = 0.07;
+
+    let verdict = judge(&run, Vec::new());
+
+    let details = verdict["details"].to_string();
+    assert_eq!(verdict["cause"], "neither");
+    assert!(details.contains("n2 mlx5_1 waited for 7%"), "{details}");
+    assert!(details.contains("adapters were not compared"), "{details}");
+}
+
+#[test]
 fn a_host_that_was_not_read_is_not_counted_as_judged() {
     let details = |read: &str| judge(&Run::of(read), Vec::new())["details"].to_string();
 
