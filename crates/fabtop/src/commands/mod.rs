@@ -26,6 +26,7 @@ mod sim;
 mod support;
 mod top;
 mod trace;
+mod unknown_hosts;
 mod unseen;
 
 use crate::logging;

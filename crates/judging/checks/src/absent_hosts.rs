@@ -1,7 +1,8 @@
 //! `adapter-missing`: hosts that `--nodes` or `--job` asked for have no adapter on the fabric.
 
 use fabtop_engine::{
-    Context, Definition, Description, Detection, Evidence, Skip, Verdict, View, require,
+    Context, Definition, Description, Detection, Evidence, Skip, UnknownHosts, Verdict, View,
+    require,
 };
 use fabtop_model::text::{count, listed};
 use fabtop_model::{Confidence, Needs, Place, Repair, Severity, Topology, hostlist};
@@ -37,9 +38,13 @@ fn judge(view: &View) -> Verdict {
     require(has_names, "the input has no fabric of named hosts")?;
 
     let mut absent: Vec<String> = asked_for.difference(&present.names).cloned().collect();
+    let fits_nothing = absent.len() == asked_for.len();
+
+    let unknown = UnknownHosts::in_topology(asked_for, view.topology);
+    absent.retain(|host| !unknown.is_misspelt(host));
 
     // A list that fits nothing is more likely misspelt, and then there is no verdict at all.
-    if absent.len() == asked_for.len() {
+    if fits_nothing {
         let earlier = view.baseline.map(Attendance::of).unwrap_or_default();
         absent.retain(|host| earlier.names.contains(host) || present.has_neighbour_of(host));
     }
@@ -184,6 +189,16 @@ mod tests {
 
             assert_eq!(report.findings, []);
             assert!(report.no_verdict[0].contains(hosts), "{hosts}");
+        }
+    }
+
+    #[test]
+    fn a_host_in_another_case_or_domain_is_not_absent_and_is_not_cleared() {
+        for hosts in ["node001,NODE002", "node001,node002.site", "NODE002"] {
+            let report = ask_for(hosts, healthy());
+
+            assert_eq!(report.findings, []);
+            assert!(report.no_verdict[0].contains(" as node002;"), "{hosts}");
         }
     }
 

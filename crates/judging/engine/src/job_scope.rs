@@ -1,6 +1,7 @@
 //! One job's view: which findings concern its hosts.
 
 use crate::check::Reach;
+use crate::unknown_hosts::UnknownHosts;
 use fabtop_model::text::{listed, printable};
 use fabtop_model::{Finding, NodeId, PortRef, Topology, hostlist};
 use fabtop_topology::shape::neighbours;
@@ -25,6 +26,8 @@ pub(crate) struct JobScope {
     is_crossed: Vec<bool>,
     /// What a report says about the narrowing.
     pub notes: Vec<String>,
+    /// Why some hosts went unjudged, if the topology spells them in another way.
+    pub misspelling: Option<String>,
 }
 
 impl JobScope {
@@ -43,9 +46,12 @@ impl JobScope {
             mark_shortest_paths(topology, &leaves, target, &mut is_crossed);
         }
 
+        let unknown = UnknownHosts::in_topology(hosts, topology);
+
         JobScope {
             hosts: hosts.clone(),
-            notes: notes(topology, hosts, &is_own),
+            notes: notes(hosts, &unknown),
+            misspelling: unknown.misspelling(),
             is_own,
             is_crossed,
         }
@@ -90,7 +96,7 @@ impl JobScope {
     /// Why there is no verdict, if neither the topology nor any finding knows one of the hosts.
     pub fn no_match(&self, findings: &[Finding]) -> Option<String> {
         let is_named = || findings.iter().any(|finding| self.is_named_in(finding));
-        if self.is_own.contains(&true) || is_named() {
+        if self.is_own.contains(&true) || self.misspelling.is_some() || is_named() {
             return None;
         }
 
@@ -190,24 +196,13 @@ fn mark_shortest_paths(
     }
 }
 
-fn notes(topology: &Topology, hosts: &BTreeSet<String>, is_own: &[bool]) -> Vec<String> {
-    let mut unknown = hosts.clone();
-
-    for node in topology.node_ids().filter(|node| is_own[node.index()]) {
-        let host = topology[node].host();
-        unknown.remove(&host);
-        if let Some((short_name, _)) = host.split_once('.') {
-            unknown.remove(short_name);
-        }
-    }
-
+fn notes(hosts: &BTreeSet<String>, unknown: &UnknownHosts) -> Vec<String> {
     let all = listed(hostlist::ranges(hosts), 4);
     let mut notes = vec![format!("Only what affects {all} is shown.")];
 
-    if !unknown.is_empty() {
-        let unknown = listed(hostlist::ranges(unknown), 4);
+    if let Some(absent) = unknown.absent() {
         notes.push(format!(
-            "The input has no adapter of {unknown}, so nothing is known of them."
+            "The input has no adapter of {absent}, so nothing is known of them."
         ));
     }
 

@@ -32,6 +32,7 @@ mod testing;
 mod tracked;
 mod tracker;
 mod twins;
+mod unknown_hosts;
 mod verdict;
 mod view;
 mod withheld;
@@ -54,5 +55,6 @@ pub use options::{Config, ConfigError, Options, Thresholds, UnknownCheck, check_
 pub use panel::{names, needs};
 pub use silence::Silence;
 pub use tracker::Outlook;
+pub use unknown_hosts::UnknownHosts;
 pub use verdict::no_verdict;
 pub use view::View;

@@ -3,6 +3,7 @@
 mod reading;
 mod text;
 
+use super::unknown_hosts;
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output;
 use crate::pacing::{self, Interrupted};
@@ -124,11 +125,24 @@ pub fn run(args: Args) -> Result<()> {
         );
     };
 
+    unknown_hosts::warn(input.hosts.as_ref(), hosts_in(&last.layout));
+
     let has_printed_rates = args.interval.is_some() && readings > 1;
     if args.format == Format::Text && !has_printed_rates {
         args.print(&input, last, windower.window(), &mut out)?;
     }
     Ok(())
+}
+
+/// The hosts that have a port or a process.
+fn hosts_in(layout: &Layout) -> impl Iterator<Item = String> {
+    let owners = layout.owners.iter();
+    let of_processes = owners.filter_map(|owner| match &owner.subject {
+        Subject::Process(process) => Some(process.host.clone()),
+        _ => None,
+    });
+
+    unknown_hosts::names_in(&layout.topology).chain(of_processes)
 }
 
 fn remove_stale_segments(input: &InputArgs) {

@@ -5,6 +5,7 @@ mod selection;
 mod subnets;
 mod text;
 
+use super::unknown_hosts;
 use super::unseen;
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output;
@@ -101,6 +102,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut input = args.open_input()?;
     let topology = input.topology();
     let mut out = output::stdout();
+
+    unknown_hosts::warn(input.hosts.as_ref(), unknown_hosts::names_in(&topology));
 
     // The text and the JSON list silent ports themselves.
     if args.format != Format::Text {

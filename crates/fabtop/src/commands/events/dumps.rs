@@ -84,6 +84,7 @@ pub fn compare(args: &Args) -> Result<Option<Listing>> {
         simulated: dumps.iter().any(|dump| dump.simulated),
         events,
         problems: problems.list,
+        topologies,
     }))
 }
 

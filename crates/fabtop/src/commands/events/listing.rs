@@ -1,15 +1,17 @@
 //! Choosing events, and printing them.
 
 use super::Args;
+use crate::commands::unknown_hosts;
 use crate::input::Input;
 use crate::output::{self, Document};
 use anyhow::Result;
 use fabtop_model::text::{count, printable};
-use fabtop_model::{Event, EventKind, Nanos, Problem, hostlist, time};
+use fabtop_model::{Event, EventKind, Nanos, Problem, Topology, hostlist, time};
 use serde::Serialize;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 /// The length of the longest kind's name.
 const KIND_WIDTH: usize = 16;
@@ -66,6 +68,8 @@ pub struct Listing {
     pub simulated: bool,
     pub events: Vec<Event>,
     pub problems: Vec<Problem>,
+    /// The topologies in which they happened. A server gives none.
+    pub topologies: Vec<Arc<Topology>>,
 }
 
 #[derive(Serialize)]
@@ -80,10 +84,24 @@ impl Listing {
             simulated: input.simulated,
             events,
             problems: input.problems.list.clone(),
+            topologies: vec![input.topology()],
         }
     }
 
+    /// A host that has come or gone may be known from its events alone.
+    fn hosts(&self) -> impl Iterator<Item = String> {
+        let topologies = self.topologies.iter();
+        let of_topologies = topologies.flat_map(|topology| unknown_hosts::names_in(topology));
+        let of_events = self.events.iter().flat_map(|event| &event.hosts);
+
+        of_topologies.chain(of_events.cloned())
+    }
+
     pub fn print(mut self, selection: &Selection, json: bool) -> Result<()> {
+        if !self.topologies.is_empty() {
+            unknown_hosts::warn(selection.hosts.as_ref(), self.hosts());
+        }
+
         self.events.retain(|event| selection.includes(event));
         let events = &self.events;
         let mut out = output::stdout();

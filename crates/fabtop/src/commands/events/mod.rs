@@ -5,6 +5,7 @@ mod listing;
 mod logged;
 mod stored;
 
+use super::unknown_hosts;
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::judging::CheckArgs;
 use crate::{output, pacing};
@@ -105,6 +106,9 @@ fn follow(args: &Args, input: &mut Input, selection: &Selection) -> Result<()> {
     let mut out = output::stdout();
     input.heading(&mut out)?;
     out.flush()?;
+
+    let topology = input.topology();
+    unknown_hosts::warn(input.hosts.as_ref(), unknown_hosts::names_in(&topology));
 
     if args.duration.is_none() {
         output::warn("watching for events until Ctrl-C");

@@ -18,7 +18,7 @@ const MAX_NAMED_FILES: usize = 3;
 pub fn from_recordings(flags: &InputArgs) -> Result<Listing> {
     let mut events = Vec::new();
     let mut found = Vec::new();
-    let mut simulated = false;
+    let mut topologies = Vec::new();
 
     for path in &flags.files {
         events.extend(fabtop_store::events(
@@ -29,7 +29,7 @@ pub fn from_recordings(flags: &InputArgs) -> Result<Listing> {
         )?);
 
         let hosts = fabtop_store::open(path, None, None, &mut found)?;
-        simulated |= hosts.iter().any(|host| host.topology().simulated);
+        topologies.extend(hosts.iter().map(|host| host.topology()));
     }
     events.sort_by_key(|event| event.time);
 
@@ -39,9 +39,10 @@ pub fn from_recordings(flags: &InputArgs) -> Result<Listing> {
     let paths = flags.files.iter().map(|path| path.display());
     Ok(Listing {
         name: listed(paths, MAX_NAMED_FILES),
-        simulated,
+        simulated: topologies.iter().any(|topology| topology.simulated),
         events,
         problems: problems.list,
+        topologies,
     })
 }
 
@@ -79,6 +80,7 @@ pub fn from_server(url: &str, args: &Args) -> Result<Listing> {
         simulated: served.simulated,
         events: served.events,
         problems: problems.list,
+        topologies: Vec::new(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod netdev;
 
+use super::unknown_hosts;
 use crate::input::{Input, InputArgs, OpenOptions};
 use crate::output::{self, cell};
 use anyhow::Result;
@@ -38,6 +39,8 @@ pub fn run(args: Args) -> Result<()> {
     let topology = input.topology();
     let ports = choose_ports(&input, &topology, args.node.as_deref())?;
     let mut out = output::stdout();
+
+    unknown_hosts::warn(input.hosts.as_ref(), unknown_hosts::names_in(&topology));
 
     if args.json {
         let rows = ports.iter().map(|&port| PortRow::new(&topology, port));

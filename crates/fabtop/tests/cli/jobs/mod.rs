@@ -1,5 +1,6 @@
 //! The verdict for a job's owner.
 
+mod chosen_hosts;
 mod good_run;
 #[path = "../../../benches/peers/recorded_job.rs"]
 mod recorded_job;

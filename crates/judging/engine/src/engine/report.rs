@@ -107,7 +107,11 @@ impl Engine {
         let has_fault = findings.any(|finding| finding.severity > Severity::Info);
 
         let runners = self.panel.runners.iter();
-        for doubt in runners.filter_map(|runner| runner.doubt.as_ref()) {
+        let of_checks = runners.filter_map(|runner| runner.doubt.as_ref());
+        let scope = self.inventory.job_scope.as_ref();
+        let of_names = scope.and_then(|scope| scope.misspelling.as_ref());
+
+        for doubt in of_checks.chain(of_names) {
             if has_fault {
                 report.coverage.notes.push(format!("Not judged: {doubt}."));
             } else {
