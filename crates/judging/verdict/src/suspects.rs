@@ -6,7 +6,7 @@ use fabtop_model::{Finding, Nanos, Report, Severity, Topology, hostlist, time};
 use std::collections::BTreeSet;
 
 /// A link that never carried this share of its rate was of no use to the job.
-const USED: f64 = 0.02;
+pub(crate) const USED: f64 = 0.02;
 
 /// A loss below this share is no answer to why a job was slow.
 pub(crate) const NOTICEABLE: f64 = 0.01;

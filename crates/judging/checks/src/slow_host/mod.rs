@@ -52,12 +52,22 @@ const MIN_FADE: f64 = 0.9;
 /// An adapter whose rail has been idle for this long is forgotten.
 const MAX_IDLE: Nanos = 600 * SECOND;
 
+/// A rail that has been idle for this long beside a busy one has done its work.
+const STOPPED: Nanos = 60 * SECOND;
+
+/// A lag that only so many busy windows at the start show is none, however long they are.
+const FIRST_WINDOWS: usize = 3;
+
 #[derive(Default)]
 struct SlowHosts {
     records: FxHashMap<PortRef, Record>,
     slight_lags: SlightLags,
-    /// Whether any rail has been busy enough to set a standard.
-    has_compared: bool,
+    /// In how many windows some rail was busy enough to set a standard.
+    busy_windows: usize,
+    /// When the last of those ended.
+    last_busy: Nanos,
+    /// The keys of the last detections, during the first windows.
+    early_keys: Vec<String>,
 }
 
 /// Weighted sums over the windows in which an adapter's rail was busy.
@@ -103,16 +113,25 @@ impl WindowCheck for SlowHosts {
         for rail in &rails {
             self.add_rail(view, window, rail);
         }
-        self.has_compared |= !self.records.is_empty();
-        require(
-            self.has_compared,
-            "no rail had three adapters that sent at a tenth of their links' rate",
-        )?;
+
+        let is_busy = self.last_busy == window.end;
+        if is_busy {
+            self.busy_windows += 1;
+        }
+
+        if self.busy_windows == 0 {
+            let unread = "the input has no traffic counters of the hosts' own adapters";
+            require(!rails.is_empty(), unread)?;
+
+            return Err(Skip(
+                "no rail had three adapters that sent at a tenth of their links' rate",
+            ));
+        }
 
         self.records
             .retain(|_, record| window.end.saturating_sub(record.last_busy) <= MAX_IDLE);
         self.slight_lags.add(view, window, &rails);
-        self.slight_lags.forget_idle(window.end);
+        self.slight_lags.forget_idle(window.end, self.last_busy);
 
         let mut detections = self.slow_adapters(view);
         detections.extend(self.slow_rails(view));
@@ -124,6 +143,9 @@ impl WindowCheck for SlowHosts {
         }
 
         let mut judgement = Judgement::from(detections);
+        if is_busy {
+            judgement.withdrawn = self.false_starts(&judgement.detections);
+        }
         if let Some(gap) = self.amid_uneven_traffic(view) {
             judgement.gaps.push(Box::new(gap));
         }
@@ -197,6 +219,8 @@ impl SlowHosts {
         let Some(usual) = busy_median(samples.iter().map(|sample| sample.used)) else {
             return;
         };
+        self.last_busy = window.end;
+
         let fade = fade(window);
         let limit = view.thresholds().slow_host();
         let mut paces = Vec::with_capacity(samples.len());
@@ -233,6 +257,18 @@ impl SlowHosts {
             let record = self.records.entry(key).or_default();
             record.stands_apart = record.relative_pace() <= highest;
         }
+    }
+
+    /// The keys of what only the first windows showed, such as a host that started late.
+    fn false_starts(&mut self, detections: &[Detection]) -> Vec<String> {
+        let mut ended = std::mem::take(&mut self.early_keys);
+        ended.retain(|key| detections.iter().all(|detection| detection.key != *key));
+
+        if self.busy_windows <= FIRST_WINDOWS {
+            let keys = detections.iter().map(|detection| detection.key.clone());
+            self.early_keys = keys.collect();
+        }
+        ended
     }
 
     fn slow_adapters(&self, view: &View) -> Vec<Detection> {
@@ -284,7 +320,9 @@ impl SlowHosts {
 
         let mut rails: FxHashMap<&str, Vec<(PortId, &Record)>> = FxHashMap::default();
         for (key, record) in &self.records {
-            if let Some(port) = view.topology.find_port(key) {
+            let has_stopped = self.last_busy.saturating_sub(record.last_busy) > STOPPED;
+
+            if !has_stopped && let Some(port) = view.topology.find_port(key) {
                 let rail = rail_of(view.topology, port);
                 rails.entry(rail).or_default().push((port, record));
             }

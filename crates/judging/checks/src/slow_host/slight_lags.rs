@@ -3,7 +3,7 @@
 use super::evidence::{SlowAdapter, SlowRail};
 use super::samples::{LinkRate, Sample, rail_of};
 use super::steady::{Likes, Pace, Step};
-use super::{BUSY, adapter_detection, busy_median, fade, median_of_peers, rail_detection};
+use super::{MAX_IDLE, STOPPED, adapter_detection, busy_median, fade, rail_detection};
 use fabtop_engine::{Detection, View};
 use fabtop_model::text::printable;
 use fabtop_model::{Nanos, PortId, PortRef, Topology, Window};
@@ -14,9 +14,6 @@ const MIN_LIKE_ADAPTERS: usize = 4;
 
 /// In a collective, each adapter sends and receives within this share of what its rail does.
 const EVEN: f64 = 0.1;
-
-/// A rail that uses less of its links than this is unused, however evenly it does so.
-const USED: f64 = 0.02;
 
 /// The name and the port number that a rail's adapters share.
 type Rail = (String, u8);
@@ -47,17 +44,21 @@ fn usual_of_rails(paces: &[Pace<Rail>]) -> Option<f64> {
     // Of two, the faster sets the standard, but only if both carry a collective.
     if let [first, second] = paces {
         let are_alike = !first.is_excused && !second.is_excused;
-        let faster = first.used.max(second.used);
-        return (are_alike && faster >= BUSY).then_some(faster);
+        return are_alike.then_some(first.used.max(second.used));
     }
 
     busy_median(paces.iter().map(|pace| pace.used))
 }
 
 impl SlightLags {
-    pub fn forget_idle(&mut self, now: Nanos) {
-        self.like_adapters.retain(|_, likes| likes.forget_idle(now));
-        self.like_rails.retain(|_, likes| likes.forget_idle(now));
+    /// `last_busy` is when any rail was last busy.
+    pub fn forget_idle(&mut self, now: Nanos, last_busy: Nanos) {
+        self.like_adapters
+            .retain(|_, likes| likes.forget_idle(now, MAX_IDLE));
+        self.like_rails.retain(|_, likes| {
+            likes.forget_idle(last_busy, STOPPED);
+            likes.forget_idle(now, MAX_IDLE)
+        });
     }
 
     /// Holds each adapter, and then each rail, against those that have its link rate.
@@ -86,17 +87,9 @@ impl SlightLags {
 
         let mut rail_paces: BTreeMap<_, Vec<Pace<Rail>>> = BTreeMap::new();
         for ((rail, rate), samples) in groups {
-            let shares = samples.iter().map(|sample| sample.used);
-            let Some(usual) = median_of_peers(shares.collect()) else {
+            let Some(usual) = busy_median(samples.iter().map(|sample| sample.used)) else {
                 continue;
             };
-
-            // A rail that is not busy may be very slow, but only if it carries a collective.
-            let is_busy = usual >= BUSY;
-            let is_excused = is_excused(&samples, usual);
-            if !is_busy && (is_excused || usual < USED) {
-                continue;
-            }
 
             rail_paces
                 .entry((rate, samples.len()))
@@ -104,10 +97,10 @@ impl SlightLags {
                 .push(Pace {
                     key: rail.clone(),
                     used: usual,
-                    is_excused,
+                    is_excused: is_excused(&samples, usual),
                 });
 
-            if is_busy && samples.len() >= MIN_LIKE_ADAPTERS {
+            if samples.len() >= MIN_LIKE_ADAPTERS {
                 let pace_of = |sample: &&Sample| Pace {
                     key: view.topology.reference(sample.port),
                     used: sample.used,

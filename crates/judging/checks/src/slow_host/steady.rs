@@ -3,7 +3,7 @@
 //! Healthy traffic differs by as much, so a small lag counts only where all the others agree.
 
 use super::stretch::Stretch;
-use super::{IDLE, MAX_IDLE, MOSTLY, median_of_peers};
+use super::{IDLE, MOSTLY, median_of_peers};
 use fabtop_model::Nanos;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
@@ -116,10 +116,10 @@ impl<K: Eq + Hash> Likes<K> {
         }
     }
 
-    /// Drops those that have long been idle, and returns whether any are left.
-    pub fn forget_idle(&mut self, now: Nanos) -> bool {
+    /// Drops those that have been idle for over `max_idle`, and returns whether any are left.
+    pub fn forget_idle(&mut self, now: Nanos, max_idle: Nanos) -> bool {
         self.0
-            .retain(|_, record| now.saturating_sub(record.last_busy) <= MAX_IDLE);
+            .retain(|_, record| now.saturating_sub(record.last_busy) <= max_idle);
         !self.0.is_empty()
     }
 

@@ -88,13 +88,8 @@ fn peers_that_are_nearly_idle_set_no_standard() {
     assert_eq!(report.judged, [""; 0]);
 }
 
-/// Eight hosts with four rails each, whose adapters send and receive the shares that `used` gives
-/// for the index of a host and of a rail, for 20 seconds. Returns the findings' locations.
-fn slow_on_rails(
-    topology: Topology,
-    thresholds: Thresholds,
-    mut used: impl FnMut(usize, usize) -> f64,
-) -> Vec<String> {
+/// Watches eight hosts with four rails each.
+fn watch_of_rails(topology: Topology, thresholds: Thresholds) -> Watch {
     let hosts = (1..=8).map(|number| format!("gpu{number:03}"));
     let mut options = Options {
         hosts: Some(hosts.collect()),
@@ -106,8 +101,12 @@ fn slow_on_rails(
     let counters = ["PortXmitDataExt", "PortRcvDataExt"];
     let mut watch = Watch::of(engine, layout(topology, &counters));
     watch.read_after(1);
+    watch
+}
 
-    for _ in 0..20 {
+/// Each adapter sends and receives the share that `used` gives for the index of its host and rail.
+fn send_on_rails(watch: &mut Watch, seconds: usize, mut used: impl FnMut(usize, usize) -> f64) {
+    for _ in 0..seconds {
         for index in 0..32 {
             let name = format!("gpu{:03} mlx5_{}", index / 4 + 1, index % 4);
             let words = used(index / 4, index % 4) * 100.0 * PERCENT_OF_RATE as f64;
@@ -116,6 +115,16 @@ fn slow_on_rails(
         }
         watch.read_after(1);
     }
+}
+
+/// The findings' locations after 20 seconds of such traffic.
+fn slow_on_rails(
+    topology: Topology,
+    thresholds: Thresholds,
+    used: impl FnMut(usize, usize) -> f64,
+) -> Vec<String> {
+    let mut watch = watch_of_rails(topology, thresholds);
+    send_on_rails(&mut watch, 20, used);
 
     let findings = watch.report().findings.into_iter();
     findings.map(|finding| finding.location).collect()
@@ -343,17 +352,45 @@ fn the_slower_of_two_rails_is_named_if_both_carry_a_collective() {
 }
 
 #[test]
-fn a_rail_that_is_too_slow_to_be_busy_is_named_if_it_carries_a_collective() {
-    let beside = |last: fn(usize) -> f64| move |host, rail| if rail < 3 { 0.5 } else { last(host) };
-    let storage = beside(|host| 0.04 + 0.01 * host as f64);
+fn a_light_rail_is_not_named_and_hides_no_slow_one() {
+    let storage = |_, rail: usize| [0.5, 0.5, 0.5, 0.05][rail];
+    let with_slow_rail = |_, rail: usize| [0.5, 0.3, 0.5, 0.05][rail];
 
-    for seed in 0..5 {
-        let very_slow = slow_with_noise(seed, 0.02, beside(|_| 0.08));
+    assert_eq!(slow_with_noise(0, 0.02, storage), [""; 0]);
+    assert_eq!(slow_with_noise(0, 0.02, with_slow_rail), ["rail mlx5_1"]);
+}
 
-        assert_eq!(very_slow, ["rail mlx5_3"]);
-        assert_eq!(slow_with_noise(seed, 0.02, storage), [""; 0]);
-        assert_eq!(slow_with_noise(seed, 0.02, beside(|_| 0.01)), [""; 0]);
+#[test]
+fn a_rail_that_stops_beside_busy_ones_has_done_its_work() {
+    for staging in [0.14, 0.4] {
+        let mut watch = watch_of_rails(rails(), Thresholds::default());
+
+        for (seconds, last) in [(30, staging), (400, 0.0)] {
+            send_on_rails(&mut watch, seconds, |_, rail| [0.5, 0.5, 0.5, last][rail]);
+        }
+
+        assert_eq!(watch.report().findings, [], "{staging}");
     }
+}
+
+#[test]
+fn in_windows_of_five_minutes_a_late_start_is_no_lag_but_a_short_slow_job_is() {
+    let findings = |windows: &[[u64; 4]]| {
+        let mut watch = watch();
+
+        for percents in windows {
+            for (host, percent) in HOSTS.into_iter().zip(percents) {
+                watch.add(host, 0, 300 * percent * PERCENT_OF_RATE);
+            }
+            watch.read_after(300);
+        }
+        watch.report().findings.len()
+    };
+    let lagging = [80, 25, 80, 80];
+    let idle = [0; 4];
+
+    assert_eq!(findings(&[lagging, [80; 4], [80; 4]]), 0);
+    assert_eq!(findings(&[lagging, lagging, idle, idle, idle, idle]), 1);
 }
 
 #[test]

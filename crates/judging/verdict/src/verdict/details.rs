@@ -3,10 +3,14 @@
 use super::{Cause, Inquiry, JobVerdict, MAX_LISTED};
 use crate::gaps::{named, unread_links};
 use crate::neighbours;
-use crate::suspects::{Blame, NOTICEABLE, Scales, Suspect, Suspects, word};
-use fabtop_model::text::{count, duration, listed, percent};
+use crate::suspects::{Blame, NOTICEABLE, Scales, Suspect, Suspects, USED, word};
+use fabtop_model::amounts::median;
+use fabtop_model::text::{bit_rate, count, duration, listed, percent};
 use fabtop_model::{hostlist, time};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Rails differ if one sends under this share of what another does.
+const UNEVEN: f64 = 0.8;
 
 impl Inquiry<'_> {
     pub(super) fn add_cause<'a>(
@@ -135,6 +139,7 @@ impl Inquiry<'_> {
                 "{link} waited for {stall} of the time, with no one place to blame."
             ));
         }
+        details.extend(self.uneven_rails());
         if let Some(links) = unread_links(self.usage) {
             details.push(format!("These links were not read: {links}."));
         }
@@ -147,6 +152,35 @@ impl Inquiry<'_> {
                           does not show.";
             details.push(remark.into());
         }
+    }
+
+    /// A rail may send less by design, so that only the job's owner can tell whether it is slow.
+    fn uneven_rails(&self) -> Option<String> {
+        let mut rates_by_rail: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
+        for link in &self.usage.links {
+            if let Some((sent, capacity)) = link.sent.mean().zip(link.capacity)
+                && sent >= USED * capacity
+            {
+                rates_by_rail.entry(&link.rail).or_default().push(sent);
+            }
+        }
+
+        let mut rails = Vec::new();
+        for (rail, rates) in rates_by_rail {
+            rails.push((rail, median(rates)?));
+        }
+        rails.sort_by(|a, b| a.1.total_cmp(&b.1));
+
+        let &(slowest, least) = rails.first()?;
+        let &(fastest, most) = rails.last()?;
+        (least < UNEVEN * most).then(|| {
+            format!(
+                "A usual adapter sent {} on {slowest}, and {} on {fastest}. If those rails \
+                 should be alike, test the first.",
+                bit_rate(least),
+                bit_rate(most)
+            )
+        })
     }
 
     /// The check may have compared only the ranks of other hosts.

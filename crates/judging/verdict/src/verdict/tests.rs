@@ -115,6 +115,20 @@ fn neither_comes_with_the_longest_wait_and_with_what_was_not_compared() {
 }
 
 #[test]
+fn neither_tells_of_a_rail_that_sent_less_unless_it_was_unused() {
+    for (sent, is_told) in [(0.05, true), (0.38, false), (0.001, false)] {
+        let mut run = Run::of(HOSTS);
+        for second_rail in run.links.iter_mut().skip(1).step_by(2) {
+            second_rail.sent = sent;
+        }
+
+        let details = judge(&run, Vec::new())["details"].to_string();
+
+        assert_eq!(details.contains(" on mlx5_1, and "), is_told, "{details}");
+    }
+}
+
+#[test]
 fn a_host_that_was_not_read_is_not_counted_as_judged() {
     let details = |read: &str| judge(&Run::of(read), Vec::new())["details"].to_string();
 
