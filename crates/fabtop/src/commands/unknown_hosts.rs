@@ -22,7 +22,7 @@ pub(super) fn warn(chosen: Option<&BTreeSet<String>>, known: impl IntoIterator<I
     }
     if let Some(absent) = unknown.absent() {
         output::warn(format_args!(
-            "the input has nothing of {absent}; compare the names with `fabtop discover --hosts`"
+            "the input has no adapter of {absent}; compare the names with `fabtop discover --hosts`"
         ));
     }
 }

@@ -16,6 +16,8 @@ pub struct Straggler {
     pub rank: u32,
     /// The other ranks of its host that are slow too.
     pub also_slow: Vec<u32>,
+    /// Those ranks take turns at being late, and the times are of whichever came last.
+    pub takes_turns: bool,
     /// Its host.
     pub host: String,
     /// Its adapter, where the job itself names that. Otherwise the explanation does.
@@ -124,10 +126,15 @@ impl Straggler {
             lost += &format!(" of {}", duration(seconds));
         }
 
+        let (awaited, subject) = if self.takes_turns {
+            ("these ranks in turn".into(), "whichever came last")
+        } else {
+            (format!("rank {}", self.rank), "it")
+        };
+
         format!(
-            "The job lost {lost} waiting for rank {}. Among {}, it spent {} in {} where the \
-             others spent {}. {}",
-            self.rank,
+            "The job lost {lost} waiting for {awaited}. Among {}, {subject} spent {} in {} where \
+             the others spent {}. {}",
             count(self.compared, "rank"),
             duration(self.waited),
             self.library,

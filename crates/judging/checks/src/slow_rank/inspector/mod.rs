@@ -201,11 +201,6 @@ fn detection(
         timings.logged,
         worst.compared
     )];
-    if worst.takes_turns {
-        let remark =
-            "The host's ranks take turns at that, and the times are those of the last one.";
-        details.push(remark.into());
-    }
     if numbered_in != communicator(timings) {
         details.push(format!(
             "There it is rank {}. It is rank {rank} in {numbered_in}.",
@@ -234,6 +229,7 @@ fn detection(
     let straggler = Straggler {
         rank,
         also_slow: ranks,
+        takes_turns: worst.takes_turns,
         host: timings.host.clone(),
         adapter: adapter.map(String::from),
         library: "NCCL",

@@ -250,6 +250,7 @@ fn a_host_whose_ranks_take_turns_at_being_late_is_named() {
 
     let lost = report.findings[0].evidence["lost_seconds"].as_f64();
     assert_eq!(job.named(), ["ranks 2, 3 on gpu1"]);
+    assert!(report.findings[0].summary.contains("these ranks in turn"));
     assert!((0.8..1.1).contains(&lost.unwrap()), "{lost:?}");
 }
 
