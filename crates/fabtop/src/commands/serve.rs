@@ -355,6 +355,7 @@ fn keep_watching(args: &Args, service: &Service, mut watch: Watch) -> Result<()>
         outcome
     })?;
 
+    service.stop_feeds();
     Ok(watch.finish(clock.missed)?)
 }
 

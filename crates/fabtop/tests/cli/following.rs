@@ -96,6 +96,23 @@ fn sigterm_ends_a_long_sweep_at_once_and_blames_no_node() {
 }
 
 #[test]
+fn sigterm_among_mads_in_flight_is_a_clean_end() {
+    let lab = Lab::up(&net::fat_tree(8, 2), "minhop", &[]);
+
+    for (command, greeting) in [
+        ("events", "reading begins"),
+        ("serve --listen 127.0.0.1:0", "serving"),
+    ] {
+        for _ in 0..10 {
+            let watcher = start(&lab, &format!("{command} --fabric --interval 1ms -vv"));
+            await_log(&lab, &[greeting, "swept", "swept"]);
+
+            assert_eq!(watcher.stop().code(), Some(0), "{command}");
+        }
+    }
+}
+
+#[test]
 fn the_end_of_a_job_does_not_cut_its_last_sweep_short() {
     let lab = Lab::up(&net::fat_tree(4, 2), "minhop", &[]);
 

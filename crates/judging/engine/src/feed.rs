@@ -55,6 +55,8 @@ struct State {
     problems_total: usize,
     is_wanted: bool,
     is_stopped: bool,
+    /// Its thread has let go of the collector.
+    has_ended: bool,
 }
 
 impl State {
@@ -125,7 +127,13 @@ impl Feed {
             warn,
         };
         let thread = std::thread::Builder::new().name(format!("feed-{name}"));
-        thread.spawn(move || reader.run())?;
+        let shared = feed.shared.clone();
+        thread.spawn(move || {
+            reader.run();
+
+            shared.lock().has_ended = true;
+            shared.changed.notify_all();
+        })?;
 
         Ok(feed)
     }
@@ -142,6 +150,7 @@ impl Feed {
             current_problems: Vec::new(),
             is_wanted: false,
             is_stopped: false,
+            has_ended: pace.is_none(),
         });
         let changed = Condvar::new();
         let shared = Arc::new(Shared { state, changed });
@@ -173,6 +182,14 @@ impl Feed {
         self.shared.changed.notify_all();
 
         drop(self.shared.wait(timeout, |state| state.began >= asked));
+    }
+
+    /// Ends its thread, and waits at most this long for the collector to have closed its devices.
+    pub fn stop(&self, timeout: Duration) {
+        self.shared.lock().is_stopped = true;
+        self.shared.changed.notify_all();
+
+        drop(self.shared.wait(timeout, |state| state.has_ended));
     }
 
     /// All that is wrong with the input now.
@@ -210,8 +227,7 @@ impl Feed {
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.shared.lock().is_stopped = true;
-        self.shared.changed.notify_all();
+        self.stop(Duration::ZERO);
     }
 }
 

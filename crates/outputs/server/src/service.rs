@@ -19,6 +19,9 @@ const REFRESH_TIMEOUT: Duration = Duration::from_millis(500);
 /// How long the last samples and the stale markers may take to reach the receiver.
 const LAST_PUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A stuck device holds up the end for no longer than this.
+const LAST_READING_TIMEOUT: Duration = Duration::from_secs(1);
+
 /// What a [`Service`] is made of.
 pub struct ServiceParts {
     /// The inputs. Where two read the same port, the earlier one's values are kept.
@@ -92,6 +95,13 @@ impl Service {
         let is_delivered = writer.finish(time::now(), LAST_PUSH_TIMEOUT);
         if !is_delivered {
             (self.warn)("remote write ends with samples that the receiver has not taken");
+        }
+    }
+
+    /// Ends all reading, so that the program's exit does not come in the middle of a sweep.
+    pub fn stop_feeds(&self) {
+        for feed in self.feeds.iter() {
+            feed.stop(LAST_READING_TIMEOUT);
         }
     }
 

@@ -92,6 +92,6 @@ impl Agent {
     /// Asks it to end, and checks that it ends well.
     pub fn stop(self) {
         let status = self.daemon.stop();
-        assert!(status.success(), "{:?}", self.log.lock().unwrap());
+        assert!(status.success(), "{status}: {:?}", self.log.lock().unwrap());
     }
 }

@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::wire::{MAD_BYTES, Mad, QueuePair, class, header, method};
 use std::ffi::{CString, c_int};
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The library's header comes before the MAD, and has at most 64 bytes.
 const HEADER_WORDS: usize = 8;
@@ -24,6 +24,9 @@ const KERNEL_RETRIES: c_int = 0;
 
 /// A device that has gone fails at once, and must not be spun on.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(1);
+
+/// A port that is closed waits at most this long for the replies that are still to come.
+const LAST_REPLIES: Duration = Duration::from_millis(500);
 
 const SMP_CLASSES: [u8; 2] = [class::DIRECTED, class::SUBNET];
 const GMP_CLASSES: [u8; 2] = [class::PERFORMANCE, class::VENDOR];
@@ -57,6 +60,8 @@ pub struct Umad {
     descriptor: c_int,
     agents: Vec<Agent>,
     pkey_index: u16,
+    /// The MADs that were sent, and have come back neither as a reply nor as lost.
+    outstanding: usize,
     /// It is made of words so that the header is aligned.
     buffer: [u64; BUFFER_WORDS],
 }
@@ -77,6 +82,7 @@ impl Umad {
             descriptor: check_open(result, &port_name)?,
             agents: Vec::new(),
             pkey_index,
+            outstanding: 0,
             buffer: [0; BUFFER_WORDS],
         };
 
@@ -175,6 +181,8 @@ impl Transport for Umad {
         if result < 0 {
             return Err(io::Error::from_raw_os_error(-result));
         }
+
+        self.outstanding += 1;
         Ok(())
     }
 
@@ -193,6 +201,8 @@ impl Transport for Umad {
             return Received::Nothing;
         }
 
+        self.outstanding = self.outstanding.saturating_sub(1);
+
         // SAFETY: the buffer now holds a header and a MAD.
         let status = unsafe {
             *mad = (self.library.get_mad)(buffer).read();
@@ -209,6 +219,14 @@ impl Transport for Umad {
 
 impl Drop for Umad {
     fn drop(&mut self) {
+        // A stop leaves MADs in flight, and ibsim's library crashes on a reply to a closed port.
+        let deadline = Instant::now() + LAST_REPLIES;
+        while self.outstanding > 0
+            && let Some(wait) = deadline.checked_duration_since(Instant::now())
+        {
+            self.receive(&mut [0; MAD_BYTES], wait);
+        }
+
         // SAFETY: the port was opened by `open_for`, and is not used again.
         unsafe { (self.library.close_port)(self.descriptor) };
     }

@@ -52,6 +52,17 @@ fn problem(subject: &str) -> Problem {
 }
 
 #[test]
+fn a_stop_waits_for_the_collector_to_be_dropped_but_not_for_ever() {
+    let (feed, script) = scripted(Vec::new());
+
+    feed.stop(Duration::from_millis(1));
+    script.send(Vec::new()).unwrap();
+    feed.stop(LONG);
+
+    assert!(script.send(Vec::new()).is_err());
+}
+
+#[test]
 fn a_problem_goes_when_its_cause_does_and_counts_once() {
     let (feed, script) = scripted(Vec::new());
 
