@@ -19,7 +19,7 @@ pub struct HostFolder {
     pub earlier_files: HostFiles,
     next_sequence: u64,
     /// The system lets go of it however the process ends.
-    _lock: File,
+    lock: File,
 }
 
 impl HostFolder {
@@ -48,7 +48,7 @@ impl HostFolder {
             host: host.into(),
             earlier_files,
             next_sequence: last_sequence.saturating_add(1),
-            _lock: lock,
+            lock,
         })
     }
 
@@ -73,6 +73,13 @@ impl HostFolder {
     }
 }
 
+impl Drop for HostFolder {
+    /// A child that any thread is starting shares the file, so closing it may not free the lock.
+    fn drop(&mut self) {
+        let _ = self.lock.unlock();
+    }
+}
+
 fn lock(path: &Path) -> io::Result<File> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
@@ -94,4 +101,21 @@ fn lock(path: &Path) -> io::Result<File> {
     }
 
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_claim_ends_though_a_child_still_shares_its_file() {
+        let recording = tempfile::tempdir().unwrap();
+        let first = HostFolder::claim(recording.path(), "n1").unwrap();
+        let _inherited = first.lock.try_clone().unwrap();
+        assert!(HostFolder::claim(recording.path(), "n1").is_err());
+
+        drop(first);
+
+        assert!(HostFolder::claim(recording.path(), "n1").is_ok());
+    }
 }
